@@ -1,0 +1,30 @@
+"""The core of evomed: one evolutionary loop, whose every step is a plugin's hook."""
+
+from evomed.algorithm import Algorithm
+from evomed.batch import Batch, Brood
+from evomed.catalogue import Catalogue, Command, catalogue
+from evomed.deme import Deme
+from evomed.errors import CompositionError, EvomedError
+from evomed.hookspecs import STALLED, hookimpl
+from evomed.loop import evolve
+from evomed.roles import call, override
+from evomed.run import Result, Run
+
+__all__ = [
+    "STALLED",
+    "Algorithm",
+    "Batch",
+    "Brood",
+    "Catalogue",
+    "Command",
+    "CompositionError",
+    "Deme",
+    "EvomedError",
+    "Result",
+    "Run",
+    "call",
+    "catalogue",
+    "evolve",
+    "hookimpl",
+    "override",
+]

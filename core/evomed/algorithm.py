@@ -1,0 +1,145 @@
+"""The unchanging side of a run: its plugins and limits."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
+
+import numpy as np
+
+from evomed.batch import Array, Batch
+from evomed.composition import build_hooks, check_encoding, find_owners
+from evomed.deme import Deme
+from evomed.errors import CompositionError, EvomedError, check_number
+from evomed.roles import call, expand, name_of, walk
+
+DEFAULT_GENERATIONS = 1000
+CHUNKS_PER_WORKER = 4
+
+T = TypeVar("T")
+
+
+def count_jobs(n_jobs: int | None) -> int:
+    """Read `n_jobs` as scikit-learn does: None is 1, -1 every core, -2 all but one."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, int | np.integer) or not n_jobs:
+        raise EvomedError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(n_jobs if n_jobs > 0 else max(1, (cores or 1) + 1 + n_jobs))
+
+
+@dataclass(eq=False)
+class Algorithm:
+    """A checked list of plugins with its limits. Hooks get it as `algorithm`.
+
+    Attributes
+    ----------
+    representation : plugin
+        The owner of `populate`, which operators ask about the genes.
+    everything : list
+        Every plugin but the owner of `map`, nested ones included.
+    """
+
+    plugins: Sequence[object]
+    population_size: int
+    max_generations: int | None = None
+    max_evaluations: int | None = None
+    max_time: float | None = None
+    n_jobs: int = 1
+
+    def __post_init__(self) -> None:
+        check_number("population_size", self.population_size, 1, whole=True)
+        for name, least in ("max_generations", 0), ("max_evaluations", 1), ("max_time", 0):
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), least, whole=name != "max_time")
+        active = expand(self.plugins)
+        self.owners = find_owners(active)
+        self.representation: Any = self.owners["populate"]
+        check_encoding(active, self.representation)
+        self.hook = build_hooks(active)
+        # Workers lack the map plugin, and must find the others at the same positions.
+        self.everything = list(walk([p for p in active if p is not self.owners.get("map")]))
+        self.n_parents: int = self.declared(
+            "cross", "n_parents", 2 if "cross" in self.owners else 1
+        )
+        self.reads_failures = any(getattr(p, "reads_failures", False) for p in self.everything)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A worker is one core's worth and must not spread its task again.
+        spreader = self.owners.get("map")
+        settings = {field.name: getattr(self, field.name) for field in fields(self)}
+        settings |= {"plugins": [p for p in self.plugins if p is not spreader], "n_jobs": 1}
+        return Algorithm, tuple(settings.values())
+
+    def declared(self, role: str, name: str, default: T) -> T:
+        """An attribute of a role's owner or, failing that, of a plugin that it holds."""
+        holders = (plugin for plugin in walk(self.owners.get(role)) if hasattr(plugin, name))
+        return getattr(next(holders, None), name, default)
+
+    @property
+    def planned_generations(self) -> int:
+        """The length of the run as far as it is known, for schedules."""
+        by_work = self.max_evaluations and self.max_evaluations // self.population_size
+        return max(
+            1, min(filter(None, [self.max_generations, by_work]), default=DEFAULT_GENERATIONS)
+        )
+
+    @property
+    def workers(self) -> int:
+        """How many tasks `map` can run at once."""
+        return (self.declared("map", "workers", 0) or self.n_jobs) if "map" in self.owners else 1
+
+    def as_fitness(self, cost: Array) -> Array:
+        """Costs as the user states them: objectives declared in `maximise` change sign."""
+        return np.where(self.declared("evaluate", "maximise", False), -cost, cost)
+
+    def map(self, function: Callable[["Algorithm", Any], T], tasks: Sequence[Any]) -> list[T]:
+        """Run `function(algorithm, task)` for each task, through the `map` plugin if any."""
+        if len(tasks) == 1 or "map" not in self.owners:
+            return [function(self, task) for task in tasks]
+        return list(
+            self.hook.evomed_map(function=function, shared=self, tasks=tasks, n_jobs=self.n_jobs)
+        )
+
+    def evaluate(
+        self,
+        genes: Array,
+        seeds: Array,
+        limit: Array | None = None,
+        deme: Deme | None = None,
+        fitness: object = None,
+    ) -> Batch:
+        """Evaluate genes with the run's fitness, or with a `fitness` that a plugin holds."""
+        if not getattr(fitness or self.owners["evaluate"], "dear", False):
+            return self._evaluate_here(fitness, genes, seeds, limit, deme)
+        position = None if fitness is None else [*map(id, self.everything)].index(id(fitness))
+        count = min(len(genes), self.workers * CHUNKS_PER_WORKER) if self.workers > 1 else 1
+        tasks = [
+            (position, genes[rows], seeds[rows], None if limit is None else limit[rows])
+            for rows in np.array_split(np.arange(len(genes)), count)
+        ]
+        return Batch.concat(self.map(_evaluate_chunk, tasks))
+
+    def _evaluate_here(
+        self, fitness: object, genes: Array, seeds: Array, limit: Array | None, deme: Deme | None
+    ) -> Batch:
+        given = {"genes": genes, "seeds": seeds, "limit": limit, "deme": deme, "algorithm": self}
+        found = (
+            call(fitness, "evaluate", **given) if fitness else self.hook.evomed_evaluate(**given)
+        )
+        columns = found.columns if isinstance(found, Batch) else {"cost": found}
+        cost = np.asarray(columns["cost"], dtype=np.float64)
+        if cost.ndim not in (1, 2) or len(cost) != len(genes):
+            raise CompositionError(
+                f"{name_of(fitness or self.owners['evaluate'])} gave costs of shape {cost.shape} "
+                f"for {len(genes)} individuals"
+            )
+        cost = np.where(np.isnan(cost), np.inf, cost).reshape(len(genes), -1)
+        return Batch(**{"genes": genes} | columns | {"cost": cost})
+
+
+def _evaluate_chunk(algorithm: Algorithm, task: tuple[int | None, Array, Array, Any]) -> Batch:
+    position, genes, seeds, limit = task
+    fitness = None if position is None else algorithm.everything[position]
+    return algorithm._evaluate_here(fitness, genes, seeds, limit, None)

@@ -1,0 +1,111 @@
+"""Individuals in bulk. A Python call per child would cost more than evaluating it."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+
+class Batch:
+    """Named arrays that share a first axis, one row an individual.
+
+    Evaluated individuals have `genes`, and `cost` of shape (rows, objectives). Children
+    also have `parents`, and plugins add columns of their own. Treat the arrays as read-only.
+    """
+
+    def __init__(self, **columns: Array) -> None:
+        lengths = {name: len(column) for name, column in columns.items()}
+        if len(set(lengths.values())) > 1:
+            raise ValueError(f"the columns of a batch must be equally long, not {lengths}")
+        self.columns = columns
+
+    @property
+    def genes(self) -> Array:
+        return self.columns["genes"]
+
+    @property
+    def cost(self) -> Array:
+        return self.columns["cost"]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def __getitem__(self, name: str) -> Array:
+        return self.columns[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns
+
+    def __repr__(self) -> str:
+        return f"<Batch of {len(self)}: {', '.join(self.columns)}>"
+
+    def take(self, rows: ArrayLike) -> "Batch":
+        """Copy the rows that an array of indices or a mask picks."""
+        picked = np.asarray(rows)
+        indices = np.flatnonzero(picked) if picked.dtype == bool else picked.astype(np.intp)
+        return Batch(**{name: each.take(indices, axis=0) for name, each in self.columns.items()})
+
+    def best(self, count: int = 1) -> "Batch":
+        """The `count` rows of least cost in the first objective; of equals, the earliest."""
+        if not len(self):
+            return self
+        cost = self.cost[:, 0]
+        return self.take([cost.argmin()] if count == 1 else cost.argsort(kind="stable")[:count])
+
+    def replace(self, **columns: Array) -> "Batch":
+        """A batch with these columns added or exchanged."""
+        return Batch(**self.columns | columns)
+
+    @staticmethod
+    def concat(batches: Iterable["Batch"]) -> "Batch":
+        """Join batches end to end, keeping the columns that all of them have."""
+        filled = [batch for batch in batches if len(batch)]
+        if len(filled) <= 1:
+            return filled[0] if filled else Batch()
+        shared = [name for name in filled[0].columns if all(name in each for each in filled)]
+        return Batch(**{name: _join([each[name] for each in filled]) for name in shared})
+
+
+def _join(arrays: list[Array]) -> Array:
+    record = arrays[0].dtype
+    if not record.names:
+        return np.concatenate(arrays)
+    # numpy copies records field by field, and plain bytes many times faster.
+    return np.concatenate([each.view(f"V{record.itemsize}") for each in arrays]).view(record)
+
+
+class Brood:
+    """The children that one deme has tried so far in this generation.
+
+    Attributes
+    ----------
+    born : int
+        How many were evaluated, kept or not.
+    batches : list of Batch
+        The kept ones, in birth order.
+    """
+
+    def __init__(self) -> None:
+        self.born = 0
+        self.batches: list[Batch] = []
+        self._without_genes: list[dict[str, Array]] = []
+
+    def add(self, children: Batch) -> None:
+        self.born += len(children)
+        self.batches.append(children)
+        self._without_genes.append({k: v for k, v in children.columns.items() if k != "genes"})
+
+    def keep(self, rows: ArrayLike, **columns: Array) -> None:
+        """Add columns to the newest batch and cut it to `rows`, freeing the others' genes."""
+        self.batches[-1] = self.batches[-1].replace(**columns).take(rows)
+
+    def children(self) -> Batch:
+        """All kept children."""
+        return Batch.concat(self.batches)
+
+    def column(self, name: str) -> Array:
+        """One column, other than the genes, for every child born."""
+        return np.concatenate([columns[name] for columns in self._without_genes])

@@ -1,0 +1,60 @@
+"""From a list of plugins to a checked plugin manager of a run's own."""
+
+from collections.abc import Sequence
+from types import SimpleNamespace
+
+import pluggy
+
+from evomed.errors import CompositionError
+from evomed.hookspecs import LoopHooks
+from evomed.roles import PREFIX, REQUIRED_ROLES, SHARED_ROLES, hooks_of, name_of, roles_of, walk
+
+
+def find_owners(plugins: Sequence[object]) -> dict[str, object]:
+    """The one plugin that owns each role. Refuses a missing role or a second owner."""
+    owners: dict[str, object] = {}
+    for plugin in plugins:
+        if isinstance(plugin, type):
+            raise CompositionError(f"{plugin.__name__} is a class; pass {plugin.__name__}(...)")
+        if not hooks_of(plugin) and not hasattr(plugin, "parts"):
+            raise CompositionError(f"{name_of(plugin)} is not a plugin: it implements no hook")
+        for role in roles_of(plugin):
+            if role in owners:
+                raise CompositionError(
+                    f"{name_of(owners[role])} and {name_of(plugin)} both own the role "
+                    f"{role!r}; keep one"
+                )
+            if role not in SHARED_ROLES:
+                owners[role] = plugin
+    if missing := [role for role in REQUIRED_ROLES if role not in owners]:
+        names = ", ".join(map(name_of, plugins))
+        raise CompositionError(f"no plugin owns {', '.join(map(repr, missing))} among [{names}]")
+    return owners
+
+
+def check_encoding(plugins: Sequence[object], representation: object) -> None:
+    """Refuse a plugin, nested or not, whose `accepts` leaves out the genes' `encoding`."""
+    encoding = getattr(representation, "encoding", None)
+    for plugin in walk(plugins):
+        accepts = getattr(plugin, "accepts", None)
+        if accepts is not None and encoding not in accepts:
+            raise CompositionError(
+                f"{name_of(plugin)} works on {' or '.join(accepts)} genes, but "
+                f"{name_of(representation)} makes {encoding or 'other'} genes"
+            )
+
+
+def build_hooks(plugins: Sequence[object]) -> pluggy.HookRelay:
+    manager = pluggy.PluginManager("evomed")
+    manager.add_hookspecs(LoopHooks)
+    # pluggy calls the last registered first, and compares plugins with ==, which fails on
+    # dataclasses that hold arrays. So it gets only their hooks, in reverse.
+    for position, plugin in reversed(list(enumerate(plugins))):
+        hooks = {PREFIX + role: hook for role, hook in hooks_of(plugin).items()}
+        try:
+            if hooks:
+                manager.register(SimpleNamespace(**hooks, at=position), str(position))
+        except pluggy.PluginValidationError as error:
+            reason = str(error).splitlines()[-1]
+            raise CompositionError(f"a hook of {name_of(plugin)} is wrong: {reason}") from error
+    return manager.hook

@@ -1,0 +1,1 @@
+"""The subcommands of `evomed` that work on tables and models."""

@@ -1,0 +1,74 @@
+"""The `evomed` command. Its subcommands come from the installed packages."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+from evomed import EvomedError, catalogue
+
+BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise EvomedError(f"{message} (see {self.prog} --help)")
+
+
+def tell(message: object, *_: Any) -> None:
+    """Say something on standard error, in one line."""
+    print("evomed:", " ".join(str(message).split("\n")), file=sys.stderr)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="evomed", description="Evolve readable classifiers for medical diagnosis."
+    )
+    parser.add_argument("--version", action="version", version=f"evomed {version('evomed')}")
+    subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, entry in catalogue().commands.items():
+        summary = "failed to load"
+        subcommand = _Parser(prog=f"evomed {name}", add_help=False)
+        try:
+            command = entry.load()
+            command.add_arguments(subcommand)
+            summary, run = command.summary, command.run
+        except Exception as error:
+            run = _refusal(f"the command {name!r} is broken: {error}")
+        described: dict[str, Any] = {"help": summary.replace("%", "%%"), "description": summary}
+        subcommands.add_parser(name, parents=[subcommand], **described).set_defaults(run=run)
+    return parser
+
+
+def _refusal(message: str) -> Any:
+    def refuse(arguments: argparse.Namespace) -> None:
+        raise EvomedError(message)
+
+    return refuse
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a subcommand. Bad input gets one line on standard error, and no traceback."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = tell  # type: ignore[assignment]
+            arguments = _parser().parse_args(argv)
+            arguments.run(arguments)
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has left. Python would complain again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    except OSError as error:
+        tell(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        return BAD_INPUT
+    except ValueError as error:
+        tell(f"error: {error}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        tell("interrupted")
+        return INTERRUPTED
+    return 0

@@ -1,0 +1,1 @@
+"""The framework's subcommands of `evomed`."""

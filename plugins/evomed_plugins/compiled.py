@@ -1,0 +1,61 @@
+"""How our numba kernels are compiled, cached and announced."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# In kernels: widen a number to 64 bits, and spare an index numba's check for negative ones.
+signed: Callable[[Any], int] = cast(Any, np.int64)
+unsigned: Callable[[Any], int] = cast(Any, np.uint64)
+
+# Without numba's runtime a kernel cannot allocate, and is spared all reference counting.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def helper(function: F) -> F:
+    """Compile a function that only kernels call."""
+    return cast(F, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    compiled = numba.njit(function, nogil=True, cache=True, **_OPTIONS)
+    # numba would keep the cache when a helper in another file changes.
+    compiled._cache._cache_file._source_stamp = _digest_of_sources(function.__module__)
+    compiled.is_evomed_kernel = True
+    return cast(F, compiled)
+
+
+def _digest_of_sources(root: str) -> str:
+    """Hash a module, and every module of its package and of ours that it draws on."""
+    packages, names = ("evomed_plugins", root.partition(".")[0]), [root]
+    for name in names:
+        for value in vars(sys.modules[name]).values():
+            origin = str(getattr(value, "__module__", ""))
+            if origin.partition(".")[0] in packages and origin not in names:
+                names.append(origin)
+    sources = (Path(str(sys.modules[name].__file__)).read_bytes() for name in sorted(names))
+    return hashlib.sha256(b"".join(sources)).hexdigest()
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    announced = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.announced and hasattr(started.data["dispatcher"], "is_evomed_kernel"):
+            self.announced = True
+            print("evomed: compiling for this machine; the result is cached", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        """Only the start is news."""
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,122 @@
+"""Float32 vectors for numba: arithmetic on `Lanes` writes LLVM instructions.
+
+With explicit vectors a block of rows stays in the processor's registers from one node of a
+tree to the next, which numba's vectorisation of loops over arrays cannot do.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import models, register_model
+
+# Eight AVX-512 registers. LLVM splits the vector to suit any other processor.
+WIDTH = 128
+BYTES = 4 * WIDTH
+FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
+
+
+class LanesType(numba.types.Type):  # type: ignore[misc]
+    """The numba type of a variable that holds one float32 for each row of a block."""
+
+    def __init__(self) -> None:
+        super().__init__("evomed.lanes")
+
+
+LANES = LanesType()
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: LanesType) -> None:
+        super().__init__(manager, kind, FLOATS)
+
+
+def _operator(
+    on_floats: str, on_integers: str, reflected: bool = False
+) -> Callable[["Lanes", Any], "Lanes"]:
+    def operate(self: "Lanes", other: Any) -> "Lanes":
+        operands = (self.value, self.like(other).value)[:: -1 if reflected else 1]
+        if self.value.type == FLOATS:
+            # Fusing a product into a sum is the only liberty: NaN and infinity stay exact.
+            return self.of(getattr(self.builder, on_floats)(*operands, flags=["contract"]))
+        return self.of(getattr(self.builder, on_integers)(*operands))
+
+    return operate
+
+
+class Lanes:
+    """A vector of floats, integers or truth values in the function being compiled."""
+
+    def __init__(self, builder: ir.IRBuilder, value: ir.Value) -> None:
+        self.builder, self.value = builder, value
+
+    __add__ = __radd__ = _operator("fadd", "add")
+    __mul__ = __rmul__ = _operator("fmul", "mul")
+    __sub__, __rsub__ = _operator("fsub", "sub"), _operator("fsub", "sub", reflected=True)
+    __truediv__ = _operator("fdiv", "sdiv")
+    __and__, __or__, __xor__ = _operator("", "and_"), _operator("", "or_"), _operator("", "xor")
+    __lshift__, __rshift__ = _operator("", "shl"), _operator("", "ashr")
+
+    def __neg__(self) -> "Lanes":
+        return self.of(self.builder.fneg(self.value))
+
+    def __lt__(self, other: Any) -> "Lanes":
+        return self.of(self.builder.fcmp_ordered("<", self.value, self.like(other).value))
+
+    def __gt__(self, other: Any) -> "Lanes":
+        return self.of(self.builder.fcmp_ordered(">", self.value, self.like(other).value))
+
+    def of(self, value: ir.Value) -> "Lanes":
+        return Lanes(self.builder, value)
+
+    def like(self, other: Any, kind: ir.VectorType | None = None) -> "Lanes":
+        """`other` if it is a vector, else that number in every lane."""
+        if isinstance(other, Lanes):
+            return other
+        return self.of(ir.Constant(kind or self.value.type, [other] * WIDTH))
+
+    def truth(self) -> "Lanes":
+        return self.of(self.builder.fcmp_unordered("!=", self.value, self.like(0.0).value))
+
+    def recast(self) -> "Lanes":
+        """The same bits: a float's as an integer, an integer's as a float."""
+        kind = INTEGERS if self.value.type == FLOATS else FLOATS
+        return self.of(self.builder.bitcast(self.value, kind))
+
+    def to_float(self) -> "Lanes":
+        return self.of(self.builder.sitofp(self.value, FLOATS))
+
+    def intrinsic(self, name: str) -> "Lanes":
+        signature = ir.FunctionType(FLOATS, [FLOATS])
+        name = f"llvm.{name}.v{WIDTH}f32"
+        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
+        return self.of(self.builder.call(function, [self.value]))
+
+    def total(self) -> ir.Value:
+        """The sum over lanes, by halves, so in the same order on every processor."""
+        value, build = self.value, self.builder
+        while (half := value.type.count // 2) > 0:
+            masks = (_indices(range(start, start + half)) for start in (0, half))
+            value = build.fadd(*(build.shuffle_vector(value, value, mask) for mask in masks))
+        return build.extract_element(value, ir.IntType(32)(0))
+
+    def store(self, address: ir.Value) -> None:
+        self.builder.store(self.value, self.builder.inttoptr(address, FLOATS.as_pointer()), align=4)
+
+    @staticmethod
+    def load(builder: ir.IRBuilder, address: ir.Value) -> "Lanes":
+        return Lanes(builder, builder.load(builder.inttoptr(address, FLOATS.as_pointer()), align=4))
+
+    @staticmethod
+    def spread(builder: ir.IRBuilder, number: ir.Value) -> "Lanes":
+        """A float32 that is known only at run time, in every lane."""
+        first = builder.insert_element(FLOATS(ir.Undefined), number, ir.IntType(32)(0))
+        return Lanes(builder, builder.shuffle_vector(first, first, _indices([0] * WIDTH)))
+
+
+def _indices(values: Any) -> ir.Constant:
+    return ir.Constant(ir.VectorType(ir.IntType(32), len(values)), list(values))

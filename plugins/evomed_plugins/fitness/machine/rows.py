@@ -1,0 +1,129 @@
+"""Rows of data laid out for the machine, and the calls that run trees over them."""
+
+import math
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from evomed import EvomedError
+from evomed.batch import Array
+from evomed_plugins.fitness.machine.foreign import Foreign
+from evomed_plugins.fitness.machine.instructions import CALL, LOAD, OPCODES
+from evomed_plugins.fitness.machine.interpreter import (
+    FIRST_INPUT,
+    ONES,
+    OPERATION,
+    STEP,
+    TARGETS,
+    WEIGHTS,
+    run_trees,
+)
+from evomed_plugins.fitness.machine.lanes import BYTES, WIDTH
+from evomed_plugins.representations.formulas.conversion import meanings
+from evomed_plugins.representations.formulas.expression import Constant, Input
+from evomed_plugins.representations.trees.grammar import NO_VALUE
+from evomed_plugins.representations.trees.plugin import Trees
+from evomed_plugins.threads import in_threads
+
+CACHE_LINE = 64
+TILE_BYTES, LEAST_TILE = 400_000, 16
+TREES_PER_GROUP = 32
+SECONDS_PER_BLOCK = 1e-7
+
+_OPERATIONS: WeakKeyDictionary[Trees, tuple[Array, list[Foreign]]] = WeakKeyDictionary()
+
+
+def _operations(trees: Trees) -> tuple[Array, list[Foreign]]:
+    if trees not in _OPERATIONS:
+        table, foreign = np.zeros(len(trees.symbols), OPERATION), []
+        for number, meaning in enumerate(meanings(trees)):
+            fixed = trees.grammar.symbols["source"][number] == NO_VALUE
+            if isinstance(meaning, Constant):
+                table[number] = ONES * BYTES, fixed * meaning.value, LOAD, 0, 0
+            elif isinstance(meaning, Input):
+                table[number] = (FIRST_INPUT + meaning.index) * BYTES, fixed, LOAD, 0, 0
+            elif meaning in OPCODES:
+                table[number] = 0, 1, OPCODES[meaning], len(meaning.takes), len(meaning.takes) == 2
+            else:
+                foreign.append(Foreign(meaning))
+                table[number] = foreign[-1].address, 1, CALL, len(meaning.takes), 0
+        _OPERATIONS[trees] = table, foreign
+    return _OPERATIONS[trees]
+
+
+def _aligned(*shape: int) -> Array:
+    """Float32 zeros whose vectors do not straddle cache lines."""
+    memory = np.zeros(4 * math.prod(shape) + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
+    return memory[start : start - CACHE_LINE].view(np.float32).reshape(shape)
+
+
+class Rows:
+    """Inputs, targets and weights as float32 blocks of shape (block, column, 128 rows)."""
+
+    def __init__(self, X: Array, y: Array | None = None, weights: Array | None = None) -> None:
+        self.count, self.n_inputs = X.shape
+        self.blocks = _aligned(math.ceil(self.count / WIDTH), FIRST_INPUT + self.n_inputs, WIDTH)
+        padding = -self.count % WIDTH
+        # Copies of the last row, with no weight, cannot overflow where no real row does.
+        for column, values in enumerate(X.T, FIRST_INPUT):
+            self.blocks[:, column] = np.pad(values, (0, padding), "edge").reshape(-1, WIDTH)
+        self.blocks[:, ONES] = 1
+        if y is not None and weights is not None:
+            self.blocks[:, TARGETS] = np.pad(y, (0, padding), "edge").reshape(-1, WIDTH)
+            self.blocks[:, WEIGHTS] = np.pad(weights / weights.sum(), (0, padding)).reshape(
+                -1, WIDTH
+            )
+
+    def losses(
+        self, trees: Trees, genes: Array, low: float, high: float, limit: Array | None, n_jobs: int
+    ) -> Array:
+        """Each tree's weighted mean of the clipped loss; infinity if that is above its limit."""
+        return self._run(
+            trees, genes, np.empty((len(genes), 0, WIDTH), np.float32), (low, high), limit, n_jobs
+        )
+
+    def outputs(self, trees: Trees, genes: Array, n_jobs: int = 1) -> Array:
+        """Each tree's value for each row, of shape (trees, rows)."""
+        outputs = np.empty((len(genes), len(self.blocks), WIDTH), np.float32)
+        self._run(trees, genes, outputs, (0, 0), None, n_jobs)
+        return outputs.reshape(len(genes), -1)[:, : self.count]
+
+    def _run(
+        self,
+        trees: Trees,
+        genes: Array,
+        outputs: Array,
+        bounds: tuple[float, float],
+        limit: Array | None,
+        n_jobs: int,
+    ) -> Array:
+        if len(trees.primitives.arguments) != self.n_inputs:
+            raise EvomedError(
+                f"the primitive set has {len(trees.primitives.arguments)} inputs, "
+                f"but X has {self.n_inputs} columns"
+            )
+        operations, foreign = _operations(trees)
+        losses, length = np.zeros(len(genes)), genes.shape[1]
+        limits = (
+            np.full(len(genes), np.inf) if limit is None else np.ascontiguousarray(limit, float)
+        )
+        genes, clip_to = np.ascontiguousarray(genes), np.array(bounds, np.float32)
+        tile = max(LEAST_TILE, TILE_BYTES // self.blocks[0].nbytes)
+
+        def work(rows: slice) -> None:
+            given = genes[rows], operations, self.blocks, clip_to, limits[rows]
+            programs, starts = (
+                np.empty((TREES_PER_GROUP, length + 1), STEP),
+                np.empty(TREES_PER_GROUP, int),
+            )
+            scratch = programs, starts, np.zeros(length, int), _aligned(length + 1, WIDTH)
+            run_trees(*given, losses[rows], outputs[rows], *scratch, tile)
+
+        in_threads(work, len(genes), n_jobs, len(self.blocks) * SECONDS_PER_BLOCK)
+        for function in foreign:
+            if function.errors:
+                error = function.errors[0]
+                function.errors.clear()
+                raise error
+        return losses

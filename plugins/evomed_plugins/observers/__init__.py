@@ -1,0 +1,1 @@
+"""Plugins that watch a run, and may stop it."""

@@ -1,0 +1,1 @@
+"""Crossovers and mutations."""

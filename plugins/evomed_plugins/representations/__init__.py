@@ -1,0 +1,1 @@
+"""Plugins that own `populate`: what genes are, and how they are made."""

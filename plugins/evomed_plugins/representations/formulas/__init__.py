@@ -1,0 +1,1 @@
+"""Trees that compute a number: their functions, and their forms outside the search."""

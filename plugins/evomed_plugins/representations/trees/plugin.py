@@ -1,0 +1,168 @@
+"""The tree representation, and its conversion to and from DEAP's trees."""
+
+import copy
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from deap import gp
+
+from evomed import Algorithm, Deme, EvomedError, hookimpl
+from evomed.batch import Array
+from evomed.errors import check_number
+from evomed_plugins.representations.trees.grammar import (
+    Grammar,
+    build_grammar,
+    is_ephemeral,
+    list_symbols,
+)
+from evomed_plugins.representations.trees.growth import grow_trees
+from evomed_plugins.representations.trees.nodes import NODE, Workspace
+from evomed_plugins.representations.trees.terminals import WeightedVariable
+from evomed_plugins.threads import in_threads
+
+DEEPEST, LONGEST = 90, 10_000
+SECONDS_PER_NODE = 3e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """Typed trees over a DEAP primitive set.
+
+    Parameters
+    ----------
+    max_depth : int
+        The most levels; a lone leaf has one, so DEAP's `height` is one less.
+    max_length : int
+        The most nodes. A weighted variable is one.
+    initial_length : int, optional
+        First trees aim at sizes spread evenly up to this; by default `max_length`.
+    """
+
+    primitives: gp.PrimitiveSetTyped
+    max_depth: int = 8
+    max_length: int = 50
+    initial_length: int | None = None
+    encoding: ClassVar[str] = "tree"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.primitives, gp.PrimitiveSetTyped):
+            raise EvomedError(f"Trees needs a DEAP primitive set, not {self.primitives!r}")
+        check_number("max_depth", self.max_depth, 1, DEEPEST, whole=True)
+        check_number("max_length", self.max_length, 1, LONGEST, whole=True)
+        if self.initial_length is not None:
+            check_number("initial_length", self.initial_length, 1, self.max_length, whole=True)
+        if self.grammar.smallest[0, self.max_depth] > self.max_length:
+            raise EvomedError(
+                f"the primitive set has no tree of type {self.primitives.ret.__name__} within "
+                f"max_depth={self.max_depth} and max_length={self.max_length}"
+            )
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        return build_grammar(self.primitives, self.max_depth)
+
+    @cached_property
+    def symbols(self) -> list[Any]:
+        """DEAP's primitive, terminal or ephemeral class for each symbol number."""
+        return list_symbols(self.primitives)[: len(self.grammar.symbols)]
+
+    @hookimpl
+    def evomed_populate(self, count: int, deme: Deme, algorithm: Algorithm) -> Array:
+        longest = self.initial_length or self.max_length
+        sizes = deme.rng.integers(1, longest, size=count, endpoint=True)
+        return self.build(grow_trees, sizes, deme.rng, algorithm.n_jobs)
+
+    def build(
+        self,
+        make: Callable[..., None],
+        given: Array,
+        rng: np.random.Generator,
+        n_jobs: int,
+        *shared: Any,
+    ) -> Array:
+        """Make one tree for each row of `given`, in threads.
+
+        `make` is a kernel that takes (out, given, seeds, grammar, workspace, *shared).
+        """
+        out = np.empty((len(given), self.max_length), NODE)
+        given, seeds = np.ascontiguousarray(given), rng.bit_generator.random_raw(len(given))
+
+        def work(rows: slice) -> None:
+            space = Workspace.for_trees(self.max_length)
+            make(out[rows], given[rows], seeds[rows], self.grammar, space, *shared)
+
+        in_threads(work, len(given), n_jobs, self.max_length * SECONDS_PER_NODE)
+        return out
+
+    def sizes(self, genes: Array) -> Array:
+        """Each tree's number of nodes."""
+        return genes["size"][:, 0]
+
+    def decode(self, genes: Array) -> gp.PrimitiveTree:
+        """One row of genes as a DEAP tree."""
+        tree = gp.PrimitiveTree([])
+        for value, number, _, _ in genes[: genes["size"][0]].tolist():
+            node = self.symbols[number]
+            if is_ephemeral(node):
+                # Calling the class would draw from the global generator.
+                node = node.__new__(node)
+                whole = not self.grammar.symbols["tunable"][number] and value.is_integer()
+                node.value = (bool if node.ret is bool else int)(value) if whole else value
+            elif isinstance(node, WeightedVariable):
+                node = copy.copy(node)
+                node.weight = value
+            tree.append(node)
+        return tree
+
+    def encode(self, trees: Iterable[gp.PrimitiveTree]) -> Array:
+        """Genes for DEAP trees. Refuses a tree that breaks the set's types or the caps."""
+        listed = list(trees)
+        genes = np.zeros((len(listed), self.max_length), NODE)
+        for row, tree in zip(genes, listed, strict=True):
+            if len(tree) > self.max_length:
+                raise EvomedError(f"a tree has {len(tree)} nodes; max_length is {self.max_length}")
+            self._encode(tree, row)
+        return genes
+
+    def _encode(self, tree: gp.PrimitiveTree, row: Array) -> None:
+        done: list[tuple[type, int, int]] = []
+        for position, node in reversed(list(enumerate(tree))):
+            number, value = self._identify(node)
+            symbol = self.symbols[number]
+            required = getattr(symbol, "args", ())
+            children = [done.pop() for _ in required if done]
+            given = [child[0] for child in children]
+            if len(given) < len(required) or not all(map(issubclass, given, required)):
+                raise EvomedError(f"{symbol.name} has arguments of the wrong number or type")
+            size = 1 + sum(child[1] for child in children)
+            height = 1 + max((child[2] for child in children), default=0)
+            row[position] = value, number, size, height
+            done.append((symbol.ret, size, height))
+        if len(done) != 1 or not issubclass(done[0][0], self.primitives.ret):
+            raise EvomedError(f"the nodes are not one tree of type {self.primitives.ret.__name__}")
+        if done[0][2] > self.max_depth:
+            raise EvomedError(f"a tree has {done[0][2]} levels; max_depth is {self.max_depth}")
+
+    def _identify(self, node: Any) -> tuple[int, float]:
+        """A DEAP node's symbol number and value."""
+        number = self._numbers.get(type(node).__name__ if is_ephemeral(type(node)) else node.name)
+        if number is None and isinstance(getattr(node, "value", None), int | float):
+            # A literal number, as DEAP's from_string makes them.
+            constants = (
+                n for n, s in enumerate(self.symbols) if is_ephemeral(s) and s.ret is node.ret
+            )
+            number = next(constants, None)
+        if number is None:
+            raise EvomedError(f"{node.name!r} is not in the primitive set")
+        if is_ephemeral(self.symbols[number]):
+            return number, node.value
+        if isinstance(self.symbols[number], WeightedVariable):
+            return number, getattr(node, "weight", 1.0)
+        return number, 0.0
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {symbol.name: number for number, symbol in enumerate(self.symbols)}

@@ -1,0 +1,1 @@
+"""Plugins that choose parents and survivors."""

@@ -1,0 +1,31 @@
+"""Sharing a batch among threads, for kernels that release the GIL."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+
+# Waking a thread takes about a tenth of this.
+SHORTEST_TASK_SECONDS = 2e-4
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """One pool a process, because threads do not survive a fork."""
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="evomed")
+
+
+def in_threads(work: Callable[[slice], object], count: int, n_jobs: int, seconds: float) -> None:
+    """Call `work` on slices that cover `count` rows, each of which takes about `seconds`."""
+    threads = max(1, min(n_jobs, count, int(count * seconds / SHORTEST_TASK_SECONDS)))
+    first, *others = (
+        slice(count * i // threads, count * (i + 1) // threads) for i in range(threads)
+    )
+    futures = [_pool(os.getpid()).submit(work, rows) for rows in others]
+    try:
+        work(first)
+    finally:
+        if futures:
+            wait(futures)
+    for future in futures:
+        future.result()
