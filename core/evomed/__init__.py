@@ -4,7 +4,7 @@ from evomed.algorithm import Algorithm
 from evomed.batch import Batch, Brood
 from evomed.catalogue import Catalogue, Command, catalogue
 from evomed.deme import Deme
-from evomed.errors import CompositionError, EvomedError
+from evomed.errors import CompositionError, EvomedError, Interrupted
 from evomed.hookspecs import STALLED, hookimpl
 from evomed.loop import evolve
 from evomed.roles import call, override
@@ -20,6 +20,7 @@ __all__ = [
     "CompositionError",
     "Deme",
     "EvomedError",
+    "Interrupted",
     "Result",
     "Run",
     "call",

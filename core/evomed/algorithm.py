@@ -8,13 +8,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from evomed.batch import Array, Batch
+from evomed.catalogue import catalogue
 from evomed.composition import build_hooks, check_encoding, find_owners
 from evomed.deme import Deme
-from evomed.errors import CompositionError, EvomedError, check_number
+from evomed.errors import CompositionError, EvomedError, Interrupted, check_number
 from evomed.roles import call, expand, name_of, walk
 
 DEFAULT_GENERATIONS = 1000
 CHUNKS_PER_WORKER = 4
+DEFAULT_MAP = "local-cores"
 
 T = TypeVar("T")
 
@@ -27,6 +29,18 @@ def count_jobs(n_jobs: int | None) -> int:
         raise EvomedError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return int(n_jobs if n_jobs > 0 else max(1, (cores or 1) + 1 + n_jobs))
+
+
+def map_here(function: Callable[[Any, Any], T], shared: Any, tasks: Sequence[Any]) -> list[T]:
+    """The `map` hook's contract, met in this process."""
+    results: list[Any] = [None] * len(tasks)
+    for position, task in enumerate(tasks):
+        try:
+            results[position] = function(shared, task)
+        except KeyboardInterrupt as interrupt:
+            results[position] = getattr(interrupt, "so_far", None)
+            raise Interrupted(results) from interrupt
+    return results
 
 
 @dataclass(eq=False)
@@ -55,6 +69,10 @@ class Algorithm:
                 check_number(name, getattr(self, name), least, whole=name != "max_time")
         active = expand(self.plugins)
         self.owners = find_owners(active)
+        divisible = "setup" in self.owners or any(getattr(p, "dear", False) for p in walk(active))
+        if self.n_jobs > 1 and divisible and "map" not in self.owners:
+            self.owners["map"] = catalogue().component(DEFAULT_MAP)()
+            active.append(self.owners["map"])
         self.representation: Any = self.owners["populate"]
         check_encoding(active, self.representation)
         self.hook = build_hooks(active)
@@ -97,7 +115,7 @@ class Algorithm:
     def map(self, function: Callable[["Algorithm", Any], T], tasks: Sequence[Any]) -> list[T]:
         """Run `function(algorithm, task)` for each task, through the `map` plugin if any."""
         if len(tasks) == 1 or "map" not in self.owners:
-            return [function(self, task) for task in tasks]
+            return map_here(function, self, tasks)
         return list(
             self.hook.evomed_map(function=function, shared=self, tasks=tasks, n_jobs=self.n_jobs)
         )

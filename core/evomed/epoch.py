@@ -10,7 +10,7 @@ import numpy as np
 from evomed.algorithm import Algorithm
 from evomed.batch import Array, Batch, Brood
 from evomed.deme import Deme
-from evomed.errors import CompositionError
+from evomed.errors import CompositionError, Interrupted
 from evomed.roles import name_of
 
 
@@ -42,6 +42,8 @@ def advance(algorithm: Algorithm, epoch: Epoch) -> Epoch:
             step(algorithm, epoch)
         except _Spent as spent:
             epoch.stop_reason = str(spent)
+        except KeyboardInterrupt as interrupt:
+            raise Interrupted(epoch) from interrupt
         finally:
             if deme.evaluations > before:
                 epoch.records.append(_record(algorithm, deme, deme.evaluations - before))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
+from typing import Any
 
 
 class EvomedError(ValueError):
@@ -12,6 +13,21 @@ class EvomedError(ValueError):
 
 class CompositionError(EvomedError):
     """The plugins of a run do not fit together, or one broke a hook's contract."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, with what the work had come to.
+
+    A task of `map` raises it with its result so far. `map` raises it with a list of each
+    task's result, or None where there is none.
+    """
+
+    def __init__(self, so_far: Any) -> None:
+        super().__init__()
+        self.so_far = so_far
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Interrupted, (self.so_far,)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -118,7 +118,8 @@ class LoopHooks:
     ) -> list[Any]:
         """Return `function(shared, task)` for each task, in order.
 
-        `shared` never changes and may be large, so it should reach each worker once.
+        `shared` never changes and may be large, so it should reach each worker once. At
+        Ctrl-C, raising `Interrupted` instead of a plain `KeyboardInterrupt` saves the work done.
         """
 
 

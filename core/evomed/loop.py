@@ -8,7 +8,8 @@ import numpy as np
 from evomed.algorithm import DEFAULT_GENERATIONS, Algorithm, count_jobs
 from evomed.deme import Deme
 from evomed.epoch import Epoch, advance
-from evomed.errors import check_number
+from evomed.errors import CompositionError, Interrupted, check_number
+from evomed.roles import name_of
 from evomed.run import Result, Run
 
 
@@ -36,7 +37,8 @@ def evolve(
     seed : int, optional
         The same seed gives the same result for any `n_jobs`, unless time or Ctrl-C ends the run.
     n_jobs : int, optional
-        Cores for plugins to use: None is one, -1 all.
+        Cores to use: None is one, -1 all. Unless a plugin owns `map`, demes and dear fitness
+        are spread over local processes.
     """
     if max_generations is None and max_evaluations is None and max_time is None:
         max_generations = DEFAULT_GENERATIONS
@@ -76,6 +78,11 @@ def evolve(
 def _found(run: Run) -> None:
     algorithm = run.algorithm
     plans = algorithm.hook.evomed_setup(algorithm=algorithm) or [(algorithm.population_size, {})]
+    if (total := sum(size for size, _ in plans)) != algorithm.population_size:
+        raise CompositionError(
+            f"{name_of(algorithm.owners['setup'])} set up demes of {total} individuals in all, "
+            f"but population_size is {algorithm.population_size}"
+        )
     generators = run.rng.spawn(len(plans))
     run.demes = [
         Deme(size, rng, state=dict(state))
@@ -99,13 +106,20 @@ def _advance(run: Run, demes: list[Deme], generations: int) -> None:
     ]
     try:
         epochs = algorithm.map(advance, epochs)
+    except Interrupted as interrupt:
+        epochs = [cut or epoch for cut, epoch in zip(interrupt.so_far, epochs, strict=True)]
+        raise
     finally:
+        # A worker hands back a copy of its deme.
+        advanced = {deme: epoch.deme for deme, epoch in zip(demes, epochs, strict=True)}
+        run.demes = [advanced.get(deme, deme) for deme in run.demes]
         run.account_for(epochs)
-    # A worker hands back a copy of its deme.
-    advanced = {deme: epoch.deme for deme, epoch in zip(demes, epochs, strict=True)}
-    run.demes = [advanced.get(deme, deme) for deme in run.demes]
     run.scratch["seconds_per_child"] = max(epoch.seconds_per_child for epoch in epochs)
-    run.stop_reason = next((epoch.stop_reason for epoch in epochs if epoch.stop_reason), None)
+    # A deme that has spent its share ends nothing while the others have left some of theirs.
+    if run.evaluations >= (algorithm.max_evaluations or math.inf):
+        run.stop_reason = "evaluations" if any(e.stop_reason for e in epochs) else None
+    elif any(epoch.stop_reason == "time" for epoch in epochs):
+        run.stop_reason = "time"
 
 
 def _migration_is_due(run: Run) -> bool:

@@ -23,7 +23,7 @@ class Run:
     Attributes
     ----------
     rng : numpy.random.Generator
-        For migration, and to `spawn` new demes' generators.
+        For migration, and for the seeds of new demes' generators.
     state : dict
         Named plugin state, with the same kinds of value as a deme's.
     scratch : dict
@@ -58,15 +58,17 @@ class Run:
         return Batch.concat(deme.population for deme in self.demes)
 
     def account_for(self, epochs: Sequence[Epoch]) -> None:
-        """Take in the best individuals, and log each generation over the demes that bred."""
+        """Take in the best individuals, and log each generation over all demes."""
         self.best = Batch.concat([self.best, *(epoch.best for epoch in epochs)]).best()
         for step in zip_longest(*(epoch.records for epoch in epochs)):
-            self._log([record for record in step if record])
+            bred = {epoch.deme for epoch, record in zip(epochs, step, strict=True) if record}
+            resting = [d.population.cost for d in self.demes if d not in bred and len(d.population)]
+            self._log([record for record in step if record], resting)
 
-    def _log(self, records: list[dict[str, Any]]) -> None:
+    def _log(self, records: list[dict[str, Any]], resting: list[Array]) -> None:
         evaluations = sum(record.pop("evals") for record in records)
         self.evaluations += evaluations
-        cost = np.concatenate([record.pop("cost") for record in records])
+        cost = np.concatenate([record.pop("cost") for record in records] + resting)
         best, median = self.algorithm.as_fitness(np.stack([cost.min(0), _median(cost)]))
         names = dict.fromkeys(name for record in records for name in record)
         self.logbook.record(
@@ -77,6 +79,11 @@ class Run:
             median=_plain(median),
             **{name: float(np.mean([r[name] for r in records if name in r])) for name in names},
         )
+
+
+def dense_ranks(cost: Array) -> Array:
+    """Costs in the same order in each objective, but finite, as Pareto sorting needs them."""
+    return np.column_stack([np.unique(column, return_inverse=True)[1] for column in cost.T])
 
 
 def _median(cost: Array) -> Array:
@@ -127,14 +134,15 @@ class Result:
     @property
     def front(self) -> Batch:
         """The last individuals that no other dominates, one for each distinct cost."""
-        population = self.population
-        ranks = np.column_stack([np.unique(c, return_inverse=True)[1] for c in population.cost.T])
-        front = (
-            population.take(moocore.is_nondominated(ranks))
-            if ranks.shape[1] > 1
-            else population.best()
-        )
+        if self.winner.cost.shape[1] == 1:
+            return self.population.best()
+        front = self.population.take(moocore.is_nondominated(dense_ranks(self.population.cost)))
         return front.best(len(front))
+
+    @property
+    def front_fitness(self) -> Array:
+        """The front's fitness, of shape (individuals, objectives)."""
+        return self.algorithm.as_fitness(self.front.cost)
 
     def decode(self, genes: Array) -> Any:
         """One row of genes as the representation's own kind of individual."""

@@ -1,0 +1,1 @@
+"""Plugins that own `map`, and so decide where tasks run."""

@@ -1,0 +1,55 @@
+"""Reasons to stop before the limits. Among demes they are checked at each migration."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from evomed import Run, hookimpl
+from evomed.errors import check_number
+
+
+def _as_cost(run: Run, fitness: float) -> float:
+    # Changing the sign is its own inverse.
+    return float(run.algorithm.as_fitness(np.array([fitness], dtype=np.float64))[0])
+
+
+@dataclass(frozen=True)
+class Stagnation:
+    """Stop once the best fitness has gained no more than `tolerance` in so many generations."""
+
+    generations: int = 20
+    tolerance: float = 0.0
+    single_objective: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        check_number("Stagnation's generations", self.generations, 1, whole=True)
+        check_number("Stagnation's tolerance", self.tolerance, 0)
+
+    @hookimpl
+    def evomed_observe(self, run: Run) -> str | None:
+        key = f"last_gain_above_{self.tolerance}"
+        since, level = run.state.get(key, (0, math.inf))
+        sign = _as_cost(run, 1)
+        for generation in range(since, len(run.logbook)):
+            if (cost := sign * run.logbook[generation]["best"]) < level - self.tolerance:
+                since, level = generation, cost
+        run.state[key] = [since, level]
+        return "stagnation" if run.generation - since >= self.generations else None
+
+
+@dataclass(frozen=True)
+class Target:
+    """Stop once an individual's fitness is at least as good as this."""
+
+    fitness: float
+    single_objective: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        check_number("Target's fitness", self.fitness, -math.inf)
+
+    @hookimpl
+    def evomed_observe(self, run: Run) -> str | None:
+        winner = run.chosen if len(run.chosen) else run.best
+        return "target" if winner.cost[0, 0] <= _as_cost(run, self.fitness) else None

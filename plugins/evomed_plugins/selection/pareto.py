@@ -1,0 +1,72 @@
+"""Selection among several objectives, after Deb, Pratap, Agarwal and Meyarivan (2002)."""
+
+from dataclasses import dataclass
+
+import moocore
+import numpy as np
+
+from evomed import Batch, Brood, Deme, hookimpl
+from evomed.batch import Array
+from evomed.errors import check_number
+from evomed.run import dense_ranks
+
+
+def fronts(cost: Array) -> Array:
+    """Each row's front: 0 where no other dominates it, 1 where only those do, and so on."""
+    ranks = dense_ranks(cost)
+    return np.asarray(moocore.pareto_rank(ranks) if ranks.shape[1] > 1 else ranks[:, 0])
+
+
+def crowding_distances(cost: Array, front: Array) -> Array:
+    """The room around each row within its front; infinite at a front's ends."""
+    distances = np.zeros(len(cost))
+    for objective in cost.T:
+        order = np.lexsort((objective, front))
+        values = objective[order]
+        _, first, counts = np.unique(front[order], return_index=True, return_counts=True)
+        last = first + counts - 1
+        with np.errstate(all="ignore"):
+            spans = np.repeat(values[last] - values[first], counts)
+            gaps = np.nan_to_num((np.roll(values, -1) - np.roll(values, 1)) / spans)
+        gaps[first] = gaps[last] = np.inf
+        distances[order] += gaps
+    return distances / cost.shape[1]
+
+
+def best_first(individuals: Batch) -> Array:
+    """The rows by cost or, among several objectives, by front and then by room."""
+    cost = individuals.cost
+    if cost.shape[1] == 1:
+        return cost[:, 0].argsort(kind="stable")
+    front = fronts(cost)
+    return np.lexsort((-crowding_distances(cost, front), front))
+
+
+@dataclass(frozen=True)
+class NSGA2:
+    """Keep the best of parents and children, by Pareto front and then by crowding distance."""
+
+    @hookimpl
+    def evomed_demand(self, brood: Brood, deme: Deme) -> int:
+        return max(0, deme.size - brood.born)
+
+    @hookimpl
+    def evomed_survive(self, brood: Brood, deme: Deme) -> Batch:
+        everyone = Batch.concat([deme.population, brood.children()])
+        return everyone.take(best_first(everyone)[: deme.size])
+
+
+@dataclass(frozen=True)
+class CrowdedTournament:
+    """Choose each parent as the best of `size`, by Pareto front and then by crowding distance."""
+
+    size: int = 2
+
+    def __post_init__(self) -> None:
+        check_number("CrowdedTournament's size", self.size, 1, whole=True)
+
+    @hookimpl
+    def evomed_select(self, count: int, n_parents: int, deme: Deme) -> Array:
+        order = best_first(deme.population)
+        places = deme.rng.integers(len(order), size=(self.size, count, n_parents))
+        return np.asarray(order[places.min(axis=0)])

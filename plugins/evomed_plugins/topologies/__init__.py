@@ -1,0 +1,1 @@
+"""Plugins that divide a population into demes and move individuals between them."""
