@@ -1,0 +1,43 @@
+"""From a model's scores to probabilities."""
+
+import numpy as np
+from msgspec import Struct
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+
+from evomed.batch import Array
+from evomed_plugins.representations.formulas.functions import clip
+
+# The scores' range is taken as this many units for the ridge penalty, which thus only
+# matters when few rows, or separable ones, would give certainty.
+RANGE_IN_UNITS = 6.0
+
+
+class Calibration(Struct, frozen=True):
+    """probabilities = softmax(intercepts + slopes · scores), the scores clipped to `bounds`.
+
+    `slopes` has a row for each class and a column for each score.
+    """
+
+    slopes: tuple[tuple[float, ...], ...]
+    intercepts: tuple[float, ...]
+    bounds: tuple[float, float] | None = None
+
+    @classmethod
+    def learn(
+        cls, scores: Array, y: Array, weights: Array, bounds: tuple[float, float]
+    ) -> "Calibration":
+        """Fit by logistic regression, on rows that hold every class."""
+        unit = (bounds[1] - bounds[0]) / RANGE_IN_UNITS
+        fitted = LogisticRegression(max_iter=1000).fit(
+            np.clip(np.nan_to_num(scores), *bounds) / unit, y, weights / weights.mean()
+        )
+        table = np.column_stack([fitted.intercept_, fitted.coef_ / unit])
+        if len(table) == 1:
+            table = np.vstack([np.zeros_like(table), table])
+        rounded = [tuple(float(f"{value:.5g}") for value in row) for row in table]
+        return cls(tuple(row[1:] for row in rounded), tuple(row[0] for row in rounded), bounds)
+
+    def probabilities(self, scores: Array) -> Array:
+        clipped = scores if self.bounds is None else clip(np, scores, *self.bounds)
+        return np.asarray(softmax(clipped @ np.transpose(self.slopes) + self.intercepts, axis=1))

@@ -1,0 +1,19 @@
+"""Where a command's result goes."""
+
+import os
+from pathlib import Path
+
+from evomed import EvomedError
+
+
+def check_output(path: str, *inputs: str | None) -> None:
+    """Refuse, before any work, a path that cannot be written or that would destroy an input."""
+    target = Path(path)
+    if target.is_dir():
+        raise EvomedError(f"cannot write {path}: it is a folder")
+    if not target.parent.is_dir():
+        raise EvomedError(f"cannot write {path}: there is no folder {target.parent}")
+    if not os.access(target if target.exists() else target.parent, os.W_OK):
+        raise EvomedError(f"cannot write {path}: permission denied")
+    if any(given and Path(given).resolve() == target.resolve() for given in inputs):
+        raise EvomedError(f"writing {path} would overwrite an input; choose another name")

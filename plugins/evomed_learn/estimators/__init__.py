@@ -1,0 +1,1 @@
+"""scikit-learn estimators: each is a short recipe of plugins."""

@@ -1,0 +1,58 @@
+"""What every estimator with a `FormulaModel` offers: its formula, in several forms."""
+
+from typing import Any, ClassVar
+
+from sklearn.utils.validation import check_is_fitted
+
+from evomed.batch import Array
+from evomed_learn.export.python_module import python_module
+from evomed_learn.export.text import describe, formula_text
+from evomed_learn.formula_model import FormulaModel
+from evomed_learn.tables.preparation import Preparation
+from evomed_plugins.representations.formulas.expression import nodes_of
+
+
+class FormulaMixin:
+    Model: ClassVar[type] = FormulaModel
+    model_: FormulaModel
+    preparation_: Preparation
+
+    @property
+    def formula_(self) -> str:
+        """The formula in the user's column names and units; with several, a line a class."""
+        return formula_text(*self._parts())
+
+    @property
+    def n_nodes_(self) -> int:
+        """The size of all formulas together. A weighted variable is one node."""
+        return sum(1 for expression in self.model_.expressions for _ in nodes_of(expression))
+
+    def formula_values(self, X: Any) -> Array:
+        """The formulas' values before thresholds and calibration, of shape (rows, formulas)."""
+        features = self._features(X)  # type: ignore[attr-defined]
+        return self.model_.scores(features)
+
+    def describe(self) -> str:
+        """The whole model: formula, decision, probabilities and what stands for a blank."""
+        return describe(*self._parts())
+
+    def to_python(self) -> str:
+        """The source of a module that predicts like this model, with the standard library alone."""
+        return python_module(*self._parts())
+
+    def to_sympy(self, *, guarded: bool = True) -> Any:
+        """The formula as a SymPy expression, or a dict of them by class if there are several.
+
+        Protected functions, such as division, stay functions of their own that evaluate as
+        the model does. With `guarded=False` they become the ordinary ones, for algebra.
+        """
+        from evomed_learn.export.symbolic import to_sympy
+
+        model, preparation, classes = self._parts()
+        made = [to_sympy(each, preparation.feature_names, guarded) for each in model.expressions]
+        return dict(zip(classes, made, strict=True)) if len(made) > 1 else made[0]
+
+    def _parts(self) -> tuple[FormulaModel, Preparation, list[Any]]:
+        check_is_fitted(self)
+        classes = self.classes_.tolist() if hasattr(self, "classes_") else []
+        return self.model_, self.preparation_, classes

@@ -1,0 +1,1 @@
+"""Formula models in other languages."""

@@ -1,0 +1,73 @@
+"""A formula model in words."""
+
+from typing import Any
+
+from evomed_learn.calibration import Calibration
+from evomed_learn.formula_model import FormulaModel
+from evomed_learn.tables.preparation import Preparation
+from evomed_plugins.representations.formulas.printing import (
+    format_formula,
+    format_number,
+    quote_name,
+)
+
+
+def score_names(model: FormulaModel, classes: list[Any]) -> list[str]:
+    return [f"score[{label}]" for label in classes] if len(model.formulas) > 1 else ["score"]
+
+
+def formula_text(model: FormulaModel, preparation: Preparation, classes: list[Any]) -> str:
+    texts = [format_formula(each, preparation.feature_names) for each in model.expressions]
+    if len(texts) == 1:
+        return texts[0]
+    return "\n".join(f"{n} = {t}" for n, t in zip(score_names(model, classes), texts, strict=True))
+
+
+def describe(model: FormulaModel, preparation: Preparation, classes: list[Any]) -> str:
+    lines = [
+        "score = " * (len(model.formulas) == 1) + formula_text(model, preparation, classes),
+        "",
+    ]
+    if model.order:
+        lowest, *others = (classes[number] for number in model.order)
+        steps = [
+            f"{c} from {format_number(t)}" for c, t in zip(others, model.thresholds, strict=True)
+        ]
+        lines.append(f"Prediction: {lowest} at low scores, {', '.join(steps)}.")
+    elif classes:
+        lines.append("Prediction: the most probable class.")
+    if model.calibration:
+        lines += _calibration_lines(model.calibration, score_names(model, classes), classes)
+    features = preparation.features
+    fills = {features[index].column.name: features[index].column.fill for index in model.inputs}
+    if fills:
+        shown = (
+            f"{quote_name(n)} {f if isinstance(f, str) else format_number(f)}"
+            for n, f in fills.items()
+        )
+        lines.append(f"A blank counts as: {', '.join(shown)}.")
+    return "\n".join(lines).rstrip()
+
+
+def _calibration_lines(
+    calibration: Calibration, scores: list[str], classes: list[Any]
+) -> list[str]:
+    sums = [
+        " + ".join(
+            [
+                format_number(b),
+                *(f"{format_number(w)}*{s}" for w, s in zip(row, scores, strict=True) if w),
+            ]
+        ).replace("+ -", "- ")
+        for b, row in zip(calibration.intercepts, calibration.slopes, strict=True)
+    ]
+    clipped = ""
+    if calibration.bounds:
+        clipped = ", with scores clipped to [{}, {}]".format(
+            *map(format_number, calibration.bounds)
+        )
+    if len(sums) == 2 and "0" in sums:
+        other = 1 - sums.index("0")
+        return [f"Log-odds of {classes[other]}: {sums[other]}{clipped}."]
+    listed = (f"  {label}: {text}" for label, text in zip(classes, sums, strict=True))
+    return [f"Probabilities: the softmax of these{clipped}.", *listed]

@@ -1,0 +1,130 @@
+"""A fitted model made of formulas, as it predicts and as it is stored."""
+
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from evomed import EvomedError
+from evomed.batch import Array
+from evomed_learn.calibration import Calibration
+from evomed_plugins.representations.formulas.expression import (
+    Apply,
+    Constant,
+    Expression,
+    Input,
+    compute,
+    inputs_of,
+    nodes_of,
+)
+from evomed_plugins.representations.formulas.parsing import DEEPEST, checked_apply
+from evomed_plugins.representations.formulas.primitives import find_function
+
+# Rows are scored in pieces that stay in the processor's cache.
+ROWS_AT_ONCE = 16_384
+
+
+class Formula:
+    """An expression in a model. In a file it is a list of nodes in prefix order."""
+
+    def __init__(self, expression: Expression) -> None:
+        self.expression = expression
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Formula) and self.expression == other.expression
+
+    def to_json(self) -> list[Any]:
+        return [_node_to_json(node) for node in nodes_of(self.expression)]
+
+    @classmethod
+    def from_json(cls, nodes: list[Any]) -> "Formula":
+        remaining = iter(nodes)
+
+        def read(depth: int) -> Expression:
+            match next(remaining, None):
+                case str(name) if depth < DEEPEST:
+                    return checked_apply(
+                        name, *(read(depth + 1) for _ in find_function(name).takes)
+                    )
+                case bool(value) | float(value):
+                    return Constant(value)
+                case {"input": int(index), "weight": float(weight), "offset": float(offset)}:
+                    return Input(index, weight, offset)
+            raise ValueError("a formula is malformed or nested too deeply")
+
+        expression = read(0)
+        if list(remaining):
+            raise ValueError("a formula has nodes to spare")
+        return cls(expression)
+
+
+def _node_to_json(node: Expression) -> Any:
+    if isinstance(node, Input):
+        return {"input": node.index, "weight": float(node.weight), "offset": float(node.offset)}
+    if not isinstance(node, Apply):
+        return node.value if isinstance(node.value, bool) else float(node.value)
+    try:
+        same = find_function(node.function.name).plain is node.function.plain
+    except EvomedError:
+        same = False
+    if not same:
+        raise EvomedError(
+            f"the model uses your function {node.function.name!r}, and a model file holds no "
+            "code; offer the function from a plugin package under that name to save it"
+        )
+    return node.function.name
+
+
+class FormulaModel(Struct, frozen=True):
+    """One formula, or one for each class, over features in the user's units.
+
+    Attributes
+    ----------
+    calibration : None for a regression model
+    order, thresholds : for one formula that is cut into classes
+        The class numbers from low scores to high, and the scores from which the second and
+        later ones hold. Without them, the most probable class is predicted.
+    """
+
+    formulas: tuple[Formula, ...]
+    calibration: Calibration | None = None
+    order: tuple[int, ...] = ()
+    thresholds: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.order and sorted(self.order) != list(range(len(self.thresholds) + 1)):
+            raise ValueError("the thresholds do not match the classes")
+
+    @property
+    def expressions(self) -> list[Expression]:
+        return [formula.expression for formula in self.formulas]
+
+    @property
+    def inputs(self) -> list[int]:
+        return inputs_of(*self.expressions)
+
+    def scores(self, X: Array) -> Array:
+        """The formulas' values, of shape (rows, formulas)."""
+        scores = np.empty((len(X), len(self.formulas)))
+        for start in range(0, len(X), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            scores[rows] = np.column_stack([compute(each, X[rows]) for each in self.expressions])
+        if not (finite := np.isfinite(scores).all(axis=1)).all():
+            raise EvomedError(
+                f"the formula has no finite value for data row {finite.argmin() + 1}; "
+                "check that row's values and units"
+            )
+        return scores
+
+    def estimate(self, X: Array) -> Array:
+        return self.scores(X)[:, 0]
+
+    def probabilities(self, X: Array) -> Array:
+        if self.calibration is None:
+            raise EvomedError("a regression model has no probabilities")
+        return self.calibration.probabilities(self.scores(X))
+
+    def decide(self, X: Array) -> Array:
+        if not self.order:
+            return np.asarray(self.probabilities(X).argmax(axis=1))
+        return np.take(self.order, np.searchsorted(self.thresholds, self.estimate(X), "right"))

@@ -1,0 +1,149 @@
+"""The preparation of a table, learned from training rows. Every estimator uses it."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from msgspec import Struct
+from sklearn.utils import check_array
+
+from evomed import EvomedError
+from evomed.batch import Array
+from evomed.errors import suggestion
+from evomed_learn.notices import listing, notify
+from evomed_learn.tables.cells import cell_key
+from evomed_learn.tables.columns import Column
+from evomed_learn.tables.screening import learn_column
+
+MOST_FEATURES, MOST_CELLS = 20_000, 500_000_000
+
+
+class Feature(NamedTuple):
+    """One input of a model: a column's number, or 1 where it has a category and else 0."""
+
+    column: Column
+    category: str | None
+
+    @property
+    def name(self) -> str:
+        return self.column.name + ("" if self.category is None else f" = {self.category}")
+
+
+class Preparation(Struct, frozen=True):
+    """How a table's columns become features, which keep the user's units.
+
+    Attributes
+    ----------
+    names : all columns' names, "x0" and so on if the table has none
+    left_out : why a column is not used, by its name
+    """
+
+    names: tuple[str, ...]
+    named: bool
+    columns: tuple[Column, ...]
+    left_out: dict[str, str]
+
+    def __post_init__(self) -> None:
+        if any(not 0 <= column.position < len(self.names) for column in self.columns):
+            raise ValueError("a column's position is outside the table")
+
+    @classmethod
+    def learn(
+        cls, table: pd.DataFrame, categorical: Any = None, missing_values: Any = None
+    ) -> "Preparation":
+        """`missing_values` maps columns to a value or a list, or is one for all columns."""
+        named = all(isinstance(name, str) for name in table.columns)
+        names = tuple(table.columns if named else (f"x{i}" for i in range(table.shape[1])))
+        _check_size(len(table), len(names))
+        if repeated := sorted(set(table.columns[table.columns.duplicated()])):
+            raise EvomedError(f"more than one column is called {listing(repeated)}")
+        codes = {_position(column, names, "categorical") for column in _as_list(categorical)}
+        if not isinstance(missing_values, Mapping):
+            missing_values = dict.fromkeys(range(len(names)), missing_values)
+        missing = {
+            _position(column, names, "missing_values"): tuple(map(cell_key, _as_list(values)))
+            for column, values in missing_values.items()
+        }
+        learned = {
+            name: learn_column(
+                name, i, table.iloc[:, i], missing.get(i, ()), categorical=i in codes, named=named
+            )
+            for i, name in enumerate(names)
+        }
+        left_out = {name: reason for name, reason in learned.items() if isinstance(reason, str)}
+        for reason in dict.fromkeys(left_out.values()):
+            alike = [name for name in left_out if left_out[name] == reason]
+            notify(f"not used, as it {reason}: column {listing(alike, 20)}")
+        columns = tuple(column for column in learned.values() if not isinstance(column, str))
+        if not columns:
+            raise EvomedError(f"the table has no column to learn from (n_samples={len(table)})")
+        prepared = cls(names, named, columns, left_out)
+        _check_size(len(table), len(prepared.features))
+        return prepared
+
+    @property
+    def features(self) -> list[Feature]:
+        return [
+            Feature(column, shown) for column in self.columns for shown in column.categories_shown
+        ]
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    def transform(self, table: pd.DataFrame, needed: Collection[int] | None = None) -> Array:
+        """The features, with no blanks. Columns that no `needed` feature uses are not even read."""
+        features = self.features
+        matrix, start = np.zeros((len(table), len(features)), order="F"), 0
+        wanted = {
+            features[i].column.name for i in (range(len(features)) if needed is None else needed)
+        }
+        for column in self.columns:
+            if column.name in wanted:
+                for index, values in enumerate(
+                    column.encode(table.iloc[:, column.position]), start
+                ):
+                    matrix[:, index] = values
+            start += len(column.categories_shown)
+        return matrix
+
+
+def as_table(X: Any) -> pd.DataFrame:
+    """Any two-dimensional input as a DataFrame, without a copy where none is needed."""
+    if not isinstance(X, pd.DataFrame):
+        # A list of rows may mix numbers and text, which numpy would all turn into text.
+        given = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+        cells = check_array(given, dtype=None, ensure_all_finite=False)
+        X = pd.DataFrame(cells, columns=getattr(X, "columns", None), copy=False)
+    if not all(X.shape):
+        raise EvomedError(f"the table has {X.shape[0]} rows and {X.shape[1]} columns")
+    return X.infer_objects()
+
+
+def _as_list(value: Any) -> list[Any]:
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return list(value)
+    return [] if value is None else [value]
+
+
+def _position(column: object, names: Sequence[str], setting: str) -> int:
+    if (
+        isinstance(column, int | np.integer)
+        and not isinstance(column, bool)
+        and 0 <= column < len(names)
+    ):
+        return int(column)
+    if column not in names:
+        raise EvomedError(
+            f"{setting} names {column!r}, which is no column; {suggestion(str(column), names)}"
+        )
+    return names.index(column)
+
+
+def _check_size(rows: int, features: int) -> None:
+    if features > MOST_FEATURES or rows * features > MOST_CELLS:
+        raise EvomedError(
+            f"the table has {rows:,} rows of {features:,} features (a category counts as one); "
+            f"the limits are {MOST_FEATURES:,} features and {MOST_CELLS:,} cells"
+        )
