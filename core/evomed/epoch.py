@@ -11,6 +11,7 @@ from evomed.algorithm import Algorithm
 from evomed.batch import Array, Batch, Brood
 from evomed.deme import Deme
 from evomed.errors import CompositionError, Interrupted
+from evomed.hookspecs import STALLED
 from evomed.roles import name_of
 
 
@@ -69,10 +70,13 @@ def _generation(algorithm: Algorithm, epoch: Epoch) -> None:
             f"{name_of(algorithm.owners['demand'])} demands no children in a deme of {deme.size}"
         )
     survivors = hook.evomed_survive(brood=brood, **context)
-    if isinstance(survivors, Batch):
+    if isinstance(survivors, Batch) and len(survivors):
         deme.population = survivors
-    else:
+    elif isinstance(survivors, str) and survivors == STALLED:
         deme.stalled = True
+    else:
+        name = name_of(algorithm.owners["survive"])
+        raise CompositionError(f"{name} must return a batch of survivors or STALLED")
     deme.generation += 1
     hook.evomed_adapt(brood=brood, **context)
 
@@ -100,6 +104,9 @@ def _breed(algorithm: Algorithm, deme: Deme, count: int, columns: dict[str, Arra
 def _populate(algorithm: Algorithm, epoch: Epoch) -> None:
     deme = epoch.deme
     genes = algorithm.hook.evomed_populate(count=deme.size, deme=deme, algorithm=algorithm)
+    if (shape := np.shape(genes))[:1] != (deme.size,):
+        name = name_of(algorithm.representation)
+        raise CompositionError(f"{name} gave genes of shape {shape} for {deme.size} individuals")
     pieces: list[Batch] = []
     try:
         _evaluate(algorithm, epoch, genes, None, pieces)

@@ -107,7 +107,9 @@ def _advance(run: Run, demes: list[Deme], generations: int) -> None:
     try:
         epochs = algorithm.map(advance, epochs)
     except Interrupted as interrupt:
-        epochs = [cut or epoch for cut, epoch in zip(interrupt.so_far, epochs, strict=True)]
+        # A simple map plugin lets one task's interruption through as it is.
+        if isinstance(interrupt.so_far, list):
+            epochs = [cut or epoch for cut, epoch in zip(interrupt.so_far, epochs, strict=True)]
         raise
     finally:
         # A worker hands back a copy of its deme.

@@ -17,6 +17,8 @@ from .fitness.squared_error import ClippedSquaredError as ClippedSquaredError
 from .fitness.squared_error import MeanSquaredError as MeanSquaredError
 from .fitness.squared_error import RSquared as RSquared
 from .fitness.thresholds import range_thresholds as range_thresholds
+from .history import plot_history as plot_history
+from .history import to_frame as to_frame
 from .observers.progress import Progress as Progress
 from .observers.stopping import Stagnation as Stagnation
 from .observers.stopping import Target as Target

@@ -14,10 +14,11 @@ from evomed.batch import Array
 from evomed.errors import suggestion
 from evomed.roles import name_of
 from evomed_plugins.global_random import seeded_globals
+from evomed_plugins.representations.vectors import Vectors
 
 DeapFunction = Callable[..., Any] | str
 
-OPERATORS = {
+OPERATORS: dict[str, Callable[..., Any]] = {
     name: function
     for module in (tools, gp)
     for name, function in vars(module).items()
@@ -74,8 +75,8 @@ class Adapter:
 
 def decode_all(representation: Any, genes: Array) -> list[Any]:
     """Fresh individuals, which DEAP's operators may change in place."""
-    if getattr(representation, "encoding", None) in ("real", "bits", "permutation"):
-        return list(representation.decode(genes))
+    if isinstance(representation, Vectors):
+        return representation.decode(genes)
     if hasattr(representation, "decode"):
         return [representation.decode(row) for row in genes]
     return list(genes.tolist())

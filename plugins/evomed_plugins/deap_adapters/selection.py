@@ -34,9 +34,15 @@ class _Candidate:
         return self._individual[index]
 
 
+class _Fitness(base.Fitness):  # type: ignore[misc]
+    def __gt__(self, other: "_Fitness") -> Any:
+        # DEAP's takes two calls, and tournaments do little else.
+        return self.wvalues > other.wvalues
+
+
 @cache
 def _fitness_class(weights: tuple[float, ...]) -> type:
-    return type("Fitness", (base.Fitness,), {"weights": weights})
+    return type("Fitness", (_Fitness,), {"weights": weights})
 
 
 def _candidates(individuals: Batch, algorithm: Algorithm) -> list[_Candidate]:
@@ -89,9 +95,15 @@ class DeapSelection(Selection):
 
     @hookimpl
     def evomed_select(self, count: int, n_parents: int, deme: Deme, algorithm: Algorithm) -> Array:
-        rows = self.pick(deme.population, count * n_parents, len(deme.population), deme, algorithm)
+        # As in DEAP's loops, a couple has two children: one with each as its first parent.
+        families = -(-count // 2) if n_parents == 2 else count
+        needed = families * n_parents
+        rows = self.pick(deme.population, needed, len(deme.population), deme, algorithm)
         # Some selections return their choice sorted, which would pair like with like.
-        return deme.rng.permutation(rows)[: count * n_parents].reshape(count, n_parents)
+        parents = deme.rng.permutation(rows)[:needed].reshape(families, n_parents)
+        if n_parents == 2:
+            parents = np.hstack([parents, parents[:, ::-1]]).reshape(-1, 2)
+        return parents[:count]
 
 
 @dataclass(frozen=True, eq=False)

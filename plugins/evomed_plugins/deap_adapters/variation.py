@@ -1,6 +1,7 @@
 """DEAP's crossovers and mutations."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from evomed import Algorithm, Deme, EvomedError, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number
 from evomed_plugins.deap_adapters.base import Adapter, decode_all, find, innermost, reproducibly
+from evomed_plugins.representations.vectors import Vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,41 +31,46 @@ class Variation(Adapter):
             return ("tree",)
         return ("real", "bits", "permutation") if module.startswith("deap.tools") else None
 
-    def vary(self, genes: Array, partners: Array | None, deme: Deme, algorithm: Algorithm) -> Array:
-        """Change rows of `genes` in place, each with that row of the deme as a partner."""
-        representation, function = algorithm.representation, self.bound
-        rows = np.flatnonzero(deme.rng.random(len(genes)) < self.rate)
-        if not len(rows):
-            return genes
-        arguments = [decode_all(representation, genes[rows])]
-        if partners is not None:
-            arguments.append(decode_all(representation, deme.population.genes[partners[rows]]))
+    def apply(self, deme: Deme, algorithm: Algorithm, *genes: Array) -> list[tuple[Any, ...]]:
+        """Call the function for each row, with one argument from each array."""
+        arguments = [decode_all(algorithm.representation, each) for each in genes]
         with reproducibly(deme):
-            results = list(map(function, *arguments))
+            results = list(map(self.bound, *arguments))
+        if not all(isinstance(r, tuple) and len(r) == len(genes) for r in results):
+            raise EvomedError(f"{self.name} must return a tuple of {len(genes)} individuals")
+        return results
+
+    def store(self, children: list[Any], genes: Array, rows: Array, representation: Any) -> Array:
+        """Write the children into those rows of the genes."""
+        if not children:
+            return genes
+        if getattr(representation, "encoding", None) == "tree":
+            # As under DEAP's staticLimit, a child that is too large gives way to its parent.
+            fits = [_fits(tree, representation) for tree in children]
+            children, rows = list(compress(children, fits)), rows[fits]
         try:
-            if not all(isinstance(result, tuple) for result in results):
-                raise EvomedError("it must return a tuple of individuals")
-            _store([result[0] for result in results], genes, rows, representation)
-        except EvomedError as error:
-            name = self.name
-            raise EvomedError(f"{name} made an invalid individual: {error}") from error
+            if isinstance(representation, Vectors):
+                genes[rows] = representation.encode(children, clip=True)
+            else:
+                genes[rows] = getattr(representation, "encode", np.array)(children)
+        except ValueError as error:
+            raise EvomedError(f"{self.name} made an invalid individual: {error}") from error
         return genes
 
 
-def _store(children: list[Any], genes: Array, rows: Array, representation: Any) -> None:
-    if getattr(representation, "encoding", None) == "tree":
-        # As under DEAP's staticLimit, a child that is too large gives way to its parent.
-        longest, deepest = representation.max_length, representation.max_depth
-        fits = [len(tree) <= longest and tree.height < deepest for tree in children]
-        children, rows = [c for c, fit in zip(children, fits, strict=True) if fit], rows[fits]
-    elif hasattr(representation, "clip"):
-        children = list(representation.clip(np.array(children)))
-    genes[rows] = representation.encode(children) if hasattr(representation, "encode") else children
+def _fits(tree: gp.PrimitiveTree, trees: Any) -> bool:
+    # No tree has more levels than nodes, and counting the nodes is much the quicker.
+    return len(tree) <= trees.max_length and bool(
+        len(tree) <= trees.max_depth or tree.height < trees.max_depth
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class DeapCrossover(Variation):
-    """Cross a share `rate` of the couples with a DEAP crossover, and keep its first child."""
+    """Cross a share `rate` of the couples with a DEAP crossover.
+
+    Its second child is used if the next row has the same parents the other way round.
+    """
 
     @property
     def arguments(self) -> int:
@@ -71,8 +78,16 @@ class DeapCrossover(Variation):
 
     @hookimpl
     def evomed_cross(self, parents: Array, deme: Deme, algorithm: Algorithm) -> Array:
-        mothers = deme.population.genes.take(parents[:, 0], axis=0)
-        return self.vary(mothers, parents[:, 1], deme, algorithm)
+        genes = deme.population.genes
+        is_twin = np.zeros(len(parents) + 1, dtype=bool)
+        is_twin[1:-1:2] = (parents[1::2] == parents[:-1:2, ::-1]).all(axis=1)
+        rows = np.flatnonzero((deme.rng.random(len(parents)) < self.rate) & ~is_twin[:-1])
+        results = self.apply(deme, algorithm, genes[parents[rows, 0]], genes[parents[rows, 1]])
+        has_twin = is_twin[rows + 1]
+        children = [first for first, _ in results]
+        children += [second for _, second in compress(results, has_twin.tolist())]
+        rows = np.concatenate([rows, rows[has_twin] + 1])
+        return self.store(children, genes[parents[:, 0]], rows, algorithm.representation)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,4 +96,6 @@ class DeapMutation(Variation):
 
     @hookimpl
     def evomed_mutate(self, genes: Array, deme: Deme, algorithm: Algorithm) -> Array:
-        return self.vary(genes.copy(), None, deme, algorithm)
+        rows = np.flatnonzero(deme.rng.random(len(genes)) < self.rate)
+        mutants = [mutant for (mutant,) in self.apply(deme, algorithm, genes[rows])]
+        return self.store(mutants, genes.copy(), rows, algorithm.representation)

@@ -1,9 +1,11 @@
 """Representations of a fixed length: real vectors, bit strings and permutations."""
 
+import struct
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,18 +29,25 @@ class Vectors(ABC):
     def valid(self, genes: Array) -> Array:
         """Which rows of numbers follow the rule."""
 
+    def clip(self, genes: Array) -> Array:
+        """The genes within their bounds, if they have any."""
+        return genes
+
     def decode(self, genes: Array) -> list[Any]:
         """One row of genes as a list, or several as a list of lists."""
         return list((genes.view(np.uint8) if genes.dtype == bool else genes).tolist())
 
-    def encode(self, individuals: Iterable[Sequence[float]]) -> Array:
-        """Genes for sequences of numbers. Refuses one that breaks the rule."""
+    def encode(self, individuals: Iterable[Sequence[float]], clip: bool = False) -> Array:
+        """Genes for sequences of numbers. Refuses one that breaks the rule, after any `clip`."""
         listed = list(individuals)
         wanted = f"each individual must be {self.length} {self.rule}"
         try:
-            numbers = np.array(listed, dtype=np.float64).reshape(len(listed), self.length)
-        except (TypeError, ValueError) as error:
+            # Several times faster than numpy's conversion of lists.
+            packed = b"".join(starmap(struct.Struct(f"{self.length}d").pack, listed))
+        except (TypeError, struct.error) as error:
             raise EvomedError(f"{wanted}, not {listed!r:.80}") from error
+        numbers = np.frombuffer(packed).reshape(len(listed), self.length)
+        numbers = self.clip(numbers) if clip else numbers
         if not (valid := self.valid(numbers)).all():
             raise EvomedError(f"{wanted}, not {listed[valid.argmin()]!r:.80}")
         return numbers.astype(self.dtype)

@@ -30,7 +30,7 @@ def crowding_distances(cost: Array, front: Array) -> Array:
             gaps = np.nan_to_num((np.roll(values, -1) - np.roll(values, 1)) / spans)
         gaps[first] = gaps[last] = np.inf
         distances[order] += gaps
-    return distances / cost.shape[1]
+    return np.asarray(distances / cost.shape[1])
 
 
 def best_first(individuals: Batch) -> Array:

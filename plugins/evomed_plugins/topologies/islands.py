@@ -4,7 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -131,7 +130,7 @@ class Graph(Islands):
     def __post_init__(self) -> None:
         edges = np.array(list(self.edges) if np.iterable(self.edges) else [], dtype=object)
         if edges.shape[1:] != (2,) or not all(
-            isinstance(end, Integral) and end >= 0 for end in edges.flat
+            isinstance(end, int | np.integer) and end >= 0 for end in edges.flat
         ):
             raise EvomedError(
                 "edges must be pairs of island numbers, such as [(0, 1), (1, 2)], "

@@ -39,6 +39,11 @@ class SEGA:
         if self.generations is not None:
             check_number("generations", self.generations, 1, whole=True)
 
+    @property
+    def scheduled(self) -> bool:
+        """Whether the run's limits shape its course, so that a checkpoint cannot extend it."""
+        return self.generations is None
+
     def steering(self, reunifications: int) -> dict[str, Any]:
         """The state that every village gets after so many reunifications."""
         return {}
@@ -51,7 +56,7 @@ class SEGA:
     @hookimpl
     def evomed_migrate(self, demes: list[Deme], run: Run) -> list[Deme]:
         all_stalled = not any(deme.active for deme in demes)
-        count = max(1, min(len(demes) - all_stalled, self.villages - self._scheduled(run)))
+        count = max(1, min(len(demes) - all_stalled, self.villages - self._due(run)))
         if count == len(demes):
             return demes
         everyone, steering = run.population, self.steering(self.villages - count)
@@ -69,7 +74,7 @@ class SEGA:
             )
         ]
 
-    def _scheduled(self, run: Run) -> int:
+    def _due(self, run: Run) -> int:
         """How many reunifications should have happened by now."""
         if self.generations:
             return run.generation // self.generations

@@ -1,6 +1,7 @@
 import operator
 import random
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -128,3 +129,17 @@ def test_an_operator_that_does_not_fit_is_named():
         evolve([*rest, from_deap(tools.cxTwoPoint)], seed=0)
     with pytest.raises(CompositionError, match="works on tree genes"):
         evolve([*rest, from_deap(gp.cxOnePoint)])
+
+
+def test_a_couple_in_both_orders_is_crossed_once():
+    calls = []
+
+    def cross(first, second):
+        calls.append(first + second)
+        return [10 * first[0] + second[0]], [10 * second[0] + first[0] + 0.5]
+
+    algorithm = SimpleNamespace(representation=ep.RealVectors(0, 99, 1))
+    parents = np.array([[1, 2], [2, 1], [1, 2], [3, 1], [1, 3]])
+    children = from_deap(cross).evomed_cross(parents, deme_of(range(4)), algorithm)
+    assert children.ravel().tolist() == [12, 21.5, 12, 31, 13]
+    assert len(calls) == 4
