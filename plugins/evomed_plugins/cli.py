@@ -30,16 +30,21 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"evomed {version('evomed')}")
     subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, entry in catalogue().commands.items():
-        summary = "failed to load"
-        subcommand = _Parser(prog=f"evomed {name}", add_help=False)
         try:
             command = entry.load()
+            # On a parser of its own first, so that a failure leaves no half-made subcommand.
+            subcommand = _Parser(prog=f"evomed {name}")
             command.add_arguments(subcommand)
             summary, run = command.summary, command.run
+            options: dict[str, Any] = {"help": summary.replace("%", "%%"), "description": summary}
         except Exception as error:
+            # It takes any arguments, so that the user hears of the real cause.
+            subcommand = _Parser(add_help=False)
+            subcommand.add_argument("ignored", nargs="*")
+            options = {"help": "failed to load", "prefix_chars": "\0"}
             run = _refusal(f"the command {name!r} is broken: {error}")
-        described: dict[str, Any] = {"help": summary.replace("%", "%%"), "description": summary}
-        subcommands.add_parser(name, parents=[subcommand], **described).set_defaults(run=run)
+        added = subcommands.add_parser(name, parents=[subcommand], add_help=False, **options)
+        added.set_defaults(run=run)
     return parser
 
 

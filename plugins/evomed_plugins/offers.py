@@ -8,8 +8,17 @@ from types import ModuleType
 import evomed_plugins
 from evomed import hookimpl
 from evomed_plugins import commands
+from evomed_plugins.representations.formulas.functions import BUILT_IN
 
 BASE_CLASSES = ("FormulaFitness",)
+WORD_BREAK = re.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+FOR_RECIPES: dict[str, object] = {
+    "deap-benchmark": "evomed_plugins.recipes.problems:deap_benchmark",
+    "one-max": "evomed_plugins.recipes.problems:OneMax",
+    "primitive-set": "evomed_plugins:primitive_set",
+    "read-table": "evomed_learn.tables.reading:read_table",
+    "tour-length": "evomed_plugins.recipes.problems:TourLength",
+}
 
 
 def commands_in(package: ModuleType) -> dict[str, str]:
@@ -20,12 +29,13 @@ def commands_in(package: ModuleType) -> dict[str, str]:
 
 @hookimpl
 def evomed_components() -> Mapping[str, object]:
-    """Every public class, by a name such as "offspring-selection"."""
-    return {
-        re.sub("(?<=[a-z])(?=[A-Z])", "-", name).lower(): f"evomed_plugins:{name}"
+    """Every public class, by a name such as "offspring-selection", and what recipes need."""
+    classes = {
+        WORD_BREAK.sub("-", name).lower(): f"evomed_plugins:{name}"
         for name in dir(evomed_plugins)
         if name[0].isupper() and name not in BASE_CLASSES
     }
+    return classes | FOR_RECIPES | BUILT_IN
 
 
 @hookimpl

@@ -89,6 +89,11 @@ def _hash(content: Any) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def _is_same(value: object, scalar: object) -> bool:
+    value = value.item() if isinstance(value, np.generic) else value
+    return type(value) is type(scalar) and value == scalar
+
+
 def _contents(array: Array) -> Any:
     if array.dtype.names:
         # Field by field, as the padding between fields holds anything.
@@ -132,8 +137,16 @@ def _object_parts(value: Any) -> list[Any]:
     if hasattr(value, "__wrapped__"):
         return ["wrapper", value.__wrapped__]
     kind: Any = type(value)
-    is_ordinary = kind.__reduce__ is object.__reduce__ or dataclasses.is_dataclass(value)
-    if is_ordinary and (settings := attributes(value)):
+    if dataclasses.is_dataclass(value):
+        # Without plain defaults, so that a later release can add a setting.
+        usual = {f.name: f.default for f in dataclasses.fields(value) if type(f.default) in SCALARS}
+        chosen = {
+            name: each
+            for name, each in attributes(value).items()
+            if name not in usual or not _is_same(each, usual[name])
+        }
+        return ["object", kind, chosen]
+    if kind.__reduce__ is object.__reduce__ and (settings := attributes(value)):
         return ["object", kind, settings]
     try:
         # Dates, patterns, built-in functions and the like say here what they are made from.

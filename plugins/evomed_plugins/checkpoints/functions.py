@@ -2,7 +2,7 @@
 
 import dis
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -24,14 +24,25 @@ def is_installed(module: str | None) -> bool:
 
 def own_methods(kind: type) -> dict[str, Any]:
     """The methods and plain constants of a class, as far as they are not a library's."""
+    return _members(base for base in kind.__mro__ if not is_installed(base.__module__))
+
+
+def mentions(kind: type, attributes: Container[str]) -> bool:
+    """Whether a method of the class reads one of these attributes of anything."""
+    methods = (each for each in _members(kind.__mro__).values() if isinstance(each, FunctionType))
+    steps = (step for method in methods for step in _instructions(method.__code__))
+    return any(step.opname == "LOAD_ATTR" and step.argval in attributes for step in steps)
+
+
+def _members(classes: Iterable[type]) -> dict[str, Any]:
     found = {}
-    for base in reversed(kind.__mro__):
-        for name, member in () if is_installed(base.__module__) else vars(base).items():
+    for base in classes:
+        for name, member in vars(base).items():
             for holder in "__func__", "fget", "func":
                 member = getattr(member, holder, member)
             is_own = name == "__call__" or not name.startswith("__")
             if is_own and isinstance(member, FunctionType | int | float | str | tuple):
-                found[name] = member
+                found[f"{base.__name__}.{name}"] = member
     return found
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from evomed import EvomedError, Run, hookimpl
+from evomed.roles import name_of
 from evomed_plugins.checkpoints.encoding import pack, unpack
 from evomed_plugins.checkpoints.journal import Journal
 from evomed_plugins.checkpoints.settings import describe, differences, is_scheduled, settings_of
@@ -77,7 +78,6 @@ class _Stage:
             "key": {str(name): describe(value) for name, value in parts.items()},
             "settings": settings_of(run),
             "limits": {name: limit and int(limit) for name, limit in limits.items()},
-            "planned_generations": int(algorithm.planned_generations),
         }
         self.boundary = Snapshot.of(run)
         self.ahead: Snapshot | None = None
@@ -168,9 +168,8 @@ class _Stage:
         changed = differences(*({k: str(v) for k, v in each.items()} for each in (was, now)))
         if any(now[name] is not None and now[name] < reached[name] for name in now):
             raise self.journal.refusal(f"was written for a longer run: {changed}")
-        if saved["planned_generations"] != algorithm.planned_generations:
-            for plugin in filter(is_scheduled, algorithm.everything):
-                raise self.journal.refusal(
-                    f"was written for another run: {changed}, on which the schedule of "
-                    f"{type(plugin).__name__} depends"
-                )
+        if scheduled := next(filter(is_scheduled, algorithm.everything), None):
+            raise self.journal.refusal(
+                f"was written for another run: {changed}, on which the schedule of "
+                f"{name_of(scheduled)} depends"
+            )

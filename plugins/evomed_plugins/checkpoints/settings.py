@@ -7,7 +7,9 @@ from typing import Any
 from evomed import Run
 from evomed.roles import name_of, walk
 from evomed_plugins.checkpoints.fingerprint import affects_result, attributes, fingerprint
+from evomed_plugins.checkpoints.functions import mentions
 
+LIMITS = ("planned_generations", "max_generations", "max_evaluations")
 LONGEST_SHOWN = 60
 MOST_NAMED = 4
 DATA, OTHER = "data ", "digest "
@@ -48,9 +50,15 @@ def _note(plugin: object, label: str, settings: dict[str, str]) -> None:
 
 
 def is_scheduled(plugin: object) -> bool:
-    """Whether a plugin spreads something over `algorithm.planned_generations`."""
-    ends = (value for name, value in attributes(plugin).items() if name.startswith("final_"))
-    return getattr(plugin, "scheduled", any(end is not None for end in ends))
+    """Whether a plugin's course depends on the run's limits.
+
+    One that does not declare `scheduled` is taken to, if its code reads them, unless it has
+    settings for the end of a schedule and none is set.
+    """
+    ends = [value for name, value in attributes(plugin).items() if name.startswith("final_")]
+    switched_off = bool(ends) and all(end is None for end in ends)
+    likely = affects_result(plugin) and not switched_off and mentions(type(plugin), LIMITS)
+    return getattr(plugin, "scheduled", likely)
 
 
 def differences(saved: Mapping[str, str], current: Mapping[str, str]) -> str:

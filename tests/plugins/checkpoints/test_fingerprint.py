@@ -91,6 +91,7 @@ def test_what_cannot_change_a_result_does_not_count():
     assert used.rows.count == 3
     counter = "def f(x):\n global n\n n += 1\n log.append(x)"
     for one, other in [
+        (ep.Tournament(), ep.Tournament(np.int64(3))),
         (X, np.asfortranarray(X)),
         ({"a": 1, "b": [2]}, {"b": (np.int64(2),), "a": 1}),
         (used, ep.MeanSquaredError(X.copy(), X[:, 0])),

@@ -1,0 +1,1 @@
+"""A selection scheme, a fitness and a formula primitive for evomed."""

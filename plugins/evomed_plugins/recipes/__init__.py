@@ -1,0 +1,1 @@
+"""Algorithms written as TOML files, from the components of installed packages."""

@@ -1,0 +1,74 @@
+"""A recipe's table of numbers."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evomed import EvomedError, catalogue
+from evomed.batch import Array
+from evomed.errors import suggestion
+
+KEYS = ("file", "target", "weight", "drop")
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """What a table gives to the parameters of these names that a recipe leaves out."""
+
+    settings: Mapping[str, Any]
+    arguments: dict[str, Any]
+
+
+def check_keys(given: Iterable[str], known: Iterable[str], what: str) -> None:
+    for name in given:
+        if name not in known:
+            hint = suggestion(name, known) if known else "it takes none"
+            raise EvomedError(f"there is no {what} {name!r}; {hint}")
+
+
+def read_data(settings: Any, folder: Path, outer: Data | None) -> Data:
+    """Read a `data` table. One within another has the same inputs, matched by name."""
+    if not isinstance(settings, dict):
+        raise EvomedError('data must be a table, such as {file = "rows.csv", target = "y"}')
+    check_keys(settings, KEYS, "data setting")
+    if outer:
+        settings = {k: v for k, v in outer.settings.items() if k != "drop"} | settings
+    file, target, weight = (settings.get(key) for key in KEYS[:3])
+    drop = settings.get("drop", [])
+    if not isinstance(file, str) or not isinstance(drop, list):
+        raise EvomedError("data needs file as text, and drop as a list of columns")
+    table = catalogue().component("read-table")(folder / file)
+    special = {"y": target, "sample_weight": weight}
+    special = {name: _column(table, given) for name, given in special.items() if given is not None}
+    others = {*special.values(), *(_column(table, given) for given in drop)}
+    names = outer.arguments["names"] if outer else [c for c in table.columns if c not in others]
+    if not names:
+        raise EvomedError(f"{file} has no column left for inputs")
+    X = np.column_stack([_numbers(table[_column(table, name)], file) for name in names])
+    columns = {name: _numbers(table[column], file) for name, column in special.items()}
+    return Data(settings, {"X": X, "n_inputs": len(names), "names": names} | columns)
+
+
+def _column(table: Any, name: object) -> str:
+    wanted = str(name).strip()
+    alike = [column for column in table.columns if column.casefold() == wanted.casefold()]
+    if wanted not in alike and len(alike) != 1:
+        raise EvomedError(f"the data has no column {name!r}; {suggestion(wanted, table.columns)}")
+    return wanted if wanted in alike else str(alike[0])
+
+
+def _numbers(column: Any, file: str) -> Array:
+    import pandas as pd
+
+    numbers = pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    if not (finite := np.isfinite(numbers)).all():
+        cell = column.iloc[row := int(finite.argmin())]
+        raise EvomedError(
+            f"{file} has {'a blank' if pd.isna(cell) else repr(str(cell))} in column "
+            f"{column.name!r}, data row {row + 1}; a recipe needs numbers, so drop the column "
+            "or use evomed fit"
+        )
+    return np.asarray(numbers)
