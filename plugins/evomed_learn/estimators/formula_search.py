@@ -92,7 +92,10 @@ def evolve_formula(
     if not held.any() and hasattr(fitness, "exact_cost"):
         finalists = [winner, *result.population.best(FINALISTS).genes]
         winner = min(finalists, key=lambda genes: fitness.exact_cost(trees, genes))
-    return with_few_digits(fold_constants(scaling.undo(to_expression(trees, winner))), training)
+    expression = to_expression(trees, winner)
+    for judge in walk(fitness):
+        expression = judge.finish(expression) if hasattr(judge, "finish") else expression
+    return with_few_digits(fold_constants(scaling.undo(expression)), training)
 
 
 def _held_fitness(fitness: object, defaults: Sequence[object]) -> Any:

@@ -77,7 +77,7 @@ def learn_column(
         return IDENTIFIERS
     had_blanks = len(filled) < len(values)
     return NumberColumn(
-        fill=float(np.median(filled)), low=low, high=high, had_blanks=had_blanks, **known
+        fill=float(f"{np.median(filled):.12g}"), low=low, high=high, had_blanks=had_blanks, **known
     )
 
 

@@ -12,7 +12,7 @@ from evomed import Algorithm, EvomedError, hookimpl
 from evomed.batch import Array
 from evomed_plugins.fitness.machine.rows import Rows
 from evomed_plugins.representations.formulas.conversion import to_expression
-from evomed_plugins.representations.formulas.expression import compute
+from evomed_plugins.representations.formulas.expression import Expression, compute
 from evomed_plugins.representations.trees.plugin import Trees
 from evomed_plugins.threads import in_threads
 
@@ -71,6 +71,10 @@ class FormulaFitness(ABC):
     def adjust(self, costs: Array, genes: Array, trees: Trees) -> Array:
         """For a cost that depends on the trees as well as on their outputs."""
         return costs
+
+    def finish(self, expression: Expression) -> Expression:
+        """The formula to use, for a fitness that judges more than the tree itself."""
+        return expression
 
     def _judge(self, outputs: Array, genes: Array, trees: Trees) -> Array:
         finite = np.isfinite(outputs).all(axis=1)

@@ -10,9 +10,20 @@ from evomed import Algorithm, EvomedError, hookimpl
 from evomed.batch import Array
 from evomed_plugins.fitness.formula import FormulaFitness
 from evomed_plugins.fitness.machine.instructions import clipped_loss
+from evomed_plugins.fitness.machine.rows import Rows
 from evomed_plugins.representations.formulas.conversion import meanings
-from evomed_plugins.representations.formulas.expression import Input
+from evomed_plugins.representations.formulas.expression import (
+    Apply,
+    Constant,
+    Expression,
+    Input,
+    compute,
+)
+from evomed_plugins.representations.formulas.functions import add, mul
 from evomed_plugins.representations.trees.plugin import Trees
+
+# Below this, squares underflow in float32, and a formula counts as constant.
+LEAST_VARIANCE = 1e-24
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +57,55 @@ class ClippedSquaredError(MeanSquaredError):
 
 
 @dataclass(frozen=True, eq=False)
+class ScaledSquaredError(FormulaFitness):
+    """The mean squared error of the best straight line through a formula's outputs.
+
+    The search then needs to find only the shape; `finish` adds the line. In float32, errors
+    below about a millionth of the target's variance cannot be told apart.
+    """
+
+    def cost(self, outputs: Array, y: Array, weights: Array) -> Array:
+        slopes, intercepts = _best_lines(outputs, y, weights)
+        return np.asarray(np.average((slopes * outputs + intercepts - y) ** 2, 1, weights))
+
+    @hookimpl
+    def evomed_evaluate(self, genes: Array, limit: Array | None, algorithm: Algorithm) -> Array:
+        variance, covariance = self.rows.moments(algorithm.representation, genes, algorithm.n_jobs)
+        with np.errstate(all="ignore"):
+            explained = np.where(variance > LEAST_VARIANCE, covariance**2 / variance, 0)
+        return np.where(np.isfinite(variance), np.maximum(self._total - explained, 0), np.inf)
+
+    def finish(self, expression: Expression) -> Expression:
+        X, y, weights = self.data
+        slope, intercept = (a.item() for a in _best_lines(compute(expression, X)[None], y, weights))
+        return Apply(add, (Apply(mul, (Constant(slope), expression)), Constant(intercept)))
+
+    @cached_property
+    def rows(self) -> Rows:
+        X, y, weights = self.data
+        return Rows(X, y - np.average(y, weights=weights), weights)
+
+    @cached_property
+    def _total(self) -> float:
+        return _variance(*self.data[1:])
+
+
+def _variance(y: Array, weights: Array) -> float:
+    return float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
+
+
+def _best_lines(outputs: Array, y: Array, weights: Array) -> tuple[Array, Array]:
+    def mean(values: Array) -> Array:
+        return np.asarray(np.average(values, -1, weights, keepdims=True))
+
+    centred = outputs - mean(outputs)
+    variance = mean(centred**2)
+    varies = (variance > LEAST_VARIANCE) & (np.ptp(outputs, axis=1, keepdims=True) > 0)
+    slopes = varies * mean(centred * (y - mean(y))) / np.maximum(variance, LEAST_VARIANCE)
+    return slopes, mean(y) - slopes * mean(outputs)
+
+
+@dataclass(frozen=True, eq=False)
 class RSquared(MeanSquaredError):
     """The share of the target's variance that a formula explains, maximised."""
 
@@ -67,7 +127,7 @@ class RSquared(MeanSquaredError):
         _, y, weights = self.data
         if y.min() == y.max():
             raise EvomedError("R² is not defined for a target that is constant")
-        return float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
+        return _variance(y, weights)
 
 
 @dataclass(frozen=True, eq=False)

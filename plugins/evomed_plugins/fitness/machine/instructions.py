@@ -120,3 +120,26 @@ def block_loss(typing: Any, top: Any, targets: Any, weights: Any, low: Any, high
         ).total()
 
     return numba.float32(LANES, numba.int64, numba.int64, numba.float32, numba.float32), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def first_lane(typing: Any, top: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.extract_element(values[0], ir.IntType(32)(0))
+
+    return numba.float32(LANES), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def block_moments(typing: Any, top: Any, targets: Any, weights: Any, origin: Any) -> Any:
+    """The weighted sums of d, d × d and d × target, where d is the output less `origin`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        targets, weights = (Lanes.load(builder, address) for address in values[1:3])
+        distance = Lanes(builder, values[0]) - Lanes.spread(builder, values[3])
+        weighted = weights * distance
+        sums = [each.total() for each in (weighted, weighted * distance, weighted * targets)]
+        return context.make_tuple(builder, signature.return_type, sums)
+
+    three = numba.types.UniTuple(numba.float32, 3)
+    return three(LANES, numba.int64, numba.int64, numba.float32), generate

@@ -4,11 +4,21 @@ import numpy as np
 
 from evomed.batch import Array
 from evomed_plugins.compiled import helper, kernel, signed, unsigned
-from evomed_plugins.fitness.machine.instructions import CALL, blank, block_loss, execute, store
+from evomed_plugins.fitness.machine.instructions import (
+    CALL,
+    blank,
+    block_loss,
+    block_moments,
+    execute,
+    first_lane,
+    store,
+)
 from evomed_plugins.fitness.machine.lanes import BYTES
 
 # A block is these three columns, then the inputs.
 TARGETS, WEIGHTS, ONES, FIRST_INPUT = range(4)
+# A right leaf's bit must outlast the left subtree in a signed 64-bit number.
+BITS_TO_SPARE = 60
 
 # A symbol. A leaf's weight is `fixed` plus its node's value.
 OPERATION = np.dtype(
@@ -23,39 +33,45 @@ STEP = np.dtype(
 
 
 @helper
-def _translate(tree: Array, operations: Array, stack: int, steps: Array, fused: Array) -> int:
-    """Write a tree's steps, in order, at the end of `steps`; return where they start.
+def _translate(tree: Array, operations: Array, stack: int, steps: Array) -> int:
+    """Write a tree's steps, in order, at the end of `steps`, twice its length; return where they start.
 
     Prefix order read backwards is a stack program. A leaf under a function of two arguments
     becomes that function's operand, which saves a step and a trip to the stack. Conditions
     here are arithmetic, as the processor cannot predict the shape of a random tree.
     """
-    length, first = signed(tree[0].size), len(steps)
-    fused[0], unread = 0, 1
+    length = signed(tree[0].size)
+    # `unread` counts the values that the steps so far have yet to be given, and `fused` has
+    # a bit for each subtree still to come, the next one lowest.
+    unread, fused = 1, 0
     for position in range(length):
-        node = tree[unsigned(position)]
-        operation = operations[node.symbol]
-        left = min(position + 1, length - 1)
-        right = min(left + tree[unsigned(left)].size, length - 1)
-        left_fuses = operation.fuses & (tree[unsigned(left)].size == 1)
-        right_fuses = operation.fuses & (tree[unsigned(right)].size == 1) & (1 - left_fuses)
-        fuses, is_leaf = left_fuses | right_fuses, signed(operation.arity == 0)
-        source = position + left_fuses * (left - position) + right_fuses * (right - position)
-        leaf = tree[unsigned(source)]
-        in_data = fuses | is_leaf
-        skipped = fused[unsigned(position)]
-        fused[unsigned(position)] = 0
-        fused[unsigned(source)] = fuses
-        # `unread` counts the values that the steps written so far have yet to be given.
-        unread += (operation.arity - fuses - 1) * (1 - skipped)
-        step = steps[unsigned(first - 1)]
-        step.opcode = operation.opcode + left_fuses
-        step.slot = stack + BYTES * unread
-        step.in_data = -in_data
+        operation = operations[tree[unsigned(position)].symbol]
+        left = position + operation.fuses
+        left_size = signed(tree[unsigned(left)].size)
+        right = left + left_size * operation.fuses
+        left_fuses = operation.fuses & (left_size == 1)
+        right_is_leaf = (tree[unsigned(right)].size == 1) & (left_size < BITS_TO_SPARE)
+        right_fuses = operation.fuses & right_is_leaf & (1 - left_fuses)
+        fuses, skipped = left_fuses | right_fuses, fused & 1
+        fused = (fused >> 1) << operation.arity | right_fuses << 1 | left_fuses
+        unread += operation.arity - fuses - 1 + skipped
+        leaf = tree[unsigned(position + left_fuses + right_fuses * (right - position))]
+        in_data = fuses | (operation.arity == 0)
+        on_stack = (1 - in_data) & (operation.opcode != CALL)
+        step, slot = steps[unsigned(position)], stack + BYTES * unread
+        step.opcode, step.slot, step.in_data = (
+            (operation.opcode + left_fuses) | -skipped,
+            slot,
+            -in_data,
+        )
         step.weight = operations[leaf.symbol].fixed + leaf.value
-        own_address = in_data | (operation.opcode == CALL)
-        step.address = operations[leaf.symbol].address + (1 - own_address) * (step.slot - BYTES)
-        first -= 1 - skipped
+        step.address = operations[leaf.symbol].address + on_stack * (slot - BYTES)
+    # A pass of its own: above, stores to a computed place would hold up the next node's loads.
+    first = len(steps)
+    for position in range(length):
+        kept = steps[unsigned(position)].opcode >= 0
+        steps[unsigned(first - 1)] = steps[unsigned(position)]
+        first -= kept
     return first
 
 
@@ -68,13 +84,13 @@ def run_trees(
     limit: Array,
     losses: Array,
     outputs: Array,
+    moments: Array,
     programs: Array,
     starts: Array,
-    fused: Array,
     stack: Array,
     tile: int,
 ) -> None:
-    """Add up each tree's loss, or else fill `outputs` if that has any blocks.
+    """Add up each tree's loss, or else fill `outputs` or `moments` if one has any columns.
 
     A loss only grows, so a tree is dropped, with an infinite loss, once it passes its limit.
     Trees go in groups over one tile of blocks at a time, which so stays in the cache.
@@ -84,9 +100,7 @@ def run_trees(
     for group in range(0, len(genes), len(programs)):
         members = min(len(programs), len(genes) - group)
         for member in range(members):
-            starts[member] = _translate(
-                genes[group + member], operations, bottom, programs[member], fused
-            )
+            starts[member] = _translate(genes[group + member], operations, bottom, programs[member])
         for first_block in range(0, len(blocks), tile):
             for member in range(members):
                 tree, steps = group + member, programs[member, starts[member] :]
@@ -99,10 +113,15 @@ def run_trees(
                         step = steps[unsigned(index)]
                         address = step.address + (here & step.in_data)
                         top = execute(step.opcode, top, step.weight, address, step.slot)
+                    targets, weights = here + TARGETS * BYTES, here + WEIGHTS * BYTES
                     if outputs.shape[1]:
                         store(top, signed(outputs[tree, block].ctypes.data))
+                    elif moments.shape[1]:
+                        if block == 0:
+                            moments[tree, 3] = first_lane(top)
+                        sums = block_moments(top, targets, weights, moments[tree, 3])
+                        for index in range(3):
+                            moments[tree, index] += sums[index]
                     else:
-                        loss += block_loss(
-                            top, here + TARGETS * BYTES, here + WEIGHTS * BYTES, low, high
-                        )
+                        loss += block_loss(top, targets, weights, low, high)
                 losses[tree] = loss if loss <= limit[tree] else np.inf

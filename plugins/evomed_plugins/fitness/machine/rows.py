@@ -79,24 +79,32 @@ class Rows:
         self, trees: Trees, genes: Array, low: float, high: float, limit: Array | None, n_jobs: int
     ) -> Array:
         """Each tree's weighted mean of the clipped loss; infinity if that is above its limit."""
-        return self._run(
-            trees, genes, np.empty((len(genes), 0, WIDTH), np.float32), (low, high), limit, n_jobs
-        )
+        return self._run(trees, genes, n_jobs, bounds=(low, high), limit=limit)
 
     def outputs(self, trees: Trees, genes: Array, n_jobs: int = 1) -> Array:
         """Each tree's value for each row, of shape (trees, rows)."""
         outputs = np.empty((len(genes), len(self.blocks), WIDTH), np.float32)
-        self._run(trees, genes, outputs, (0, 0), None, n_jobs)
+        self._run(trees, genes, n_jobs, outputs=outputs)
         return outputs.reshape(len(genes), -1)[:, : self.count]
+
+    def moments(self, trees: Trees, genes: Array, n_jobs: int = 1) -> tuple[Array, Array]:
+        """Each tree's weighted variance, and its covariance with targets whose mean is 0."""
+        moments = np.zeros((len(genes), 4))
+        self._run(trees, genes, n_jobs, moments=moments)
+        mean, mean_square, covariance, _ = moments.T
+        with np.errstate(invalid="ignore"):
+            return mean_square - mean**2, covariance
 
     def _run(
         self,
         trees: Trees,
         genes: Array,
-        outputs: Array,
-        bounds: tuple[float, float],
-        limit: Array | None,
         n_jobs: int,
+        *,
+        bounds: tuple[float, float] = (0, 0),
+        limit: Array | None = None,
+        outputs: Array | None = None,
+        moments: Array | None = None,
     ) -> Array:
         if len(trees.primitives.arguments) != self.n_inputs:
             raise EvomedError(
@@ -109,16 +117,18 @@ class Rows:
             np.full(len(genes), np.inf) if limit is None else np.ascontiguousarray(limit, float)
         )
         genes, clip_to = np.ascontiguousarray(genes), np.array(bounds, np.float32)
+        values = np.empty((len(genes), 0, WIDTH), np.float32) if outputs is None else outputs
+        sums = np.empty((len(genes), 0)) if moments is None else moments
         tile = max(LEAST_TILE, TILE_BYTES // self.blocks[0].nbytes)
 
         def work(rows: slice) -> None:
             given = genes[rows], operations, self.blocks, clip_to, limits[rows]
             programs, starts = (
-                np.empty((TREES_PER_GROUP, length + 1), STEP),
+                np.empty((TREES_PER_GROUP, 2 * length), STEP),
                 np.empty(TREES_PER_GROUP, int),
             )
-            scratch = programs, starts, np.zeros(length, int), _aligned(length + 1, WIDTH)
-            run_trees(*given, losses[rows], outputs[rows], *scratch, tile)
+            scratch = programs, starts, _aligned(length + 1, WIDTH)
+            run_trees(*given, losses[rows], values[rows], sums[rows], *scratch, tile)
 
         in_threads(work, len(genes), n_jobs, len(self.blocks) * SECONDS_PER_BLOCK)
         for function in foreign:
