@@ -30,9 +30,15 @@ def accuracy(tree: gp.PrimitiveTree, X: np.ndarray = X_train, y: np.ndarray = y_
 
 
 def solve(seed: int = 0) -> evomed.Result:
-    search = [ep.Tournament(3), ep.TypedCrossover(), ep.TreeMutation(0.2), ep.ElitistReplacement()]
-    plugins = [ep.Trees(primitives, initial_length=7), ep.from_deap(accuracy, weights=(1.0,))]
-    return evomed.evolve(plugins + search, population_size=100, max_generations=40, seed=seed)
+    plugins = [
+        ep.Trees(primitives, max_depth=17, max_length=100, initial_length=15),
+        ep.Tournament(3),
+        ep.TypedCrossover(),
+        ep.TreeMutation(rate=0.2, kinds=["replace"]),
+        ep.from_deap(accuracy, weights=(1.0,)),
+        ep.ElitistReplacement(),
+    ]
+    return evomed.evolve(plugins, population_size=100, max_generations=40, seed=seed)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """SASEGASA, one population with offspring selection and a plain GA on 100 cities.
 
-All get the same operators and the same evaluations. A run that stalls before it has spent them
-starts again with the rest, and the best tour counts.
+All get the same operators and evaluations; the GA also runs with rates that suit it better.
+A run that stalls before it has spent its evaluations starts again, and the best tour counts.
 """
 
 import argparse
@@ -14,8 +14,10 @@ import evomed_plugins as ep
 
 def algorithms(villages):
     offspring = [ep.GenderSpecific(), ep.OffspringSelection(0.8, 0.3, 0.7, max_pressure=30)]
+    plain = [ep.Tournament(3), ep.ElitistReplacement()]
     return {
-        "plain GA": [ep.Tournament(3), ep.ElitistReplacement()],
+        "plain GA": plain,
+        "plain GA, own rates": [*plain, ep.OrderCrossover(0.7), ep.Inversion(0.2)],
         "offspring selection": offspring,
         "SASEGASA": [*offspring, ep.SASEGASA(villages)],
     }
@@ -44,7 +46,9 @@ def main():
     for name, plugins in algorithms(options.villages).items():
         lengths, runs = np.transpose(
             [
-                shortest(problem + plugins, options.population, options.evaluations, seed)
+                shortest(
+                    evomed.override(problem, plugins), options.population, options.evaluations, seed
+                )
                 for seed in range(options.seeds)
             ]
         )

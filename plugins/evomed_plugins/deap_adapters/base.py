@@ -14,7 +14,6 @@ from evomed.batch import Array
 from evomed.errors import suggestion
 from evomed.roles import name_of
 from evomed_plugins.global_random import seeded_globals
-from evomed_plugins.representations.vectors import Vectors
 
 DeapFunction = Callable[..., Any] | str
 
@@ -75,8 +74,8 @@ class Adapter:
 
 def decode_all(representation: Any, genes: Array) -> list[Any]:
     """Fresh individuals, which DEAP's operators may change in place."""
-    if isinstance(representation, Vectors):
-        return representation.decode(genes)
+    if hasattr(representation, "decode_all"):
+        return list(representation.decode_all(genes))
     if hasattr(representation, "decode"):
         return [representation.decode(row) for row in genes]
     return list(genes.tolist())

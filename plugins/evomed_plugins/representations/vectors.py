@@ -34,7 +34,10 @@ class Vectors(ABC):
         return genes
 
     def decode(self, genes: Array) -> list[Any]:
-        """One row of genes as a list, or several as a list of lists."""
+        """One row of genes as a list."""
+        return self.decode_all(genes[None])[0]
+
+    def decode_all(self, genes: Array) -> list[list[Any]]:
         return list((genes.view(np.uint8) if genes.dtype == bool else genes).tolist())
 
     def encode(self, individuals: Iterable[Sequence[float]], clip: bool = False) -> Array:
