@@ -1,0 +1,210 @@
+"""An SVM whose C, γ and features a genetic algorithm chooses (Kharrat et al., 2011)."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+import evomed_plugins as parts
+from evomed.batch import Array
+from evomed.errors import check_number
+from evomed_learn.estimators.search import Search
+from evomed_learn.estimators.svm_base import EvolvedSVM, Prepared
+from evomed_learn.notices import notify
+from evomed_learn.svm_model import Kernel
+from evomed_learn.tables.training import Training
+from evomed_plugins.fitness.svm.gram import gram
+from evomed_plugins.fitness.svm.rbf import RBFCoding, RBFCrossValidation
+from evomed_plugins.representations.formulas.expression import Constant, nodes_of
+from evomed_plugins.representations.kernels.expressions import LINEAR, format_kernel, rbf
+
+# Generations without a gain that end a search for two parameters, and one for features too.
+PATIENCE, PATIENCE_FOR_FEATURES = 3, 10
+MOST_MUTABLE_GENES = 20
+
+
+class GeneticSVC(EvolvedSVM):
+    """An SVM with the RBF kernel, on standardised features, tuned by cross-validation.
+
+    Parameters
+    ----------
+    population_size : int
+    coding : "real" or "binary"
+        Real genes with arithmetic crossover, or Gray codes with two-point crossover.
+    C_range, gamma_range : (low, high)
+        Both are searched on a log scale.
+    select_features : bool
+        Whether the search also chooses a subset of the features.
+    feature_penalty : float
+        What using all features then costs, in units of the score.
+    scoring : str or callable
+        A scorer of scikit-learn, which the search maximises.
+    pos_label : label, optional
+        The class that a score such as "recall" or "f1" is about.
+    class_weight : "balanced", dict or None
+    crossover_rate, mutation_rate : float
+        The chance that a child is crossed, and that one of its genes mutates. Among more than
+        twenty genes, mutations are thinned to as many as twenty would have.
+    max_generations : int
+    patience : int, optional
+        Stop after so many generations without a gain; by default 3, or 10 if features are chosen.
+    max_evaluations : int, optional
+        By default the generations alone limit the search.
+    cv : int
+        The folds of the search. They keep each patient whole.
+    search_rows : int
+        Of a longer table, the search sees a subsample of about this many rows.
+    max_iter : int, optional
+        The cap on the iterations of a candidate's solver; by default 20 a row, and at least 5,000.
+    max_time, categorical, missing_values, plugins, checkpoint, random_state, n_jobs, verbose
+        As for `OffspringSelectionClassifier`.
+
+    Attributes
+    ----------
+    C_, gamma_, selected_features_, search_score_, n_support_
+    classes_, used_columns_, n_evaluations_, logbook_, stop_reason_
+    """
+
+    def __init__(
+        self,
+        *,
+        population_size: int = 30,
+        coding: str = "real",
+        C_range: Sequence[float] = RBFCoding.C_range,
+        gamma_range: Sequence[float] = RBFCoding.gamma_range,
+        select_features: bool = False,
+        feature_penalty: float = 0.01,
+        scoring: Any = "accuracy",
+        pos_label: Any = None,
+        class_weight: Any = None,
+        crossover_rate: float = 0.9,
+        mutation_rate: float = 0.1,
+        max_generations: int = 50,
+        patience: int | None = None,
+        max_evaluations: int | None = None,
+        cv: int = 5,
+        search_rows: int = 2000,
+        max_iter: int | None = None,
+        max_time: float | None = None,
+        categorical: Any = None,
+        missing_values: Any = None,
+        plugins: Sequence[object] | None = None,
+        checkpoint: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.population_size = population_size
+        self.coding = coding
+        self.C_range = C_range
+        self.gamma_range = gamma_range
+        self.select_features = select_features
+        self.feature_penalty = feature_penalty
+        self.scoring = scoring
+        self.pos_label = pos_label
+        self.class_weight = class_weight
+        self.crossover_rate = crossover_rate
+        self.mutation_rate = mutation_rate
+        self.max_generations = max_generations
+        self.patience = patience
+        self.max_evaluations = max_evaluations
+        self.cv = cv
+        self.search_rows = search_rows
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.categorical = categorical
+        self.missing_values = missing_values
+        self.plugins = plugins
+        self.checkpoint = checkpoint
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @property
+    def C_(self) -> float:
+        check_is_fitted(self)
+        return self.model_.C
+
+    @property
+    def gamma_(self) -> float:
+        """γ, for standardised features."""
+        check_is_fitted(self)
+        nodes = nodes_of(self.model_.kernel.formula.expression)
+        return -next(node.value for node in nodes if isinstance(node, Constant))
+
+    @property
+    def selected_features_(self) -> list[str]:
+        """The features that the SVM reads. Each category of a column is one."""
+        check_is_fitted(self)
+        names = self.preparation_.feature_names
+        return [names[index] for index in self.model_.inputs]
+
+    @property
+    def search_score_(self) -> float:
+        """The winner's fitness in the search: its inner score less the price of its features.
+
+        It is the best of many tries on the same rows, so it overstates what new rows would give.
+        """
+        check_is_fitted(self)
+        # A file cannot tell the sign of an infinity.
+        scores = (row["best"] for row in self.logbook_ if math.isfinite(row["best"]))
+        return float(max(scores, default=-math.inf))
+
+    def describe(self) -> str:
+        """The kernel, the features and the size of the SVM."""
+        check_is_fitted(self)
+        return self._describe(
+            format_kernel(self.model_.kernel.formula.expression),
+            f"The search's own score: {self.search_score_:.3f}. It was the best of many tries on "
+            "the training rows, and says too much about new ones.",
+        )
+
+    def _breeding(self, coding: RBFCoding) -> list[object]:
+        check_number("mutation_rate", self.mutation_rate, 0, 1)
+        genes = coding.representation
+        gene_rate = self.mutation_rate * min(1, MOST_MUTABLE_GENES / (genes.length or 1))
+        operators: list[object] = [
+            parts.PointCrossover(self.crossover_rate),
+            parts.BitFlip(gene_rate=gene_rate),
+        ]
+        if self.coding == "real":
+            # A gene for a feature must pass 0.5 to change anything.
+            scale = 0.3 if self.select_features else 0.1
+            operators = [
+                parts.ArithmeticCrossover(self.crossover_rate, extension=0.25),
+                parts.GaussianMutation(gene_rate=gene_rate, scale=scale),
+            ]
+        patience = self.patience
+        if patience is None:
+            patience = PATIENCE_FOR_FEATURES if self.select_features else PATIENCE
+        check_number("patience", patience, 1, whole=True)
+        survival = parts.ElitistReplacement(), parts.Stagnation(patience)
+        return [genes, parts.Tournament(3), *operators, *survival]
+
+    def _evolve(self, rows: Prepared, search: Search) -> tuple[Kernel, float, Array]:
+        count = rows.sample.X.shape[1]
+        coding = RBFCoding(count, self.coding, self.select_features, self.C_range, self.gamma_range)
+        fitness = RBFCrossValidation(
+            coding=coding,
+            scoring=self.scoring,
+            feature_penalty=self.feature_penalty,
+            class_weight=self.class_weight,
+            max_iter=self.max_iter,
+        )
+        defaults = [*self._breeding(coding), parts.Cached(fitness)]
+        # scikit-learn's default is among the first candidates, so the search never ends below it.
+        recipe = self._recipe_for(rows, defaults, [coding.encode(1.0, 1 / count)])
+        result = search.evolve("settings", recipe, max_generations=self.max_generations)
+        if not np.isfinite(result.winner.cost[0, 0]):
+            notify("no candidate had a score: the solver reached max_iter, or the scorer gave none")
+        best = coding.decode(result.winner.genes[0])
+        kernel = rows.kernel(rbf(best.gamma), best.features)
+        return kernel, best.C, kernel.values(rows.standardised()[:, best.features])
+
+    def _default_evaluations(self, training: Training) -> None:
+        return None
+
+    def _compile(self) -> None:
+        gram(LINEAR, np.zeros((200, 1)))

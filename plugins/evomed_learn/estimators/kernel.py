@@ -1,0 +1,247 @@
+"""An SVM whose kernel is evolved in two stages (Kim and Choi, 2012)."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+from deap import gp
+from sklearn.utils.validation import check_is_fitted
+
+import evomed
+import evomed_plugins as parts
+from evomed import Batch, EvomedError
+from evomed.batch import Array
+from evomed.errors import check_number
+from evomed.roles import roles_of
+from evomed_learn.estimators.search import Search
+from evomed_learn.estimators.svm_base import EvolvedSVM, Prepared
+from evomed_learn.notices import listing, notify
+from evomed_learn.row_kernel import RowKernel
+from evomed_learn.svm_model import Kernel, as_tuples
+from evomed_learn.tables.training import Training
+from evomed_plugins.fitness.svm.gram import gram
+from evomed_plugins.fitness.svm.mercer import KernelRows, MercerTest, needs_whitening, spread
+from evomed_plugins.fitness.svm.pruning import pruned
+from evomed_plugins.fitness.svm.recall import RecallWeightedSVM
+from evomed_plugins.representations.formulas.expression import Expression
+from evomed_plugins.representations.kernels.expressions import LINEAR, kernel_tree, rbf, to_kernel
+from evomed_plugins.representations.kernels.primitives import PRIMITIVES, kernel_primitives
+from evomed_plugins.selection.distinct import DistinctSurvival
+
+# The default budget holds up to this many features, and shrinks with more.
+EVALUATIONS, FEWEST_EVALUATIONS, USUAL_FEATURES = 8000, 2000, 50
+MOST_FEATURES, MOST_FEATURES_TO_WHITEN = 1000, 200
+# A first-stage evaluation takes about a hundredth of the time of an SVM's.
+FIRST_STAGE_SHARE = 0.75
+CROSSOVER_RATE, FIRST_MUTATION_RATE, SECOND_MUTATION_RATE = 0.8, 0.4, 0.1
+ISLANDS = 4
+# Times 1 ÷ features.
+STARTING_GAMMAS = (0.25, 1.0, 0.0625)
+FINALISTS = 20
+# The user's plugins in these roles serve both stages, and all others the second.
+BREEDING_ROLES = {"populate", "select", "cross", "mutate", "map"}
+
+
+class KernelClassifier(EvolvedSVM):
+    """An SVM with an evolved kernel, which is positive semidefinite on the training rows.
+
+    GP-1 breeds kernels that Mercer's test does not reject. They start GP-2, which judges them
+    by a cross-validated SVM, and gathers the valid ones by absorbing evolution.
+
+    Parameters
+    ----------
+    population_size : int
+        For GP-1, and for GP-2's islands together.
+    functions : list of names, optional
+        By default all of `kernel_primitives`; "mhdist" only up to 200 features.
+    max_depth, max_length : int
+        The most levels and nodes of a kernel.
+    standard_kernels : bool
+        Whether linear and RBF kernels are among the first; False starts as the paper does.
+    alpha, beta, complexity : float
+        The weights of precision, of recall and of the SVM's size. See `RecallWeightedSVM`.
+    pos_label : label, optional
+        The class whose recall counts. If it is neither stated nor evident, all count equally.
+    C : float
+    class_weight : "balanced", dict or None
+    max_evaluations : int, optional
+        GP-1 gets three quarters. By default 8,000, and fewer above 50 features.
+    cv : int
+        The folds of the search. They keep each patient whole.
+    search_rows : int
+        Of a longer table, the search sees a subsample of about this many rows.
+    max_iter : int, optional
+        The cap on the iterations of a candidate's solver; by default 20 a row, and at least 5,000.
+    max_time, categorical, missing_values, plugins, checkpoint, random_state, n_jobs, verbose
+        As for `OffspringSelectionClassifier`.
+
+    Attributes
+    ----------
+    kernel_, n_support_, classes_, used_columns_, n_evaluations_, logbook_, stop_reason_
+    """
+
+    def __init__(
+        self,
+        *,
+        population_size: int = 200,
+        functions: Sequence[str] | None = None,
+        max_depth: int = 8,
+        max_length: int = 25,
+        standard_kernels: bool = True,
+        alpha: float = 0.2,
+        beta: float = 0.8,
+        complexity: float = 0.0,
+        pos_label: Any = None,
+        C: float = 1.0,
+        class_weight: Any = "balanced",
+        max_evaluations: int | None = None,
+        cv: int = 5,
+        search_rows: int = 1000,
+        max_iter: int | None = None,
+        max_time: float | None = None,
+        categorical: Any = None,
+        missing_values: Any = None,
+        plugins: Sequence[object] | None = None,
+        checkpoint: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.population_size = population_size
+        self.functions = functions
+        self.max_depth = max_depth
+        self.max_length = max_length
+        self.standard_kernels = standard_kernels
+        self.alpha = alpha
+        self.beta = beta
+        self.complexity = complexity
+        self.pos_label = pos_label
+        self.C = C
+        self.class_weight = class_weight
+        self.max_evaluations = max_evaluations
+        self.cv = cv
+        self.search_rows = search_rows
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.categorical = categorical
+        self.missing_values = missing_values
+        self.plugins = plugins
+        self.checkpoint = checkpoint
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @property
+    def kernel_(self) -> RowKernel:
+        """The kernel: printable, and a function from two raw tables to their Gram matrix."""
+        check_is_fitted(self)
+        return RowKernel(self.model_.kernel, self.preparation_)
+
+    def describe(self) -> str:
+        """The kernel, the features and the size of the SVM."""
+        return self._describe(str(self.kernel_))
+
+    def _check_size(self, rows: int, features: int) -> None:
+        super()._check_size(rows, features)
+        if features > MOST_FEATURES:
+            raise EvomedError(
+                f"the table has {features:,} features; kernels are evolved for at most "
+                f"{MOST_FEATURES:,}. GeneticSVC takes more"
+            )
+
+    def _breeding(self, features: int, mutation_rate: float) -> list[object]:
+        functions = self.functions
+        if functions is None and features > MOST_FEATURES_TO_WHITEN:
+            functions = [name for name in PRIMITIVES if name != "mhdist"]
+        return [
+            parts.Trees(kernel_primitives(functions), self.max_depth, self.max_length),
+            parts.Tournament(3),
+            parts.TypedCrossover(),
+            parts.TreeMutation(mutation_rate),
+        ]
+
+    def _evolve(self, rows: Prepared, search: Search) -> tuple[Kernel, float, Array]:
+        check_number("population_size", self.population_size, 2, whole=True)
+        weights = {"alpha": self.alpha, "beta": self.beta, "complexity": self.complexity}
+        fitness = RecallWeightedSVM(
+            class_weight=self.class_weight, max_iter=self.max_iter, C=self.C, **weights
+        )
+        if self.positive_class_ is None and len(self.classes_) == 2:
+            notify(
+                f"neither of {listing(self.classes_)} is evidently positive, so the recall of both "
+                "counts equally; name one with pos_label (--positive)"
+            )
+        starts = self._first_stage(rows, search)
+        islands = min(ISLANDS, self.population_size // 2)
+        defaults = [
+            *self._breeding(rows.sample.X.shape[1], SECOND_MUTATION_RATE),
+            parts.ElitistReplacement(),
+            parts.AbsorbingEvolution(islands=islands, capacity=self.population_size // islands),
+            parts.Cached(fitness),
+        ]
+        return self._accept(search.evolve("GP-2", self._recipe_for(rows, defaults, starts)), rows)
+
+    def _first_stage(self, rows: Prepared, search: Search) -> list[gp.PrimitiveTree]:
+        """The trees that GP-2 starts from, the standard ones first."""
+        X = rows.sample.X
+        defaults = [*self._breeding(X.shape[1], FIRST_MUTATION_RATE), DistinctSurvival()]
+        shared = [each for each in self.plugins or () if _breeds(each)]
+        recipe = evomed.override([*defaults, MercerTest(X, whole=False)], shared)
+        trees: Any = next(each for each in recipe if "populate" in roles_of(each))
+        standard = []
+        for kernel in _standard_kernels(X.shape[1]) if self.standard_kernels else ():
+            tree = kernel_tree(trees.primitives, kernel)
+            if tree and len(tree) <= trees.max_length and tree.height < trees.max_depth:
+                standard.append(tree)
+        standard = standard[: self.population_size]
+        result = search.evolve("GP-1", [*recipe, parts.StartFrom(standard)], FIRST_STAGE_SHARE)
+        return [*standard, *map(trees.decode, result.population.best(self.population_size).genes)]
+
+    def _accept(self, result: evomed.Result, rows: Prepared) -> tuple[Kernel, float, Array]:
+        """The best kernel that satisfies Mercer's condition on all training rows."""
+        searched, X = KernelRows(rows.sample.X), rows.standardised()
+        for found in _finalists(result, searched):
+            kernel = pruned(found, searched)
+            if (matrix := searched.valid_gram(kernel, X)) is not None:
+                break
+        else:
+            notify("no evolved kernel was both valid and of use, so the kernel is a standard RBF")
+            kernel = rbf(float(f"{1 / X.shape[1]:.3g}"))
+            matrix = gram(kernel, X)
+        factor = float(f"{1 / (spread(matrix) or 1):.3g}")
+        matrix *= factor
+        whitening = as_tuples(searched.whitening) if needs_whitening(kernel) else ()
+        stored = msgspec.structs.replace(rows.kernel(kernel), factor=factor, whitening=whitening)
+        return stored, self.C, matrix
+
+    def _default_evaluations(self, training: Training) -> int:
+        by_width = EVALUATIONS * USUAL_FEATURES // training.X.shape[1]
+        return min(max(by_width, FEWEST_EVALUATIONS), EVALUATIONS)
+
+    def _compile(self) -> None:
+        test = MercerTest(np.eye(3), whole=False)
+        recipe = [*self._breeding(1, 1.0), DistinctSurvival(), test]
+        evomed.evolve(recipe, population_size=4, max_evaluations=8, seed=0)
+        gram(LINEAR, np.zeros((200, 1)))
+
+
+def _breeds(plugin: object) -> bool:
+    return bool(set(roles_of(plugin)) & BREEDING_ROLES)
+
+
+def _standard_kernels(features: int) -> list[Expression]:
+    return [LINEAR, *(rbf(gamma / features) for gamma in STARTING_GAMMAS)]
+
+
+def _finalists(result: evomed.Result, rows: KernelRows) -> Iterator[Expression]:
+    """The best kernels that are different functions; of equal costs, the shortest first."""
+    trees, everyone = result.algorithm.representation, result.population
+    everyone = everyone.take(np.lexsort([trees.sizes(everyone.genes), everyone.cost[:, 0]]))
+    is_tie = everyone.cost[:, 0] == result.winner.cost[0, 0]
+    ranked, seen = Batch.concat([everyone.take(is_tie), result.winner, everyone]), {0}
+    for genes in ranked.genes[np.isfinite(ranked.cost[:, 0])]:
+        kernel = to_kernel(trees, genes)
+        if len(seen) <= FINALISTS and (signature := rows.signature(kernel)) not in seen:
+            seen.add(signature)
+            yield kernel

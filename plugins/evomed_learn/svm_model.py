@@ -1,0 +1,154 @@
+"""A fitted support vector machine, as it predicts and as it is stored."""
+
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from evomed import EvomedError
+from evomed.batch import Array
+from evomed_learn.calibration import Calibration
+from evomed_plugins.fitness.svm.gram import gram
+from evomed_plugins.fitness.svm.machine import Decisions, Machine
+from evomed_plugins.representations.formulas.expression import (
+    Apply,
+    Constant,
+    Expression,
+    Input,
+    nodes_of,
+)
+from evomed_plugins.representations.formulas.functions import BUILT_IN
+from evomed_plugins.representations.formulas.parsing import DEEPEST
+from evomed_plugins.representations.kernels.expressions import ROWS
+from evomed_plugins.representations.kernels.primitives import VECTOR_FUNCTIONS
+
+_FUNCTIONS = BUILT_IN | VECTOR_FUNCTIONS
+
+
+class KernelFormula:
+    """A kernel in a model. In a file it is a list in prefix order: names, numbers, "x" and "y"."""
+
+    def __init__(self, expression: Expression) -> None:
+        self.expression = expression
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, KernelFormula) and self.expression == other.expression
+
+    def to_json(self) -> list[Any]:
+        return [_node_to_json(node) for node in nodes_of(self.expression)]
+
+    @classmethod
+    def from_json(cls, nodes: list[Any]) -> "KernelFormula":
+        remaining = iter(nodes)
+
+        def read(depth: int) -> Expression:
+            match next(remaining, None):
+                case "x" | "y" as row:
+                    return ROWS[row == "y"]
+                case str(name) if name in _FUNCTIONS and depth < DEEPEST:
+                    function = _FUNCTIONS[name]
+                    return Apply(function, tuple(read(depth + 1) for _ in function.takes))
+                case float(value):
+                    return Constant(value)
+            raise ValueError("the kernel is malformed or nested too deeply")
+
+        expression = read(0)
+        if list(remaining):
+            raise ValueError("the kernel has nodes to spare")
+        return cls(expression)
+
+
+def _node_to_json(node: Expression) -> Any:
+    if isinstance(node, Input):
+        return "xy"[node.index]
+    if isinstance(node, Constant):
+        return float(node.value)
+    if _FUNCTIONS.get(node.function.name) is not node.function:
+        raise EvomedError(
+            f"the kernel uses your function {node.function.name!r}, and a model file holds no code"
+        )
+    return node.function.name
+
+
+class Kernel(Struct, frozen=True):
+    """factor × formula(x, y), where x and y are rows of (features[inputs] − means) ÷ scales.
+
+    Attributes
+    ----------
+    whitening : the matrix behind Mahalanobis distances, if the formula has any
+    """
+
+    formula: KernelFormula
+    inputs: tuple[int, ...]
+    means: tuple[float, ...]
+    scales: tuple[float, ...]
+    factor: float = 1.0
+    whitening: tuple[tuple[float, ...], ...] = ()
+
+    def __post_init__(self) -> None:
+        lengths = {len(self.means), len(self.scales), *map(len, self.whitening)}
+        if lengths != {len(self.inputs)} or len(self.whitening) not in (0, len(self.inputs)):
+            raise ValueError("the kernel's scaling does not match its inputs")
+
+    def standardised(self, rows: Array) -> Array:
+        """Rows that hold the inputs alone, as x or y."""
+        with np.errstate(over="ignore"):
+            return np.asarray((rows - np.array(self.means)) / np.array(self.scales))
+
+    def values(self, A: Array, B: Array | None = None, first_row: int = 1) -> Array:
+        """The Gram matrix of standardised rows. `first_row` numbers A's rows in a message."""
+        whitening = np.array(self.whitening) if self.whitening else None
+        matrix = gram(self.formula.expression, A, B, whitening)
+        with np.errstate(all="ignore"):
+            matrix *= self.factor
+            finite = np.isfinite(matrix.sum(axis=1))
+        if not finite.all():
+            raise EvomedError(
+                f"the kernel has no finite value for data row {first_row + finite.argmin()}; "
+                "check that row's values and units"
+            )
+        return matrix
+
+
+class SVMModel(Struct, frozen=True):
+    """A kernel and a `Machine`. The support vectors are training rows, in the user's units."""
+
+    kernel: Kernel
+    C: float
+    support_vectors: tuple[tuple[float, ...], ...]
+    counts: tuple[int, ...]
+    coefficients: tuple[tuple[float, ...], ...]
+    intercepts: tuple[float, ...]
+    calibration: Calibration
+
+    def __post_init__(self) -> None:
+        classes, total = len(self.counts), len(self.support_vectors)
+        if not (
+            sum(self.counts) == total
+            and min(self.counts) >= 0
+            and list(map(len, self.coefficients)) == [total] * (classes - 1)
+            and len(self.intercepts) == classes * (classes - 1) // 2
+            and set(map(len, self.support_vectors)) == {len(self.inputs)}
+        ):
+            raise ValueError("the support vectors do not match their coefficients")
+
+    @property
+    def inputs(self) -> list[int]:
+        return list(self.kernel.inputs)
+
+    def decisions(self, X: Array) -> Decisions:
+        kernel = self.kernel
+        rows = kernel.standardised(X[:, self.inputs])
+        support = kernel.standardised(np.array(self.support_vectors))
+        machine = Machine(*map(np.array, (self.counts, self.coefficients, self.intercepts)))
+        return machine.decisions(lambda s: kernel.values(rows[s], support, s.start + 1), len(X))
+
+    def probabilities(self, X: Array) -> Array:
+        return self.calibration.probabilities(self.decisions(X).scores)
+
+    def decide(self, X: Array) -> Array:
+        return self.decisions(X).classes
+
+
+def as_tuples(matrix: Array) -> tuple[tuple[float, ...], ...]:
+    return tuple(map(tuple, matrix.tolist()))

@@ -1,0 +1,154 @@
+"""A kernel's values for all pairs of rows, in blocks that stay in the processor's cache.
+
+Within a block a scalar has the shape (rows, columns) and a vector (coordinates, rows, columns).
+What reads only x has one column, and what reads only y one row.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evomed.batch import Array
+from evomed_plugins.fitness.svm.pairwise import PRODUCT, add_up, mirror
+from evomed_plugins.representations.formulas.expression import Expression, Input, Leaf, fold
+from evomed_plugins.representations.formulas.functions import Function, add, mul, pow_, square, sub
+from evomed_plugins.representations.kernels.primitives import VectorFunction, vector_of
+
+NEITHER, READS_X, READS_Y, READS_BOTH = range(4)
+BLOCK_CELLS, BLOCK_COLUMNS = 1 << 14, 256
+# Vectors that depend on both rows make a block as much larger as they are long.
+VECTOR_BLOCK_CELLS = 1 << 15
+# The covariance is moved this far towards a multiple of the identity.
+SHRINKAGE = 0.1
+
+
+class _Step(NamedTuple):
+    """A function of formulas, "sum" (see `add_up`) with a `p`, "whiten", or a leaf.
+
+    A leaf's arguments are none, and it is "x", "y", "number" or "vector" with a number or seed
+    as its `value`, or "known" with an array.
+    """
+
+    what: Any
+    arguments: tuple["_Step", ...] = ()
+    value: Any = None
+    reads: int = NEITHER
+
+
+def whitening_of(X: Array) -> Array:
+    """The matrix that turns Mahalanobis distances among these rows into Euclidean ones."""
+    covariance = np.atleast_2d(np.cov(X, rowvar=False))
+    variances, axes = np.linalg.eigh(covariance)
+    shrunk = (1 - SHRINKAGE) * variances + SHRINKAGE * (variances.mean() or 1.0)
+    return np.asarray((axes / np.sqrt(shrunk)) @ axes.T)
+
+
+def gram(
+    kernel: Expression, A: Array, B: Array | None = None, whitening: Array | None = None
+) -> Array:
+    """The kernel for each row of A, as x, with each row of B, as y. By default B is A."""
+    step = fold(kernel, _leaf, _lower)
+    x, y = A.T[:, :, None], (A if B is None else B).T[:, None, :]
+    out = np.empty((x.shape[1], y.shape[2]))
+    with np.errstate(all="ignore"):
+        if out.size * len(x) <= VECTOR_BLOCK_CELLS:
+            out[:] = _compute(step, x, y, whitening)
+            return out
+        halved = B is None and _form(step, "xy") == _form(step, "yx")
+        step = _with_known(step, x, y, whitening)
+        cells = VECTOR_BLOCK_CELLS // len(x) if _is_wide(step) else BLOCK_CELLS
+        width = min(max(cells, 16), BLOCK_COLUMNS, out.shape[1])
+        height = max(1, cells // width)
+        for top in range(0, len(out), height):
+            for left in range(top if halved else 0, out.shape[1], width):
+                block = slice(top, top + height), slice(left, left + width)
+                out[block] = _compute(step, x, y, whitening, block)
+    if halved:
+        mirror(out)
+    return out
+
+
+def _step(what: Any, *arguments: _Step, value: Any = None) -> _Step:
+    reads = NEITHER
+    for argument in arguments:
+        reads |= argument.reads
+    return _Step(what, arguments, value, reads)
+
+
+def _leaf(node: Leaf) -> _Step:
+    if isinstance(node, Input):
+        return _Step("xy"[node.index], reads=(READS_X, READS_Y)[node.index])
+    return _Step("number", value=node.value)
+
+
+def _lower(function: Function, *arguments: _Step) -> _Step:
+    """Express each norm and distance as one sum, so that x − y is never stored."""
+    first = arguments[0]
+    if function is pow_ and arguments[1] == _Step("number", value=2.0):
+        return first.arguments[0] if first[::2] == ("root", 2.0) else _step(square, first)
+    if not isinstance(function, VectorFunction):
+        return _step(function, *arguments)
+    if function.name == "random_vector":
+        return _Step("vector", value=first.value)
+    if function.name == "dot":
+        return _step("sum", *arguments, value=PRODUCT)
+    p, ends = 2.0, arguments
+    if function.name in ("p_norm", "p_distance"):
+        p, ends = arguments[-1].value, arguments[:-1]
+    if function.name == "mahalanobis":
+        ends = tuple(_step("whiten", end) for end in ends)
+    if len(ends) == 1:
+        ends = first.arguments if first.what is sub else (first, _Step("vector"))
+    return _step("root", _step("sum", *ends, value=p), value=p)
+
+
+def _form(step: _Step, names: str) -> str:
+    """Text that is the same for steps which differ only in the order of a sum or a product."""
+    if step.what in ("x", "y"):
+        return names[step.what == "y"]
+    forms = [_form(argument, names) for argument in step.arguments]
+    commutes = step.what in (add, mul, "sum")
+    return f"{id(step.what)} {step.value}({', '.join(sorted(forms) if commutes else forms)})"
+
+
+def _with_known(step: _Step, x: Array, y: Array, whitening: Array | None) -> _Step:
+    """Work out, once a row, each branch that does not read both rows."""
+    if step.reads != READS_BOTH:
+        return _Step("known", value=_compute(step, x, y, whitening), reads=step.reads)
+    return step._replace(arguments=tuple(_with_known(a, x, y, whitening) for a in step.arguments))
+
+
+def _is_wide(step: _Step) -> bool:
+    """Whether some vector depends on both rows."""
+    if step.what == "sum":
+        return any(argument.reads == READS_BOTH for argument in step.arguments)
+    return any(map(_is_wide, step.arguments))
+
+
+def _compute(
+    step: _Step, x: Array, y: Array, whitening: Array | None, block: Any = None
+) -> Array | np.float64:
+    what, value = step.what, step.value
+    given: list[Any] = [_compute(each, x, y, whitening, block) for each in step.arguments]
+    if isinstance(what, Function):
+        return np.asarray(what.meaning(np, *given) if what.meaning else what(*given))
+    if what == "sum":
+        return add_up(given[0], given[1], value)
+    if what == "root":
+        return np.asarray(np.sqrt(given[0]) if value == 2 else given[0] ** (1 / value))
+    if what == "known":
+        if step.reads == NEITHER:
+            return np.asarray(value)
+        return np.asarray(
+            value[..., block[0], :] if step.reads == READS_X else value[..., block[1]]
+        )
+    if what == "number":
+        return np.float64(value)
+    if what == "vector":
+        return (np.zeros(len(x)) if value is None else vector_of(value, len(x)))[:, None, None]
+    if what == "whiten":
+        if whitening is None:
+            raise ValueError("a Mahalanobis distance needs a whitening matrix")
+        flat = given[0].reshape(len(x), 1, -1)
+        return add_up(whitening[:, :, None], flat, PRODUCT).reshape(given[0].shape)
+    return x if what == "x" else y

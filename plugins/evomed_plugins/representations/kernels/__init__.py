@@ -1,0 +1,1 @@
+"""Kernels of two rows, x and y, as typed trees of scalars and vectors."""
