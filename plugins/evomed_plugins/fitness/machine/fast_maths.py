@@ -20,7 +20,7 @@ _MANTISSA_BITS = 23
 _ROOT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))
 
 
-def _polynomial(x: Lanes, f: Callable[[Array], Array], low: float, high: float, degree: int) -> Any:
+def polynomial(x: Lanes, f: Callable[[Array], Array], low: float, high: float, degree: int) -> Any:
     """Approximate `f` by interpolation at Chebyshev points."""
     fitted = np.polynomial.Chebyshev.interpolate(f, degree, domain=[low, high])
     result, *rest = fitted.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist()
@@ -62,7 +62,7 @@ class FastMaths:
         rest = _less_multiple(x, rounded - _ROUNDER, math.log(2))
         power_of_two = ((rounded.recast() + 127) << _MANTISSA_BITS).recast()
         return (
-            1.0 + rest * _polynomial(rest, lambda r: np.expm1(r) / r, -0.35, 0.36, 4)
+            1.0 + rest * polynomial(rest, lambda r: np.expm1(r) / r, -0.35, 0.36, 4)
         ) * power_of_two
 
     @staticmethod
@@ -71,7 +71,7 @@ class FastMaths:
         bits = x.recast() - _ROOT_HALF_BITS
         rest = ((bits & (2**_MANTISSA_BITS - 1)) + _ROOT_HALF_BITS).recast() - 1.0
         whole = (bits >> _MANTISSA_BITS).to_float() * math.log(2) + (x - x)
-        return rest * _polynomial(rest, lambda r: np.log1p(r) / r, -0.293, 0.415, 7) + whole
+        return rest * polynomial(rest, lambda r: np.log1p(r) / r, -0.293, 0.415, 7) + whole
 
     @classmethod
     def sin(cls, x: Lanes, turned: float = 0.0) -> Any:
@@ -83,7 +83,7 @@ class FastMaths:
         # Far out, float32 cannot tell turns apart; the clip keeps the result bounded.
         rest = (clip(cls, rest, -1.6, 1.6).recast() ^ (rounded.recast() << 31)).recast()
         square = rest * rest
-        series = _polynomial(square, lambda s: (np.sinc(np.sqrt(s) / np.pi) - 1) / s, 0, 2.56, 3)
+        series = polynomial(square, lambda s: (np.sinc(np.sqrt(s) / np.pi) - 1) / s, 0, 2.56, 3)
         return rest + rest * square * series
 
     @classmethod

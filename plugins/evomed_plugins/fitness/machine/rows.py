@@ -51,7 +51,7 @@ def _operations(trees: Trees) -> tuple[Array, list[Foreign]]:
     return _OPERATIONS[trees]
 
 
-def _aligned(*shape: int) -> Array:
+def aligned(*shape: int) -> Array:
     """Float32 zeros whose vectors do not straddle cache lines."""
     memory = np.zeros(4 * math.prod(shape) + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
@@ -63,7 +63,7 @@ class Rows:
 
     def __init__(self, X: Array, y: Array | None = None, weights: Array | None = None) -> None:
         self.count, self.n_inputs = X.shape
-        self.blocks = _aligned(math.ceil(self.count / WIDTH), FIRST_INPUT + self.n_inputs, WIDTH)
+        self.blocks = aligned(math.ceil(self.count / WIDTH), FIRST_INPUT + self.n_inputs, WIDTH)
         padding = -self.count % WIDTH
         # Copies of the last row, with no weight, cannot overflow where no real row does.
         for column, values in enumerate(X.T, FIRST_INPUT):
@@ -127,7 +127,7 @@ class Rows:
                 np.empty((TREES_PER_GROUP, 2 * length), STEP),
                 np.empty(TREES_PER_GROUP, int),
             )
-            scratch = programs, starts, _aligned(length + 1, WIDTH)
+            scratch = programs, starts, aligned(length + 1, WIDTH)
             run_trees(*given, losses[rows], values[rows], sums[rows], *scratch, tile)
 
         in_threads(work, len(genes), n_jobs, len(self.blocks) * SECONDS_PER_BLOCK)
