@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 import evomed_learn
 from evomed import EvomedError
 from evomed_learn.estimators.base import RUNNING, EvolvedEstimator
+from evomed_learn.notices import notify
 from evomed_learn.tables.preparation import Preparation
 from evomed_plugins.files import replacing
 
@@ -50,6 +51,10 @@ def save(model: EvolvedEstimator, path: str | os.PathLike[str]) -> None:
     """
     check_is_fitted(model)
     settings = {k: _plain(v) for k, v in model.get_params(deep=False).items() if k not in RUNNING}
+    if isinstance(missing := model.missing_values, Mapping):
+        # JSON's keys are text, so positions become names.
+        names = dict(enumerate(model.preparation_.names))
+        settings["missing_values"] = _plain({names.get(k, k): v for k, v in missing.items()})
     document = _Document(
         FORMAT,
         VERSION,
@@ -65,6 +70,8 @@ def save(model: EvolvedEstimator, path: str | os.PathLike[str]) -> None:
     encoded = msgspec.json.format(msgspec.json.encode(document, enc_hook=_encode), indent=1)
     with replacing(path, binary=True) as file:
         file.write(encoded + b"\n")
+    if notice := getattr(model, "saving_notice", None):
+        notify(notice)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -157,11 +164,9 @@ _NOT_PLAIN = object()
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic | pd.Index):
         value = value.tolist()
-    if isinstance(value, Mapping):
-        # JSON's keys are text, and a column without a name is known as "x0" too.
+    if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
         items = _plain(list(value.values()))
-        keys = (key if isinstance(key, str) else f"x{key}" for key in value)
-        return items if items is _NOT_PLAIN else dict(zip(keys, items, strict=True))
+        return items if items is _NOT_PLAIN else dict(zip(value, items, strict=True))
     if isinstance(value, list | tuple | set | range):
         items = [_plain(item) for item in value]
         return _NOT_PLAIN if any(item is _NOT_PLAIN for item in items) else items

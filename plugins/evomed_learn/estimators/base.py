@@ -107,6 +107,9 @@ class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         """Compile what the search needs, so that doing so does not use up `max_time`."""
 
     def _plan_search(self, training: Training) -> Search:
+        if not isinstance(self.plugins, list | tuple | None):
+            raise EvomedError(f"plugins must be a list of plugins, not {self.plugins!r}")
+        check_number("population_size", self.population_size, 1, whole=True)
         evaluations = self.max_evaluations
         if evaluations is None:
             evaluations = self._default_evaluations(training)
@@ -124,7 +127,11 @@ class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
                 for k, v in self.get_params(deep=False).items()
                 if k not in (*RUNNING, "max_time")
             }
-            key = fingerprint([type(self).__name__, settings, training])
+            key = {
+                "the estimator": type(self).__name__,
+                "the data": fingerprint(training),
+                **settings,
+            }
         running = self.n_jobs, bool(self.verbose), self.checkpoint
         return Search(self.population_size, evaluations, self.max_time, seed, *running, key)
 

@@ -170,10 +170,8 @@ class OffspringSelectionClassifier(FormulaMixin, EvolvedClassifier):
     def _order(self) -> list[int]:
         """The class numbers from low scores to high; empty for one formula a class."""
         if self.ordered_classes is not None:
-            order = [
-                class_number(each, self.classes_, "ordered_classes")
-                for each in self.ordered_classes
-            ]
+            named = np.ravel(np.array(self.ordered_classes, dtype=object))
+            order = [class_number(each, self.classes_, "ordered_classes") for each in named]
             if sorted(order) != list(range(len(self.classes_))):
                 raise EvomedError(
                     f"ordered_classes must list each of {listing(self.classes_, 20)} once"

@@ -23,7 +23,7 @@ class Stage:
     Attributes
     ----------
     settings : keyword arguments for `evomed.evolve`
-    services : plugins for progress, checkpoints and cores, which never change a result
+    services : plugins for progress and checkpoints, which never change a result
     """
 
     name: str
@@ -45,7 +45,7 @@ class Search:
     n_jobs: int | None
     verbose: bool
     checkpoint: Any
-    checkpoint_key: str | None
+    checkpoint_key: dict[str, Any] | None
     logbook: Logbook = field(default_factory=Logbook)
     n_evaluations: int = 0
     stop_reasons: list[str] = field(default_factory=list)
@@ -70,9 +70,7 @@ class Search:
             settings.setdefault("max_evaluations", max(1, int(left * share)))
         if self.max_time is not None:
             settings["max_time"] = max(0, share * (self.started + self.max_time - time.monotonic()))
-        services: list[object] = (
-            [evomed_plugins.LocalCores()] if self.n_jobs not in (None, 1) else []
-        )
+        services: list[object] = []
         if self.verbose:
             services.append(evomed_plugins.Progress(name, always=True))
         if "interrupted" in self.stop_reasons:

@@ -82,7 +82,6 @@ def _parse(file: IO[str], as_text: set[str]) -> pd.DataFrame:
         keep_default_na=False,
         na_values=[""],
         skipinitialspace=True,
-        float_precision="round_trip",
     )
     unnamed = [name for name, cell in zip(names, header, strict=True) if not cell]
     table = table.drop(columns=[name for name in unnamed if table[name].isna().all()])

@@ -10,6 +10,7 @@ from evomed.batch import Array
 from evomed_plugins.compiled import kernel
 from evomed_plugins.fitness.formula import FormulaFitness
 from evomed_plugins.fitness.thresholds import apply_thresholds, range_thresholds
+from evomed_plugins.representations.formulas.expression import Expression, compute, on_line
 
 
 def _correct(outputs: Array, y: Array, weights: Array) -> Array:
@@ -51,6 +52,15 @@ class RocAuc(FormulaFitness):
         shares = positive / positive.sum(), negative / negative.sum()
         _areas(np.ascontiguousarray(outputs, np.float64), outputs.argsort(axis=1), *shares, areas)
         return -areas
+
+    def finish(self, expression: Expression) -> Expression:
+        """The area ignores scale, so move the classes' median outputs onto the class values."""
+        X, y, _ = self.data
+        outputs, values = compute(expression, X), np.unique(y)
+        low, high = (float(np.median(outputs[y == value])) for value in values)
+        spread = high - low if high > low else np.ptp(outputs) or 1.0
+        slope = float(np.ptp(values) / spread)
+        return on_line(expression, slope, float(values[0] - slope * low))
 
 
 @kernel

@@ -13,13 +13,11 @@ from evomed_plugins.fitness.machine.instructions import clipped_loss
 from evomed_plugins.fitness.machine.rows import Rows
 from evomed_plugins.representations.formulas.conversion import meanings
 from evomed_plugins.representations.formulas.expression import (
-    Apply,
-    Constant,
     Expression,
     Input,
     compute,
+    on_line,
 )
-from evomed_plugins.representations.formulas.functions import add, mul
 from evomed_plugins.representations.trees.plugin import Trees
 
 # Below this, squares underflow in float32, and a formula counts as constant.
@@ -78,7 +76,7 @@ class ScaledSquaredError(FormulaFitness):
     def finish(self, expression: Expression) -> Expression:
         X, y, weights = self.data
         slope, intercept = (a.item() for a in _best_lines(compute(expression, X)[None], y, weights))
-        return Apply(add, (Apply(mul, (Constant(slope), expression)), Constant(intercept)))
+        return on_line(expression, slope, intercept)
 
     @cached_property
     def rows(self) -> Rows:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from evomed.batch import Array
-from evomed_plugins.representations.formulas.functions import Function
+from evomed_plugins.representations.formulas.functions import Function, add, mul
 
 T = TypeVar("T")
 
@@ -45,6 +45,10 @@ def fold(expression: Expression, leaf: Callable[[Leaf], T], apply: Callable[...,
 
 def with_leaves(expression: Expression, change: Callable[[Leaf], Expression]) -> Expression:
     return fold(expression, change, lambda function, *arguments: Apply(function, arguments))
+
+
+def on_line(expression: Expression, slope: float, intercept: float) -> Expression:
+    return Apply(add, (Apply(mul, (Constant(slope), expression)), Constant(intercept)))
 
 
 def nodes_of(expression: Expression) -> Iterator[Expression]:

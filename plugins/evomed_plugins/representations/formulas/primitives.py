@@ -22,7 +22,7 @@ def find_function(name: str) -> Function:
     if name in BUILT_IN:
         return BUILT_IN[name]
     if name not in catalogue().components:
-        hint = suggestion(name, BUILT_IN)
+        hint = suggestion(str(name), BUILT_IN)
         raise EvomedError(f"the function {name!r} is neither built in nor installed; {hint}")
     found = catalogue().component(name)
     if isinstance(found, type) or roles_of(found):
@@ -49,8 +49,8 @@ def primitive_set(
         The range from which constants are first drawn.
     """
     check_number("n_inputs", n_inputs, 0, whole=True)
-    if isinstance(functions, str):
-        raise EvomedError(f"functions must be a list of names, not the text {functions!r}")
+    if isinstance(functions, str) or not isinstance(functions, Iterable):
+        raise EvomedError(f"functions must be a list of names, not {functions!r}")
     primitives = gp.PrimitiveSetTyped("formula", [float] * n_inputs, float, prefix="x")
     if weighted:
         variables = [WeightedVariable(name) for name in primitives.arguments]
@@ -58,8 +58,8 @@ def primitive_set(
         primitives.mapping.update({variable.name: variable for variable in variables})
     if constants:
         primitives.addEphemeralConstant("constant", Uniform(*constants), float)
-    for given in dict.fromkeys(functions):
-        function = find_function(given) if isinstance(given, str) else as_function(given)
+    for given in {each if callable(each) else str(each): None for each in functions}:
+        function = as_function(given) if callable(given) else find_function(given)
         if not function.identifier.isidentifier() or function.identifier in primitives.mapping:
             raise EvomedError(f"each function needs a name of its own; {function.name!r} is none")
         primitives.addPrimitive(function, function.takes, function.gives, function.identifier)

@@ -1,9 +1,9 @@
 """The tree representation, and its conversion to and from DEAP's trees."""
 
-import copy
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -103,19 +103,29 @@ class Trees:
 
     def decode(self, genes: Array) -> gp.PrimitiveTree:
         """One row of genes as a DEAP tree."""
-        tree = gp.PrimitiveTree([])
-        for value, number, _, _ in genes[: genes["size"][0]].tolist():
-            node = self.symbols[number]
-            if is_ephemeral(node):
-                # Calling the class would draw from the global generator.
-                node = node.__new__(node)
-                whole = not self.grammar.symbols["tunable"][number] and value.is_integer()
-                node.value = (bool if node.ret is bool else int)(value) if whole else value
-            elif isinstance(node, WeightedVariable):
-                node = copy.copy(node)
-                node.weight = value
-            tree.append(node)
-        return tree
+        return self.decode_all(genes[None])[0]
+
+    def decode_all(self, genes: Array) -> list[gp.PrimitiveTree]:
+        """Each row as a DEAP tree."""
+        sizes = self.sizes(genes)
+        used = np.arange(genes.shape[1]) < sizes[:, None]
+        numbers, values = genes["symbol"][used], genes["value"][used]
+        nodes = np.fromiter(self.symbols, object)[numbers]
+        valued = np.array(self._has_value)[numbers]
+        leaves = map(self._leaf, numbers[valued].tolist(), values[valued].tolist())
+        nodes[valued] = np.fromiter(leaves, object)
+        listed, ends = nodes.tolist(), [0, *sizes.cumsum().tolist()]
+        return [gp.PrimitiveTree(listed[start:end]) for start, end in pairwise(ends)]
+
+    def _leaf(self, number: int, value: float) -> gp.Terminal:
+        node = self.symbols[number]
+        if isinstance(node, WeightedVariable):
+            return WeightedVariable(node.name, node.ret, value)
+        # Calling the class would draw from the global generator.
+        node = node.__new__(node)
+        whole = value.is_integer() and not self._tunable[number]
+        node.value = (bool if node.ret is bool else int)(value) if whole else value
+        return node
 
     def encode(self, trees: Iterable[gp.PrimitiveTree]) -> Array:
         """Genes for DEAP trees. Refuses a tree that breaks the set's types or the caps."""
@@ -129,18 +139,20 @@ class Trees:
 
     def _encode(self, tree: gp.PrimitiveTree, row: Array) -> None:
         done: list[tuple[type, int, int]] = []
-        for position, node in reversed(list(enumerate(tree))):
-            number, value = self._identify(node)
-            symbol = self.symbols[number]
-            required = getattr(symbol, "args", ())
-            children = [done.pop() for _ in required if done]
-            given = [child[0] for child in children]
-            if len(given) < len(required) or not all(map(issubclass, given, required)):
-                raise EvomedError(f"{symbol.name} has arguments of the wrong number or type")
-            size = 1 + sum(child[1] for child in children)
-            height = 1 + max((child[2] for child in children), default=0)
-            row[position] = value, number, size, height
+        nodes, symbols, plain = [], self.symbols, self._plain
+        for node in reversed(tree):
+            number, value = plain.get(node.name) or self._identify(node)
+            symbol, size, height = symbols[number], 1, 1
+            for required in getattr(symbol, "args", ()):
+                if not done or not issubclass(done[-1][0], required):
+                    raise EvomedError(f"{symbol.name} has arguments of the wrong number or type")
+                _, child_size, child_height = done.pop()
+                size += child_size
+                if child_height >= height:
+                    height = child_height + 1
+            nodes.append((value, number, size, height))
             done.append((symbol.ret, size, height))
+        row[: len(nodes)] = nodes[::-1]
         if len(done) != 1 or not issubclass(done[0][0], self.primitives.ret):
             raise EvomedError(f"the nodes are not one tree of type {self.primitives.ret.__name__}")
         if done[0][2] > self.max_depth:
@@ -148,7 +160,9 @@ class Trees:
 
     def _identify(self, node: Any) -> tuple[int, float]:
         """A DEAP node's symbol number and value."""
-        number = self._numbers.get(type(node).__name__ if is_ephemeral(type(node)) else node.name)
+        number = self._numbers.get(node.name)
+        if number is not None and type(node) is self.symbols[number]:
+            return number, node.value
         if number is None and isinstance(getattr(node, "value", None), int | float):
             # A literal number, as DEAP's from_string makes them.
             constants = (
@@ -166,3 +180,16 @@ class Trees:
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return {symbol.name: number for number, symbol in enumerate(self.symbols)}
+
+    @cached_property
+    def _tunable(self) -> list[bool]:
+        return list(self.grammar.symbols["tunable"].tolist())
+
+    @cached_property
+    def _has_value(self) -> list[bool]:
+        return [is_ephemeral(s) or isinstance(s, WeightedVariable) for s in self.symbols]
+
+    @cached_property
+    def _plain(self) -> dict[str, tuple[int, float]]:
+        """What `_identify` gives for the symbols without a value, by name."""
+        return {name: (n, 0.0) for name, n in self._numbers.items() if not self._has_value[n]}
