@@ -21,15 +21,15 @@ class Snapshot:
     def of(cls, run: Run) -> "Snapshot":
         state = {
             "rng": _generator_state(run.rng),
-            "demes": [vars(deme) | {"rng": _generator_state(deme.rng)} for deme in run.demes],
-            "state": run.state,
+            "demes": [_deme_state(deme) for deme in run.demes],
+            "state": _copy(run.state),
             "best": run.best,
             "chosen": run.chosen,
             "evaluations": run.evaluations,
             "stop_reason": run.stop_reason,
         }
         earlier = max(0, run.generation)
-        return cls(_copy(state), run.logbook, earlier, _copy(run.logbook[earlier:]))
+        return cls(state, run.logbook, earlier, [dict(row) for row in run.logbook[earlier:]])
 
     @classmethod
     def from_whole(cls, whole: dict[str, Any]) -> "Snapshot":
@@ -47,6 +47,11 @@ def restore(run: Run, saved: dict[str, Any]) -> None:
     run.logbook[:] = saved["logbook"]
     run.state, run.evaluations = saved["state"], saved["evaluations"]
     run.chosen, run.best = saved["chosen"], saved["best"]
+
+
+def _deme_state(deme: Deme) -> dict[str, Any]:
+    changing = {"rng": _generator_state(deme.rng), "state": _copy(deme.state), "log": {**deme.log}}
+    return vars(deme) | changing
 
 
 def _copy(value: Any) -> Any:
