@@ -66,10 +66,11 @@ class Batch:
         if len(filled) <= 1:
             return filled[0] if filled else Batch()
         shared = [name for name in filled[0].columns if all(name in each for each in filled)]
-        return Batch(**{name: _join([each[name] for each in filled]) for name in shared})
+        return Batch(**{name: join([each[name] for each in filled]) for name in shared})
 
 
-def _join(arrays: list[Array]) -> Array:
+def join(arrays: list[Array]) -> Array:
+    """Concatenate arrays of genes or of any other column."""
     record = arrays[0].dtype
     if not record.names:
         return np.concatenate(arrays)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from statistics import fmean
 from typing import Any
 
 import moocore
@@ -77,7 +78,7 @@ class Run:
             total_evals=self.evaluations,
             best=_plain(best),
             median=_plain(median),
-            **{name: float(np.mean([r[name] for r in records if name in r])) for name in names},
+            **{name: fmean([r[name] for r in records if name in r]) for name in names},
         )
 
 

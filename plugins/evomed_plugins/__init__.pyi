@@ -23,10 +23,16 @@ from .observers.progress import Progress as Progress
 from .observers.stopping import Stagnation as Stagnation
 from .observers.stopping import Target as Target
 from .observers.validation import ValidationChoice as ValidationChoice
+from .operators.node_mutations import GrowMutation as GrowMutation
+from .operators.node_mutations import PointMutation as PointMutation
+from .operators.one_point import OnePointCrossover as OnePointCrossover
 from .operators.permutations import Inversion as Inversion
 from .operators.permutations import OrderCrossover as OrderCrossover
+from .operators.self_configuring import NoCrossover as NoCrossover
+from .operators.self_configuring import SelfConfiguring as SelfConfiguring
 from .operators.tree_crossover import TypedCrossover as TypedCrossover
 from .operators.tree_mutation import TreeMutation as TreeMutation
+from .operators.uniform_tree import UniformTreeCrossover as UniformTreeCrossover
 from .operators.vectors import ArithmeticCrossover as ArithmeticCrossover
 from .operators.vectors import BitFlip as BitFlip
 from .operators.vectors import GaussianMutation as GaussianMutation
@@ -50,6 +56,8 @@ from .selection.parents import Roulette as Roulette
 from .selection.parents import Tournament as Tournament
 from .selection.pareto import NSGA2 as NSGA2
 from .selection.pareto import CrowdedTournament as CrowdedTournament
+from .selection.plus import PlusReplacement as PlusReplacement
+from .selection.rank import RankSelection as RankSelection
 from .selection.surplus import BirthSurplus as BirthSurplus
 from .topologies.absorbing import AbsorbingEvolution as AbsorbingEvolution
 from .topologies.islands import FullyConnected as FullyConnected

@@ -18,6 +18,7 @@ PANELS = {
     "fitness": ("fitness", ["best", "median", "validation"]),
     "size": ("mean size (nodes)", ["mean_size"]),
     "pressure": ("selection pressure", ["pressure"]),
+    "operators": ("probability", ["selection", "crossover", "mutation", "survival"]),
 }
 
 
@@ -45,7 +46,7 @@ def _cells(name: str, entry: Any) -> dict[str, Any]:
 
 
 def plot_history(source: Any, panels: Sequence[str] | str | None = None) -> Figure:
-    """Plot "fitness", "size" and "pressure" by generation; by default all that the run logged.
+    """Plot "fitness", "size", "pressure" and "operators" by generation; by default all logged.
 
     `source` is as for `to_frame`. Each of several objectives gets a panel of its own.
     """
@@ -68,6 +69,10 @@ def plot_history(source: Any, panels: Sequence[str] | str | None = None) -> Figu
     )
     for axis, (label, columns) in zip(axes[:, 0], drawn.items(), strict=True):
         frame[columns].plot(ax=axis, legend=len(columns) > 1, xlabel="generation", ylabel=label)
+        if ": " in columns[0]:
+            names = [column.partition(": ")[2] for column in columns]
+            axis.legend(names, fontsize="x-small", loc="upper left", bbox_to_anchor=(1, 1))
+            figure.set_figwidth(10)
         axis.locator_params(axis="x", integer=True)
     return figure
 
@@ -81,4 +86,6 @@ def _lines(frame: pd.DataFrame, label: str, names: list[str]) -> dict[str, list[
             lines.setdefault(label, []).append(column)
         elif name in names and objective.isdigit():
             lines.setdefault(f"{label} {objective}", []).append(column)
+        elif (kind := column.partition(": ")[0]) in names:
+            lines.setdefault(f"{kind} {label}", []).append(column)
     return lines

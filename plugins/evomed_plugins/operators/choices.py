@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evomed import Algorithm, Batch, Brood, CompositionError, Deme, call, hookimpl
-from evomed.batch import Array
+from evomed import Algorithm, Brood, CompositionError, Deme, call, hookimpl
+from evomed.batch import Array, join
 from evomed.roles import PREFIX, SHARED_ROLES, hooks_of, name_of, walk
 from evomed_plugins.selection.pareto import fronts
 from evomed_plugins.selection.rank import rank_weights
@@ -18,6 +18,8 @@ from evomed_plugins.selection.rank import rank_weights
 FLOORS = 0.3
 # The weight of a survival scheme's newest generation in its merit.
 RECENCY = 0.1
+# A relative gain as small as this is no record.
+ROUNDING = 1e-6
 
 
 def updated(probabilities: Array, merits: Array, step: float) -> Array:
@@ -25,6 +27,21 @@ def updated(probabilities: Array, merits: Array, step: float) -> Array:
     count, best = len(probabilities), merits == merits.max()
     given = np.maximum(0, np.minimum(step / count, probabilities - FLOORS / count))
     return np.asarray(probabilities - given + best * (given.sum() / np.count_nonzero(best)))
+
+
+def ranks(brood: Brood, deme: Deme) -> Array:
+    """Each child's rank from the worst. One huge cost would ruin a mean of costs."""
+    cost = brood.column("cost")
+    return rank_weights(cost[:, 0] if cost.shape[1] == 1 else fronts(cost))
+
+
+def records(brood: Brood, deme: Deme) -> Array:
+    """Whether each child beats the best of the population that it came from, in any objective."""
+    best = deme.state["cost_to_beat"]
+    return np.asarray((brood.column("cost") < best * (1 - ROUNDING * np.sign(best))).any(axis=1))
+
+
+MERITS = {"rank": ranks, "records": records}
 
 
 def label_of(operator: Any) -> str:
@@ -47,6 +64,7 @@ class Choice:
     initial: Sequence[float]
     speed: float
     generations: int | None
+    merit: str
     kind: ClassVar[str]
     reads_failures: ClassVar[bool] = True
     __name__ = "SelfConfiguring"
@@ -78,13 +96,15 @@ class Choice:
         return np.asarray(deme.state.get(f"{self.kind}_probabilities", self.initial))
 
     def draw(self, count: int, deme: Deme) -> Array:
+        # By the time of `adapt`, the population that the children came from is gone.
+        deme.state["cost_to_beat"] = deme.population.cost.min(axis=0)
         return self.probabilities(deme)[:-1].cumsum().searchsorted(deme.rng.random(count), "right")
 
     def merits(self, brood: Brood, deme: Deme) -> Array:
-        """The mean rank of each operator's children; one huge cost would ruin a mean of costs."""
-        cost, used, count = brood.column("cost"), brood.column(self.kind), len(self.operators)
-        ranks = rank_weights(cost[:, 0] if cost.shape[1] == 1 else fronts(cost))
-        return np.bincount(used, ranks, count) / np.maximum(np.bincount(used, None, count), 1)
+        """The mean score of each operator's children; 0 for one that had none."""
+        scores, used = MERITS[self.merit](brood, deme), brood.column(self.kind)
+        count = len(self.operators)
+        return np.bincount(used, scores, count) / np.maximum(np.bincount(used, None, count), 1)
 
     @hookimpl
     def evomed_adapt(self, brood: Brood, deme: Deme, algorithm: Algorithm) -> None:
@@ -108,7 +128,7 @@ class Choice:
         order = used.argsort(kind="stable")
         ends = np.bincount(used, None, len(self.operators)).cumsum().tolist()
         known = {name: column.take(order, axis=0) for name, column in columns.items()}
-        answers: list[Batch] = []
+        answers = []
         for operator, start, end in zip(self.operators, [0, *ends], ends, strict=False):
             if start == end:
                 continue
@@ -119,13 +139,13 @@ class Choice:
                     f"{name_of(operator)} gave an array of shape {answer.shape} "
                     f"for {len(rows)} children"
                 )
-            answers.append(Batch(answer=answer))
+            answers.append(answer)
             for name, column in theirs.items():
                 if column is not given.get(name):
                     blank = np.zeros((count, *column.shape[1:]), column.dtype)
                     columns[name] = columns.get(name, blank).copy()
                     columns[name][rows] = column
-        return Batch.concat(answers)["answer"].take(order.argsort(), axis=0)
+        return join(answers).take(order.argsort(), axis=0)
 
 
 class SelectionChoice(Choice):
@@ -212,8 +232,8 @@ class SurvivalChoice(Choice):
     def evomed_survive(self, brood: Brood, deme: Deme, algorithm: Algorithm) -> Any:
         state, merits = deme.state, self.merits(brood, deme).copy()
         if (last := state.get("last_survival")) is not None:
-            gains = (brood.column("cost") < deme.population.cost.min(axis=0)).any(axis=1)
-            merits[last] += RECENCY * (np.count_nonzero(gains) / len(gains) - merits[last])
+            share = np.count_nonzero(records(brood, deme)) / brood.born
+            merits[last] += RECENCY * (share - merits[last])
         state["survival_merits"], state["last_survival"] = merits, state["survival"]
         scheme = self.operators[state["survival"]]
         return call(scheme, "survive", brood=brood, deme=deme, algorithm=algorithm)

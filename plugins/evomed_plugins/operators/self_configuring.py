@@ -6,9 +6,10 @@ from typing import Any, ClassVar, Self
 
 from evomed import CompositionError, Deme, EvomedError, hookimpl
 from evomed.batch import Array
-from evomed.errors import check_number
+from evomed.errors import check_number, suggestion
 from evomed.roles import name_of, roles_of
 from evomed_plugins.operators.choices import (
+    MERITS,
     Choice,
     CrossoverChoice,
     MutationChoice,
@@ -63,6 +64,10 @@ class SelfConfiguring:
     speed : float
         Each generation, each of z operators gives `speed` ÷ (z × `generations`) to the best,
         but keeps at least 0.3 ÷ z.
+    merit : {"rank", "records"}
+        What makes a selection, crossover or mutation the best of a generation: its children's
+        mean rank, as in the paper, or the share of them that beat the best individual. The
+        first favours operators that change little.
     generations : int, optional
         By default as many as the run's limits allow.
     """
@@ -73,11 +78,15 @@ class SelfConfiguring:
     survivals: Sequence[Any] = ()
     no_crossover: float = 0.1
     speed: float = 2.0
+    merit: str = "rank"
     generations: int | None = None
 
     def __post_init__(self) -> None:
         check_number("no_crossover", self.no_crossover, 0, 1)
         check_number("SelfConfiguring's speed", self.speed, 0, 1e6)
+        if str(self.merit) not in MERITS:
+            hint = suggestion(str(self.merit), MERITS)
+            raise EvomedError(f"no merit is called {self.merit!r}; {hint}")
         if self.generations is not None:
             check_number("SelfConfiguring's generations", self.generations, 1, whole=True)
         for name, (_, roles) in _LISTS.items():
@@ -114,7 +123,7 @@ class SelfConfiguring:
                 initial = ((1 - copying) / len(operators),) * len(operators)
                 if copying:
                     operators, initial = (*operators, NoCrossover()), (*initial, copying)
-                parts.append(part(operators, initial, self.speed, self.generations))
+                parts.append(part(operators, initial, self.speed, self.generations, self.merit))
         return parts
 
 

@@ -11,7 +11,7 @@ from evomed.errors import check_number, suggestion
 from evomed_plugins.chance import below, uniform
 from evomed_plugins.compiled import helper, kernel, signed
 from evomed_plugins.representations.trees.grammar import Grammar
-from evomed_plugins.representations.trees.nodes import Workspace, measure, pad
+from evomed_plugins.representations.trees.nodes import Workspace, copy_nodes, measure, pad
 from evomed_plugins.representations.trees.plugin import Trees
 from evomed_plugins.selection.parents import roulette_weights
 
@@ -59,7 +59,9 @@ class UniformTreeCrossover:
         merit = roulette_weights(cost) if rule == PROPORTIONAL else -cost
 
         def cross(*given: Any) -> None:
-            _cross(*given, np.empty((trees.max_length + 1, parents.shape[1] + 1), np.int64))
+            # Each thread needs its own.
+            stack = np.empty((trees.max_length + 1, parents.shape[1] + 1), np.int64)
+            _cross(*given, stack)  # type: ignore[call-arg]
 
         shared = deme.population.genes, merit, rule
         return trees.build(cross, parents, deme.rng, algorithm.n_jobs, *shared)
@@ -83,6 +85,17 @@ def _choose_donor(place: Array, family: Array, merit: Array, rule: int, stream: 
         if uniform(stream) * total < weight:
             chosen = parent
     return chosen
+
+
+@helper
+def _is_uncontested(place: Array, family: Array, population: Array, subtree: Array) -> bool:
+    """Whether every competitor has this very subtree, as is common late in a run."""
+    for parent in range(len(family)):
+        for offset in range(subtree[0].size if place[parent] != ABSENT else 0):
+            node = population[family[parent], place[parent] + offset]
+            if node.symbol != subtree[offset].symbol or node.value != subtree[offset].value:
+                return False
+    return True
 
 
 @helper
@@ -144,6 +157,11 @@ def _cross(
                 place[parent] = at if fits else ABSENT
             donor = _choose_donor(place, family, merit, rule, work.stream)
             tree = population[family[donor]]
+            if _is_uncontested(place, family, population, tree[place[donor] :]):
+                size = signed(tree[place[donor]].size)
+                copy_nodes(child, length, tree, place[donor], size)
+                length, spare = length + size, spare - size
+                continue
             node = child[length] = tree[place[donor]]
             length, spare = length + 1, spare - node.size
             symbol = signed(node.symbol)

@@ -1,17 +1,24 @@
 """Shorter formulas with the same values."""
 
 import math
-from dataclasses import replace
+import sys
+from dataclasses import dataclass, field, replace
+from functools import reduce
 
 from evomed_plugins.representations.formulas.expression import (
     Apply,
     Constant,
     Expression,
+    Input,
     Leaf,
     fold,
+    nodes_of,
     with_leaves,
 )
-from evomed_plugins.representations.formulas.functions import Function
+from evomed_plugins.representations.formulas.functions import Function, add, mul, sub
+
+# Collecting terms chains them, and a longer formula could nest deeper than a model file may.
+LONGEST_COLLECTED = 250
 
 
 def fold_constants(expression: Expression) -> Expression:
@@ -21,7 +28,7 @@ def fold_constants(expression: Expression) -> Expression:
         values = [argument.value for argument in arguments if isinstance(argument, Constant)]
         if len(values) == len(arguments) and math.isfinite(value := function(*values)):
             return Constant(bool(value) if function.gives is bool else float(value))
-        match function.name if function.meaning else None, arguments:
+        match _built_in(function), arguments:
             case "if", (Constant(condition), then, otherwise):
                 return then if condition else otherwise
             case ("if", (_, a, b)) | ("and" | "or" | "mean" | "min" | "max", (a, b)) if a == b:
@@ -44,3 +51,138 @@ def round_numbers(expression: Expression, digits: int) -> Expression:
         return leaf if isinstance(leaf.value, bool) else Constant(float(f"{leaf.value:.{digits}g}"))
 
     return with_leaves(expression, rounded)
+
+
+def simplify(expression: Expression) -> Expression:
+    """Fold constants, collect like terms and merge factors. The result never has more nodes.
+
+    Values stay the same but for rounding. So x/x stays, as it is 0 where x is. Formulas of
+    more than 250 nodes only have their constants folded.
+    """
+    folded = fold_constants(expression)
+    if _size(folded) > LONGEST_COLLECTED:
+        return folded
+    collected = fold(folded, _Sum.of, _combine).written()
+    numbers = (getattr(n, "value", getattr(n, "weight", 0)) for n in nodes_of(collected))
+    fine = all(map(math.isfinite, numbers)) and _size(collected) <= _size(folded)
+    return collected if fine else folded
+
+
+def _size(expression: Expression) -> int:
+    return sum(1 for _ in nodes_of(expression))
+
+
+@dataclass(frozen=True)
+class _Sum:
+    """A constant plus terms, each with its coefficient."""
+
+    constant: float = 0.0
+    terms: dict[Expression, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, node: Expression) -> "_Sum":
+        if isinstance(node, Constant):
+            return cls(node.value)
+        if isinstance(node, Input):
+            return cls(0.0, {replace(node, weight=1.0): node.weight} if node.weight else {})
+        return cls(0.0, {node: 1.0})
+
+    def plus(self, other: "_Sum", sign: float = 1.0) -> "_Sum":
+        terms = self.terms | {t: self.terms.get(t, 0) + sign * c for t, c in other.terms.items()}
+        return _Sum(self.constant + sign * other.constant, {t: c for t, c in terms.items() if c})
+
+    def times(self, factor: float) -> "_Sum":
+        spread = _Sum().plus(self, factor)
+        whole = _Sum().plus(_Sum.of(self.written()), factor)
+        return spread if _size(spread.written()) <= _size(whole.written()) else whole
+
+    def split(self) -> tuple[float, Expression]:
+        """A number and an expression whose product this is."""
+        if len(self.terms) == 1 and not self.constant:
+            ((term, coefficient),) = self.terms.items()
+            return coefficient, term
+        return 1.0, self.written()
+
+    def written(self) -> Expression:
+        if not self.terms:
+            return Constant(self.constant)
+        whole = self._without_offsets() if self.constant else self
+        signed: list[tuple[Expression, float]] = sorted(whole.terms.items(), key=lambda t: t[1] < 0)
+        if whole.constant or not signed:
+            # Leading with the constant spares a first negative term its factor of −1.
+            signed.insert(
+                len(signed) * any(c > 0 for _, c in signed), (Constant(1.0), whole.constant)
+            )
+        total = _scaled(*signed[0])
+        for term, coefficient in signed[1:]:
+            total = Apply(sub if coefficient < 0 else add, (total, _scaled(term, abs(coefficient))))
+        return total
+
+    def _without_offsets(self) -> "_Sum":
+        total = _Sum(self.constant)
+        for term, coefficient in self.terms.items():
+            if isinstance(term, Input):
+                total = total.plus(_Sum(-term.offset, {Input(term.index): 1.0}), coefficient)
+            else:
+                total = total.plus(_Sum.of(term), coefficient)
+        return total
+
+
+def _scaled(term: Expression, factor: float) -> Expression:
+    """The term times a factor, which joins a number that is there already if it can."""
+    match term:
+        case _ if factor == 1:
+            return term
+        case Constant(value):
+            return Constant(value * factor)
+        case Input():
+            return replace(term, weight=term.weight * factor)
+        case Apply(function, (first, second)) if _built_in(function) in ("mul", "div"):
+            return Apply(function, (_scaled(first, factor), second))
+        case Apply(function, (first, second)) if function in (add, sub):
+            spread = Apply(function, (_scaled(first, factor), _scaled(second, factor)))
+            if _size(spread) <= _size(term) + 2:
+                return spread
+    return Apply(mul, (Constant(factor), term))
+
+
+def _built_in(function: Function) -> str | None:
+    return function.name if function.meaning else None
+
+
+def _factors(term: Expression) -> list[Expression]:
+    if isinstance(term, Apply) and term.function is mul:
+        return [factor for argument in term.arguments for factor in _factors(argument)]
+    return [term]
+
+
+def _combine(function: Function, *sums: _Sum) -> _Sum:
+    match _built_in(function), sums:
+        case "add" | "sub", (a, b):
+            return a.plus(b, 1.0 if function is add else -1.0)
+        case "neg", (a,):
+            return a.times(-1.0)
+        case "mean", (a, b):
+            return a.plus(b).times(0.5)
+        case "mul", (a, b) if not (a.terms and b.terms):
+            return a.times(b.constant) if a.terms else b.times(a.constant)
+        case "mul", (a, b):
+            (first, left), (second, right) = a.split(), b.split()
+            # In one order, so that x*y and y*x are like terms.
+            factors = sorted(_factors(left) + _factors(right), key=_place)
+            product = reduce(lambda so_far, factor: Apply(mul, (so_far, factor)), factors)
+            return _Sum().plus(_Sum.of(product), first * second)
+        case "div", (a, b) if not b.terms or a == _Sum():
+            return a.times(float(function(1.0, b.constant)))
+        case "div", (a, b):
+            # The divisor keeps its factor, on which its protection depends.
+            factor, numerator = a.split()
+            return _Sum().plus(_Sum.of(Apply(function, (numerator, b.written()))), factor)
+    return _Sum.of(fold_constants(Apply(function, tuple(each.written() for each in sums))))
+
+
+def _place(factor: Expression) -> tuple[int, str]:
+    """Inputs come first, as their weight can take the product's coefficient."""
+    if isinstance(factor, Apply):
+        return sys.maxsize, factor.function.name
+    return getattr(factor, "index", -1), ""
