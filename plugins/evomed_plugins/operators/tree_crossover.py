@@ -17,21 +17,28 @@ from evomed_plugins.representations.trees.plugin import Trees
 class TypedCrossover:
     """Replace a subtree of the first parent with one of the second that fits in type and size.
 
-    Both cuts fall on a function with probability `inner_share`, and else on a leaf.
+    Both cuts fall on a function with probability `inner_share`, and else on a leaf. A share
+    `rate` of the children are crossed, and the others copy their first parent.
     """
 
     inner_share: float = 0.9
+    rate: float = 1.0
     accepts: ClassVar[tuple[str, ...]] = ("tree",)
     n_parents: ClassVar[int] = 2
 
     def __post_init__(self) -> None:
         check_number("inner_share", self.inner_share, 0, 1)
+        check_number("TypedCrossover's rate", self.rate, 0, 1)
 
     @hookimpl
     def evomed_cross(self, parents: Array, deme: Deme, algorithm: Algorithm) -> Array:
         trees: Trees = algorithm.representation
         shared = deme.population.genes, float(self.inner_share)
-        return trees.build(_cross, parents, deme.rng, algorithm.n_jobs, *shared)
+        children = trees.build(_cross, parents, deme.rng, algorithm.n_jobs, *shared)
+        if self.rate < 1:
+            copies = deme.rng.random(len(parents)) >= self.rate
+            children[copies] = deme.population.genes[parents[copies, 0]]
+        return children
 
 
 @helper
