@@ -21,4 +21,5 @@ lint: .venv/installed
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --editable ".[test,lint]"
+	.venv/bin/python -m pip install --quiet --no-deps --editable examples/evomed-example
 	touch $@

@@ -129,10 +129,9 @@ def run_operon(X, y, functions, evaluations, seed, scaling):
 
 
 def run_gplearn(X, y, functions, generations):
-    exp = {"exp"}  # gplearn has none
     model = Gplearn(
         generations=generations,
-        function_set=[name for name in functions if name not in exp],
+        function_set=[name for name in functions if name != "exp"],  # gplearn has none
         metric="mse",
         init_depth=(2, 6),
         parsimony_coefficient=0,
@@ -183,21 +182,24 @@ def speed(X, y, functions, evaluations, seeds):
         theirs.append(run_operon(X, y, functions, evaluations, seed, scaling=False))
     a, b = (median(billions(len(X), *run) for run in runs) for runs in (ours, theirs))
     sizes = (median(run[1] / evaluations for run in runs) for runs in (ours, theirs))
-    return f"evomed {a:.1f}, Operon {b:.1f}, ratio {a / b:.1f}; sizes {next(sizes):.0f} and {next(sizes):.0f}"
+    rates = f"evomed {a:.1f}, Operon {b:.1f}, ratio {a / b:.1f}"
+    return f"{rates}; mean sizes {next(sizes):.0f} and {next(sizes):.0f}"
 
 
-def error(X, y, functions, evaluations, seeds, scaling=True):
-    theirs = [run_operon(X, y, functions, evaluations, seed, scaling) for seed in range(seeds)]
+def error(X, y, functions, evaluations, seeds):
+    """Both fit a line to each candidate, as Operon does by default."""
+    theirs = [run_operon(X, y, functions, evaluations, seed, True) for seed in range(seeds)]
     seconds, target = median(run[0] for run in theirs), median(run[2] for run in theirs)
     ours = [
-        run_evomed(X, y, functions, 20 * evaluations, seed, scaling, [StopAt(target)])
+        run_evomed(X, y, functions, 20 * evaluations, seed, True, [StopAt(target)])
         for seed in range(seeds)
     ]
     # The allowance is for the rounding of the printed formula.
     times = [run[0] if run[2] <= target * 1.001 else math.inf for run in ours]
     return (
         f"Operon {target:.1f} in {seconds:.2f} s; evomed in {median(times):.2f} s "
-        f"({median(times) / seconds:.2f} of it), {sum(map(math.isfinite, times))} of {seeds} got there"
+        f"({median(times) / seconds:.2f} of it), "
+        f"{sum(map(math.isfinite, times))} of {seeds} got there"
     )
 
 
@@ -215,7 +217,6 @@ if __name__ == "__main__":
     measures = {
         "speed": speed,
         "error": error,
-        "error-unscaled": partial(error, scaling=False),
         "others": others,
     }
     parser = argparse.ArgumentParser(description=__doc__)

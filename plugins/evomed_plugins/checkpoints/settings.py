@@ -52,12 +52,9 @@ def _note(plugin: object, label: str, settings: dict[str, str]) -> None:
 def is_scheduled(plugin: object) -> bool:
     """Whether a plugin's course depends on the run's limits.
 
-    One that does not declare `scheduled` is taken to, if its code reads them, unless it has
-    settings for the end of a schedule and none is set.
+    One that does not declare `scheduled` is taken to, if its code reads them.
     """
-    ends = [value for name, value in attributes(plugin).items() if name.startswith("final_")]
-    switched_off = bool(ends) and all(end is None for end in ends)
-    likely = affects_result(plugin) and not switched_off and mentions(type(plugin), LIMITS)
+    likely = affects_result(plugin) and mentions(type(plugin), LIMITS)
     return getattr(plugin, "scheduled", likely)
 
 

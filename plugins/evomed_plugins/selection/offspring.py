@@ -54,6 +54,10 @@ class OffspringSelection:
     def reads_failures(self) -> bool:
         return self.success_ratio < 1
 
+    @property
+    def scheduled(self) -> bool:
+        return self.final_comparison_factor is not None
+
     @hookimpl
     def evomed_demand(self, brood: Brood, deme: Deme, algorithm: Algorithm) -> int:
         places = open_places(deme, self.elites)
