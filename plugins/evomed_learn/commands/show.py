@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 import evomed_learn
 from evomed import Command, EvomedError
 
-METHOD_FOR_FORMAT = {"text": "describe", "python": "to_python"}
+METHOD_FOR_FORMAT = {"text": "describe", "python": "to_python", "dot": "to_dot"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -1,5 +1,6 @@
 """A formula model in words."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from evomed_learn.calibration import Calibration
@@ -38,15 +39,17 @@ def describe(model: FormulaModel, preparation: Preparation, classes: list[Any]) 
         lines.append("Prediction: the most probable class.")
     if model.calibration:
         lines += _calibration_lines(model.calibration, score_names(model, classes), classes)
+    return "\n".join([*lines, blanks_line(model.inputs, preparation)]).rstrip()
+
+
+def blanks_line(inputs: Iterable[int], preparation: Preparation) -> str:
+    """What stands for a blank in these features' columns; empty if there are none."""
     features = preparation.features
-    fills = {features[index].column.name: features[index].column.fill for index in model.inputs}
-    if fills:
-        shown = (
-            f"{quote_name(n)} {f if isinstance(f, str) else format_number(f)}"
-            for n, f in fills.items()
-        )
-        lines.append(f"A blank counts as: {', '.join(shown)}.")
-    return "\n".join(lines).rstrip()
+    fills = {features[index].column.name: features[index].column.fill for index in inputs}
+    shown = (
+        f"{quote_name(n)} {f if isinstance(f, str) else format_number(f)}" for n, f in fills.items()
+    )
+    return f"A blank counts as: {', '.join(shown)}." if fills else ""
 
 
 def _calibration_lines(
