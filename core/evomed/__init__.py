@@ -1,6 +1,6 @@
 """The core of evomed: one evolutionary loop, whose every step is a plugin's hook."""
 
-from evomed.algorithm import Algorithm
+from evomed.algorithm import Algorithm, map_plugin
 from evomed.batch import Batch, Brood
 from evomed.catalogue import Catalogue, Command, catalogue
 from evomed.deme import Deme
@@ -27,5 +27,6 @@ __all__ = [
     "catalogue",
     "evolve",
     "hookimpl",
+    "map_plugin",
     "override",
 ]

@@ -16,7 +16,7 @@ from evomed.roles import call, expand, name_of, walk
 
 DEFAULT_GENERATIONS = 1000
 CHUNKS_PER_WORKER = 4
-DEFAULT_MAP = "local-cores"
+DEFAULT_MAP = "default-map"
 
 T = TypeVar("T")
 
@@ -29,6 +29,14 @@ def count_jobs(n_jobs: int | None) -> int:
         raise EvomedError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return int(n_jobs if n_jobs > 0 else max(1, (cores or 1) + 1 + n_jobs))
+
+
+def map_plugin(n_jobs: int | None = None) -> Any:
+    """The `map` plugin to use here: the pool that the program runs on, else `n_jobs` cores.
+
+    It has `workers` and `map(function, shared, tasks)`. Inside a task it does not spread again.
+    """
+    return catalogue().component(DEFAULT_MAP)(count_jobs(n_jobs))
 
 
 def map_here(function: Callable[[Any, Any], T], shared: Any, tasks: Sequence[Any]) -> list[T]:
@@ -70,9 +78,10 @@ class Algorithm:
         active = expand(self.plugins)
         self.owners = find_owners(active)
         divisible = "setup" in self.owners or any(getattr(p, "dear", False) for p in walk(active))
-        if self.n_jobs > 1 and divisible and "map" not in self.owners:
-            self.owners["map"] = catalogue().component(DEFAULT_MAP)()
-            active.append(self.owners["map"])
+        found = map_plugin(self.n_jobs) if divisible and "map" not in self.owners else None
+        if found and found.workers > 1:
+            self.owners["map"] = found
+            active.append(found)
         self.representation: Any = self.owners["populate"]
         check_encoding(active, self.representation)
         self.hook = build_hooks(active)

@@ -38,7 +38,7 @@ def evolve(
         The same seed gives the same result for any `n_jobs`, unless time or Ctrl-C ends the run.
     n_jobs : int, optional
         Cores to use: None is one, -1 all. Unless a plugin owns `map`, demes and dear fitness
-        are spread over local processes.
+        are spread over local processes, or over the pool that the program runs on.
     """
     if max_generations is None and max_evaluations is None and max_time is None:
         max_generations = DEFAULT_GENERATIONS

@@ -19,6 +19,7 @@ FOR_RECIPES: dict[str, object] = {
     "read-table": "evomed_learn.tables.reading:read_table",
     "tour-length": "evomed_plugins.recipes.problems:TourLength",
 }
+FOR_THE_CORE: dict[str, object] = {"default-map": "evomed_plugins.backends.default:default_map"}
 
 
 def commands_in(package: ModuleType) -> dict[str, str]:
@@ -35,7 +36,7 @@ def evomed_components() -> Mapping[str, object]:
         for name in dir(evomed_plugins)
         if name[0].isupper() and name not in BASE_CLASSES
     }
-    return classes | FOR_RECIPES | BUILT_IN
+    return classes | FOR_RECIPES | FOR_THE_CORE | BUILT_IN
 
 
 @hookimpl

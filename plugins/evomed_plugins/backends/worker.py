@@ -11,7 +11,6 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import cloudpickle
-from joblib.externals.loky.backend.process import LokyProcess
 
 from evomed import EvomedError
 
@@ -45,6 +44,9 @@ class Worker:
     """
 
     def __init__(self) -> None:
+        # Slow to import, and a serial run never needs it.
+        from joblib.externals.loky.backend.process import LokyProcess
+
         self.holds: object = None
         self.connection, theirs = Pipe()
         lifeline, self._lifeline = Pipe(duplex=False)
