@@ -12,6 +12,7 @@ from .fitness.classification import RocAuc as RocAuc
 from .fitness.classification import SensitivitySpecificity as SensitivitySpecificity
 from .fitness.formula import FormulaFitness as FormulaFitness
 from .fitness.function import BatchFitness as BatchFitness
+from .fitness.networks.loss import NetworkLoss as NetworkLoss
 from .fitness.squared_error import AdjustedRSquared as AdjustedRSquared
 from .fitness.squared_error import ClippedSquaredError as ClippedSquaredError
 from .fitness.squared_error import MeanSquaredError as MeanSquaredError
@@ -43,6 +44,7 @@ from .representations.formulas.conversion import to_tree as to_tree
 from .representations.formulas.parsing import parse_formula as parse_formula
 from .representations.formulas.primitives import primitive_set as primitive_set
 from .representations.formulas.printing import format_formula as format_formula
+from .representations.networks.primitives import network_primitives as network_primitives
 from .representations.start import StartFrom as StartFrom
 from .representations.trees.plugin import Trees as Trees
 from .representations.vectors import BitStrings as BitStrings

@@ -1,0 +1,239 @@
+"""The kernel that trains networks' weights, by iRprop− (Igel and Hüsken) on all rows at once.
+
+Rprop follows only the sign of each slope. So it has no rate to tune, whatever the depth and
+the activations, and a stand-in slope serves it as well as a true one.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from evomed.batch import Array
+from evomed_plugins.chance import normal
+from evomed_plugins.compiled import helper, kernel, signed, unsigned
+from evomed_plugins.fitness.machine.instructions import store
+from evomed_plugins.fitness.machine.interpreter import FIRST_INPUT, ONES, TARGETS, WEIGHTS
+from evomed_plugins.fitness.machine.lanes import BYTES, WIDTH
+from evomed_plugins.fitness.machine.rows import aligned
+from evomed_plugins.fitness.networks import vectors
+from evomed_plugins.fitness.networks.vectors import (
+    PARTIALS,
+    activate,
+    add_product,
+    gather_product,
+    load,
+    spread,
+    times,
+)
+
+FIRST_STEP, LARGEST_STEP, SMALLEST_STEP = 0.1, 1.0, 1e-6
+SPEED_UP, SLOW_DOWN = 1.2, 0.5
+# Training ends once this many epochs have together gained less log-likelihood than this.
+PATIENCE, LEAST_GAIN = 10, 0.25
+# Of a standardised target. It keeps the logarithm of a perfect fit's error finite.
+LEAST_ERROR = 1e-8
+# What an input that feeds the outputs directly counts for, however many outputs there are.
+# The ridge tames such weights; it is the choice among neurons that fits noise.
+DIRECT_SIZE = 0.25
+
+# A neuron has three blocks: its values, their slopes, and the loss's slopes by those values.
+SLOPE, BLAME, NEURON_BYTES = BYTES, 2 * BYTES, 3 * BYTES
+UNIT = np.dtype([("activation", "i8"), ("first", "u8"), ("end", "u8"), ("address", "i8")])
+# A unit's first edge is its bias. `in_data` is as in the formula machine's steps.
+EDGE = np.dtype(
+    [
+        ("address", "i8"),
+        ("in_data", "i8"),
+        ("weight", "f4"),
+        ("best", "f4"),
+        ("step", "f4"),
+        ("slope", "f4"),
+        ("ridge", "f8"),
+    ]
+)
+
+
+class Settings(NamedTuple):
+    """`n_classes` is 0 for a number; `n_rows` is the sum of the rows' weights."""
+
+    n_classes: int
+    n_outputs: int
+    n_rows: float
+    epochs: int
+    ridge: float
+    seed: int
+
+
+class Workspace(NamedTuple):
+    """One thread's scratch arrays. They end up holding the last network's weights."""
+
+    stream: Array
+    units: Array
+    edges: Array
+    partials: Array
+    memory: Array
+
+    @classmethod
+    def for_networks(cls, longest_wiring: int, n_outputs: int) -> "Workspace":
+        units, edges = longest_wiring // 3 + n_outputs, longest_wiring * n_outputs
+        tables = np.empty(1, np.uint64), np.empty(units, UNIT), np.empty(edges, EDGE)
+        return cls(*tables, aligned(edges, PARTIALS), aligned(units, 3, WIDTH))
+
+
+@helper
+def _lay_out(wiring: Array, n_inputs: int, settings: Settings, work: Workspace) -> int:
+    """Fill in a network's units and edges, with first weights. Return how many units it has."""
+    stream, memory, hidden = work.stream, signed(work.memory.ctypes.data), signed(wiring[0])
+    # The wiring seeds its own weights, so that a remembered cost is the very same cost.
+    stream[0] = unsigned(settings.seed)
+    for code in wiring:
+        stream[0] = stream[0] * unsigned(1_000_003) + unsigned(code)
+    at, count = 1, 0
+    for number in range(hidden + settings.n_outputs):
+        unit, fan_in = work.units[number], signed(wiring[at + 1])
+        unit.activation, unit.first, unit.end = wiring[at], count, count + fan_in + 1
+        unit.address = memory + number * NEURON_BYTES
+        scatter = (1.0 if number < hidden else 0.1) / math.sqrt(fan_in + 1)
+        for index in range(fan_in + 1):
+            edge, source = work.edges[count + index], signed(wiring[at + 1 + index])
+            if index and source >= n_inputs:
+                edge.address, edge.in_data = memory + (source - n_inputs) * NEURON_BYTES, 0
+            else:
+                edge.address, edge.in_data = BYTES * (FIRST_INPUT + source if index else ONES), -1
+            edge.weight, edge.step, edge.slope = scatter * normal(stream), FIRST_STEP, 0.0
+            edge.ridge = settings.ridge / settings.n_rows if index else 0.0
+        count += fan_in + 1
+        if number < hidden:
+            at += fan_in + 2
+    return hidden + settings.n_outputs
+
+
+@helper
+def _blame_outputs(outputs: Array, here: int, n_classes: int) -> float:
+    """A block's loss. Its slopes by the outputs are stored as their blame."""
+    targets, weights = load(here + TARGETS * BYTES), load(here + WEIGHTS * BYTES)
+    first = outputs[0].address
+    if len(outputs) == 1:
+        if n_classes:
+            loss, slope = vectors.logistic_loss(load(first), targets)
+        else:
+            loss, slope = vectors.squared_error(load(first), targets)
+        store(times(weights, slope), first + BLAME)
+        return float(vectors.total(times(weights, loss)))
+    highest, all_odds = load(first), spread(np.float32(0))
+    for unit in outputs:
+        highest = vectors.larger(highest, load(unit.address))
+    for unit in outputs:
+        odds = vectors.odds_against(load(unit.address), highest)
+        store(odds, unit.address + BLAME)
+        all_odds = add_product(all_odds, np.float32(1), odds)
+    loss = vectors.log_of_sum(highest, all_odds)
+    for label in range(len(outputs)):
+        at = outputs[label].address
+        loss, slope = vectors.softmax_loss(
+            loss, load(at), load(at + BLAME), all_odds, targets, np.float32(label)
+        )
+        store(times(weights, slope), at + BLAME)
+    return float(vectors.total(times(weights, loss)))
+
+
+@helper
+def _sweep(blocks: Array, count: int, settings: Settings, work: Workspace) -> float:
+    """The mean loss over the rows. Its slopes by the weights are added to the partial sums."""
+    units, edges, partials = work.units, work.edges, signed(work.partials.ctypes.data)
+    data, zeros, loss = signed(blocks.ctypes.data), spread(np.float32(0)), 0.0
+    for block in range(len(blocks)):
+        here = data + block * blocks.strides[0]
+        for number in range(count):
+            unit = units[unsigned(number)]
+            sums = spread(edges[unit.first].weight)
+            for index in range(unit.first + unsigned(1), unit.end):
+                edge = edges[index]
+                sums = add_product(sums, edge.weight, load(edge.address + (here & edge.in_data)))
+            activate(unit.activation, sums, unit.address, unit.address + SLOPE)
+            store(zeros, unit.address + BLAME)
+        loss += _blame_outputs(units[count - settings.n_outputs : count], here, settings.n_classes)
+        for number in range(count - 1, -1, -1):
+            unit = units[unsigned(number)]
+            blame = times(load(unit.address + BLAME), load(unit.address + SLOPE))
+            for index in range(unit.first, unit.end):
+                edge = edges[index]
+                source = edge.address + (here & edge.in_data)
+                gather_product(partials + signed(index) * 4 * PARTIALS, blame, load(source))
+                if not edge.in_data:
+                    store(add_product(load(source + BLAME), edge.weight, blame), source + BLAME)
+    return loss
+
+
+@helper
+def _per_row(loss: float, n_classes: int) -> float:
+    """The negative log-likelihood, but for a constant; for a number, under normal noise."""
+    return loss if n_classes else 0.5 * math.log(loss + LEAST_ERROR)
+
+
+@helper
+def _descend(edges: Array, partials: Array, factor: float, improved: bool) -> None:
+    """One step of Rprop. `factor` turns the loss's slopes into those of `_per_row`."""
+    for index in range(len(edges)):
+        edge, sums = edges[unsigned(index)], np.float32(0)
+        for lane in range(PARTIALS):
+            sums += partials[unsigned(index), lane]
+            partials[unsigned(index), lane] = 0
+        slope = factor * sums + edge.ridge * edge.weight
+        # Arithmetic, as the processor cannot predict these signs.
+        steady, turned = slope * edge.slope > 0, slope * edge.slope < 0
+        change = 1 + steady * (SPEED_UP - 1) + turned * (SLOW_DOWN - 1)
+        edge.step = min(max(edge.step * change, SMALLEST_STEP), LARGEST_STEP)
+        edge.slope = (1 - turned) * (signed(slope > 0) - signed(slope < 0))
+        edge.best = edge.weight if improved else edge.best
+        edge.weight -= edge.slope * edge.step
+
+
+@kernel
+def train_networks(
+    codes: Array,
+    starts: Array,
+    blocks: Array,
+    judging: Array,
+    first_weights: Array,
+    settings: Settings,
+    work: Workspace,
+    losses: Array,
+    sizes: Array,
+) -> None:
+    """Train each wiring on `blocks`, from `first_weights` if there are any.
+
+    Gives its size as the penalty counts it, and its loss a row: on the `judging` blocks if there are any,
+    and else on its own with the ridge penalty.
+    """
+    for row in range(len(losses)):
+        wiring = codes[starts[row] : starts[row + 1]]
+        count = _lay_out(wiring, blocks.shape[1] - FIRST_INPUT, settings, work)
+        edges = work.edges[: signed(work.units[count - 1].end)]
+        for index in range(len(edges)):
+            if len(first_weights):
+                edges[index].weight, edges[index].step = first_weights[index], FIRST_STEP / 10
+            edges[index].best = edges[index].weight
+            work.partials[index] = 0
+        best = earlier = np.inf
+        for epoch in range(settings.epochs):
+            loss = _sweep(blocks, count, settings, work)
+            penalised = _per_row(loss, settings.n_classes)
+            for edge in edges:
+                penalised += 0.5 * edge.ridge * edge.weight * edge.weight
+            factor = 1.0 if settings.n_classes else 0.5 / (loss + LEAST_ERROR)
+            _descend(edges, work.partials, factor, penalised < best)
+            best = penalised if penalised < best else best
+            if epoch % PATIENCE == 0:
+                if not (earlier - best) * settings.n_rows >= LEAST_GAIN:
+                    break
+                earlier = best
+        for edge in edges:
+            edge.weight = edge.best
+        if len(judging):
+            best = _per_row(_sweep(judging, count, settings, work), settings.n_classes)
+        direct = 0
+        for edge in edges[signed(work.units[count - 1].first) + 1 :]:
+            direct += edge.in_data != 0
+        losses[row], sizes[row] = best, len(edges) + direct * (DIRECT_SIZE - settings.n_outputs)

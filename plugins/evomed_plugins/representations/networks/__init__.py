@@ -1,0 +1,1 @@
+"""Neural networks as trees that place inputs and neurons beside or before one another."""
