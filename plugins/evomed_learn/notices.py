@@ -1,7 +1,12 @@
 """Telling the user what was done with their data."""
 
+import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from evomed import EvomedError
 
 
 class DataNotice(UserWarning):
@@ -10,6 +15,21 @@ class DataNotice(UserWarning):
 
 def notify(message: str) -> None:
     warnings.warn(message, DataNotice, stacklevel=3)
+
+
+@contextmanager
+def numbering_rows(positions: Any) -> Iterator[None]:
+    """Let errors about some of a file's rows, at these positions, count as the file does."""
+    try:
+        yield
+    except EvomedError as error:
+
+        def in_file(found: re.Match[str]) -> str:
+            row = int(found[0])
+            return str(positions[row - 1] + 1 if 0 < row <= len(positions) else row)
+
+        error.args = (re.sub(r"(?<=data row )\d+", in_file, str(error)),)
+        raise
 
 
 def listing(values: Iterable[object], most: int = 5) -> str:

@@ -8,5 +8,10 @@ from evomed_plugins.offers import commands_in
 
 
 @hookimpl
+def evomed_components() -> Mapping[str, object]:
+    return {"read-table": "evomed_learn.tables.reading:read_table"}
+
+
+@hookimpl
 def evomed_commands() -> Mapping[str, object]:
     return commands_in(commands)

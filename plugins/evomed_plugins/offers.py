@@ -16,7 +16,6 @@ FOR_RECIPES: dict[str, object] = {
     "deap-benchmark": "evomed_plugins.recipes.problems:deap_benchmark",
     "one-max": "evomed_plugins.recipes.problems:OneMax",
     "primitive-set": "evomed_plugins:primitive_set",
-    "read-table": "evomed_learn.tables.reading:read_table",
     "tour-length": "evomed_plugins.recipes.problems:TourLength",
 }
 FOR_THE_CORE: dict[str, object] = {"default-map": "evomed_plugins.backends.default:default_map"}

@@ -74,7 +74,7 @@ def test_a_number_column_with_a_stray_is_refused(cells, message):
     [
         ("PatientID", np.arange(100) // 3 * 11, "identifier"),
         ("code", [f"P{n}" for n in range(100)], "identifier"),
-        ("n", np.random.default_rng(0).permutation(120)[:100], "identifier"),
+        ("No.", np.random.default_rng(0).permutation(120)[:100], "identifier"),
         ("seen", pd.date_range("2020-01-01", periods=100), "dates"),
         ("seen", ["01/02/2020", "13/02/2020"] * 50, "dates"),
         ("seen", ["1 Feb 2020", "3 March 2021"] * 50, "dates"),
@@ -91,7 +91,7 @@ def test_what_must_not_be_learned_from_is_left_out(name, cells, reason):
 def test_limits_and_repeated_names():
     with pytest.raises(EvomedError, match="1,001 categories"):
         features(list(range(1001)), categorical=["c"])
-    with pytest.raises(EvomedError, match="20,001 features"):
+    with pytest.raises(EvomedError, match="20,001 columns"):
         Preparation.learn(as_table(np.zeros((2, 20_001))))
     with pytest.raises(EvomedError, match="more than one column is called 'a'"):
         Preparation.learn(pd.DataFrame([[1, 2]], columns=["a", "a"]))

@@ -46,7 +46,7 @@ def test_files_as_people_save_them(tmp_path, text, encoding):
         ("", "empty"),
         ("a,b\n", "no rows"),
         ("a,a\n1,2\n", "more than one column is called 'a'"),
-        ("a,b\n1,2\n3,4,5\n6,7\n", "line 3 has 3 cells, but the header has 2"),
+        ("a,b\n1,2\n3,4,5\n6,7\n", "line 3 has 3 cells, but the table has 2"),
         ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "line 3 has 2 cells"),
         ("a;b\n1,5;1.234\n2,5;980\n", "thousands"),
     ],

@@ -1,9 +1,13 @@
 """Where a command's result goes."""
 
 import os
+import re
 from pathlib import Path
 
 from evomed import EvomedError
+
+# A sign alone, or before a plain number, is no formula.
+FORMULA_START = r"\s*(?:[=@]|[+-](?![+-]*$|[\d.]+(?:[eE][+-]?\d+)?$))|[\t\r]"
 
 
 def check_output(path: str, *inputs: str | None) -> None:
@@ -17,3 +21,8 @@ def check_output(path: str, *inputs: str | None) -> None:
         raise EvomedError(f"cannot write {path}: permission denied")
     if any(given and Path(given).resolve() == target.resolve() for given in inputs):
         raise EvomedError(f"writing {path} would overwrite an input; choose another name")
+
+
+def as_text(cell: object) -> object:
+    """Keep a spreadsheet from running a CSV cell as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA_START, cell) else cell

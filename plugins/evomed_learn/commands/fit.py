@@ -1,6 +1,7 @@
 """evomed fit"""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 import evomed_learn
 from evomed import Command
@@ -10,7 +11,8 @@ from evomed_learn.commands._fitting import (
     read_training_table,
 )
 from evomed_learn.commands._output import check_output
-from evomed_learn.notices import notify
+from evomed_learn.commands._reading import texture_step
+from evomed_learn.notices import notify, numbering_rows
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,13 +23,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     check_output(arguments.output, arguments.data, arguments.checkpoint)
     table, labels, groups = read_training_table(arguments)
-    model = build_estimator(arguments, table).fit(table, labels, groups=groups)
+    with numbering_rows(table.index):
+        model = estimator = build_estimator(arguments, table).fit(table, labels, groups=groups)
+    if Path(arguments.data).is_dir():
+        from evomed_learn.images.pipeline import ImagePipeline
+
+        model = ImagePipeline.of(texture_step(arguments), estimator)
     evomed_learn.save(model, arguments.output)
     print(model.describe())
     notify(
-        f"wrote {arguments.output} after {model.n_evaluations_:,} evaluations on "
-        f"{len(table):,} rows (stopped by: {model.stop_reason_})"
+        f"wrote {arguments.output} after {estimator.n_evaluations_:,} evaluations on "
+        f"{len(table):,} rows (stopped by: {estimator.stop_reason_})"
     )
 
 
-command = Command("evolve a model from a table", add_arguments, run)
+command = Command("evolve a model from a table or a folder of images", add_arguments, run)

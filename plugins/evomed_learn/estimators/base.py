@@ -1,5 +1,6 @@
 """What all estimators share: checking input, preparing the table, and running the search."""
 
+import inspect
 import secrets
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
@@ -16,12 +17,15 @@ from evomed.batch import Array
 from evomed.errors import check_number
 from evomed_learn.estimators.search import Search
 from evomed_learn.notices import notify
-from evomed_learn.tables.labels import MOST_CLASSES, positive_class
+from evomed_learn.tables.labels import positive_class
+from evomed_learn.tables.limits import MOST_CLASSES
 from evomed_learn.tables.preparation import Preparation, as_table
 from evomed_learn.tables.training import Training, check_weights, number_groups
 
 # Settings that say how a fit is run, not what it gives.
 RUNNING = ("n_jobs", "verbose", "checkpoint")
+# A checkpoint judges for itself whether it can go on under other limits.
+LIMITS = ("max_time", "max_evaluations", "max_generations")
 
 
 class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
@@ -118,22 +122,27 @@ class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         if self.max_time is not None:
             check_number("max_time", self.max_time, 0)
             self._compile()
-        seed, key = self._seed(), None
-        if self.checkpoint is not None:
-            from evomed_plugins.checkpoints.fingerprint import fingerprint
-
-            settings = {
-                k: v
-                for k, v in self.get_params(deep=False).items()
-                if k not in (*RUNNING, "max_time")
-            }
-            key = {
-                "the estimator": type(self).__name__,
-                "the data": fingerprint(training),
-                **settings,
-            }
+        seed = self._seed()
+        key = None if self.checkpoint is None else self._checkpoint_key(training)
         running = self.n_jobs, bool(self.verbose), self.checkpoint
         return Search(self.population_size, evaluations, self.max_time, seed, *running, key)
+
+    def _checkpoint_key(self, training: Training) -> dict[str, Any]:
+        """Defaults are left out, so that a checkpoint outlives the adding of a setting."""
+        from evomed_plugins.checkpoints.fingerprint import fingerprint
+
+        defaults = inspect.signature(type(self)).parameters
+        settings = {
+            name: value
+            for name, value in self.get_params(deep=False).items()
+            if name not in (*RUNNING, *LIMITS) and repr(value) != repr(defaults[name].default)
+        }
+        return {
+            "the estimator": type(self).__name__,
+            "the data": fingerprint(training),
+            "the list of changed settings": ", ".join(settings),
+            **settings,
+        }
 
     def _seed(self) -> int:
         if isinstance(self.random_state, np.random.RandomState):

@@ -3,7 +3,7 @@
 import math
 import re
 
-BLANKS = ("", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat")
+BLANKS = ("", "?", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "#null!", "<na>", "nat")
 NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?"
 
 

@@ -11,11 +11,14 @@ from msgspec import Struct
 
 from evomed import EvomedError
 from evomed.batch import Array
-from evomed_learn.notices import listing, notify
+from evomed_learn.notices import listing
 from evomed_learn.tables.cells import cell_key, key_number
+from evomed_learn.tables.remarks import Remarks
 
-MOST_CATEGORIES = 1000
-_NUMBER_LIKE = re.compile(r"[<>≤≥~=]* ?[$€£]?[+-]?\d[\d.,' ]*(e[+-]?\d+)? ?%?")
+_NUMBER_LIKE = re.compile(r"[<>≤≥~=]* ?[$€£]?[+-]?\d[\d.,' ]*(e[+-]?\d+)? ?[%$€£]?|\d\d+/\d\d+")
+_WITH_UNIT = re.compile(r"[<>]? ?[+-]?\d[\d.,]* ?[a-zµμ°/²³]+2?")
+# More distinct cells such as "72 kg" than this are measurements, not categories such as "2 weeks".
+MOST_BANDS = 10
 
 
 class Cells:
@@ -48,6 +51,12 @@ class Cells:
         """By rows or by distinct values, as a lab value can be "<5" in most rows."""
         filled = self.keys != ""
         numeric = np.array([bool(_NUMBER_LIKE.fullmatch(key)) for key in self.keys], dtype=bool)
+        with_unit = np.array([bool(_WITH_UNIT.fullmatch(key)) for key in self.keys], dtype=bool)
+        if with_unit.sum() > MOST_BANDS:
+            numeric |= with_unit
+        elif numeric.sum() <= 2 and all(key[0] in "<>≤≥" for key in self.keys[numeric]):
+            # Bands, such as "<40", "40-60" and ">60".
+            return False
         by_rows = 2 * self.counts[numeric].sum() >= self.counts[filled].sum()
         return bool(by_rows or 2 * numeric.sum() > filled.sum())
 
@@ -81,8 +90,8 @@ def read_numbers(name: str, series: pd.Series, missing: Sequence[str]) -> Array:
             raise EvomedError(
                 f"column {name!r} should hold plain numbers, but has "
                 f"{listing(cells.spellings[index] for index in strays)} (first in data row "
-                f"{np.argmax(cells.codes == strays[0]) + 1}); correct that, or name it in "
-                "missing_values, or declare the column categorical"
+                f"{np.argmax(cells.codes == strays[0]) + 1}); correct that, or name it with "
+                "--missing (missing_values=), or the column with --categorical"
             )
         values = distinct[cells.codes]
     if np.isinf(values).any():
@@ -98,28 +107,41 @@ class _Column(Struct, frozen=True, kw_only=True, tag_field="kind"):
     missing: tuple[str, ...]
     had_blanks: bool
 
-    def _mention_blanks(self, count: int, fill: object) -> None:
-        if count and not self.had_blanks:
-            notify(
-                f"column {self.name!r} is blank in {count} rows, unlike in training; took {fill!r}"
-            )
-
 
 class NumberColumn(_Column, frozen=True, kw_only=True, tag="number"):
-    """One feature. A blank counts as `fill`, the training median."""
+    """One feature. A blank counts as `fill`, the training median.
+
+    Attributes
+    ----------
+    low, high : the training range
+    least : the smallest training value above zero; 0 if there were negative ones
+    """
 
     fill: float
     low: float
     high: float
+    least: float = 0.0
+
+    def are_far(self, values: Array) -> Array:
+        """Outside the training range by more than its width, or under half of `least`."""
+        width = self.high - self.low
+        far = (values < self.low - width) | (values > self.high + width)
+        if self.low > 0:
+            far |= values < 0
+        # Too small a unit leaves values near the range, unless training came close to zero too.
+        if self.least > width / 50:
+            far |= (values < self.least / 2) & ((values != 0) | (self.low > 0))
+        return np.asarray(far)
 
     @property
     def categories_shown(self) -> tuple[None]:
         return (None,)
 
-    def encode(self, series: pd.Series) -> list[Array]:
+    def encode(self, series: pd.Series, remarks: Remarks) -> list[Array]:
         values = read_numbers(self.name, series, self.missing)
         blank = np.isnan(values)
-        self._mention_blanks(int(blank.sum()), self.fill)
+        remarks.note_blanks(self, int(blank.sum()))
+        remarks.note_far(self, self.are_far(values))
         return [np.where(blank, self.fill, values)]
 
 
@@ -129,19 +151,21 @@ class CategoryColumn(_Column, frozen=True, kw_only=True, tag="category"):
     fill: str
     categories: tuple[str, ...]
 
+    def __post_init__(self) -> None:
+        keys = set(map(cell_key, self.categories))
+        if self.fill not in self.categories or not 2 <= len(keys) == len(self.categories):
+            raise ValueError(f"the categories of column {self.name!r} are wrong")
+
     @property
     def categories_shown(self) -> tuple[str, ...]:
         """Of two categories, one says everything."""
         return self.categories[1:] if len(self.categories) == 2 else self.categories
 
-    def encode(self, series: pd.Series) -> list[Array]:
+    def encode(self, series: pd.Series, remarks: Remarks) -> list[Array]:
         cells = Cells(series, self.missing)
         numbers = {cell_key(category): number for number, category in enumerate(self.categories)}
-        if new := [name for key, (name, _) in cells.tally().items() if key not in numbers]:
-            notify(
-                f"column {self.name!r} has the new categories {listing(new)}; took {self.fill!r}"
-            )
-        self._mention_blanks(int(cells.counts[cells.keys == ""].sum()), self.fill)
+        remarks.note_new(self, [n for key, (n, _) in cells.tally().items() if key not in numbers])
+        remarks.note_blanks(self, int(cells.counts[cells.keys == ""].sum()))
         filler = numbers[cell_key(self.fill)]
         chosen = np.array([numbers.get(key, filler) for key in cells.keys], int)[cells.codes]
         return [chosen == numbers[cell_key(category)] for category in self.categories_shown]

@@ -1,5 +1,7 @@
 """Class labels: their spellings, and which one is positive."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,6 @@ from evomed_learn.notices import listing
 from evomed_learn.tables.cells import cell_key, key_number
 from evomed_learn.tables.columns import Cells
 
-MOST_CLASSES = 100
 EVIDENT_PAIRS = (
     ("0", "1"),
     ("-1", "1"),
@@ -42,11 +43,21 @@ def positive_class(classes: Array, pos_label: object) -> int | None:
     )
 
 
-def clean_labels(series: pd.Series) -> pd.Series:
+def required_positive(classes: Array, pos_label: object, purpose: str) -> int:
+    """The positive class, where a guess could turn a result into its opposite."""
+    if (number := positive_class(classes, pos_label)) is None:
+        raise EvomedError(
+            f"{purpose} depends on which of {listing(classes, 20)} is the positive label; "
+            "name it with --positive (pos_label=)"
+        )
+    return number
+
+
+def clean_labels(series: pd.Series, missing: Iterable[object] = ()) -> pd.Series:
     """Labels as read from a file: one spelling for each, numbers as numbers, blanks as NA."""
-    cells = Cells(series)
+    cells = Cells(series, list(map(cell_key, missing)))
     labels: dict[str, Any] = {key: name for key, (name, _) in cells.tally().items()}
-    numbers = {key: key_number(key) for key in labels}
+    numbers = {key: key_number(re.sub(",0+$", "", key)) for key in labels}
     if all(number.is_integer() for number in numbers.values()):
         labels = {key: int(number) for key, number in numbers.items()}
     elif not np.isnan(list(numbers.values())).any():

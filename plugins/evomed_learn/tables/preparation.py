@@ -14,9 +14,9 @@ from evomed.errors import suggestion
 from evomed_learn.notices import listing, notify
 from evomed_learn.tables.cells import cell_key
 from evomed_learn.tables.columns import Column
+from evomed_learn.tables.limits import check_size
+from evomed_learn.tables.remarks import Remarks
 from evomed_learn.tables.screening import learn_column
-
-MOST_FEATURES, MOST_CELLS = 20_000, 500_000_000
 
 
 class Feature(NamedTuple):
@@ -45,8 +45,11 @@ class Preparation(Struct, frozen=True):
     left_out: dict[str, str]
 
     def __post_init__(self) -> None:
-        if any(not 0 <= column.position < len(self.names) for column in self.columns):
-            raise ValueError("a column's position is outside the table")
+        places = dict(enumerate(self.names))
+        if any(places.get(column.position) != column.name for column in self.columns):
+            raise ValueError("a column is not where the table has it")
+        if len(set(self.names)) < len(self.names):
+            raise ValueError("two columns have one name")
 
     @classmethod
     def learn(
@@ -54,17 +57,12 @@ class Preparation(Struct, frozen=True):
     ) -> "Preparation":
         """`missing_values` maps columns to a value or a list, or is one for all columns."""
         named = all(isinstance(name, str) for name in table.columns)
-        names = tuple(table.columns if named else (f"x{i}" for i in range(table.shape[1])))
-        _check_size(len(table), len(names))
+        names = column_names(table)
+        check_size(len(table), len(names))
         if repeated := sorted(set(table.columns[table.columns.duplicated()])):
             raise EvomedError(f"more than one column is called {listing(repeated)}")
         codes = {_position(column, names, "categorical") for column in _as_list(categorical)}
-        if not isinstance(missing_values, Mapping):
-            missing_values = dict.fromkeys(range(len(names)), missing_values)
-        missing = {
-            _position(column, names, "missing_values"): tuple(map(cell_key, _as_list(values)))
-            for column, values in missing_values.items()
-        }
+        missing = missing_by_position(missing_values, names)
         learned = {
             name: learn_column(
                 name, i, table.iloc[:, i], missing.get(i, ()), categorical=i in codes, named=named
@@ -79,7 +77,7 @@ class Preparation(Struct, frozen=True):
         if not columns:
             raise EvomedError(f"the table has no column to learn from (n_samples={len(table)})")
         prepared = cls(names, named, columns, left_out)
-        _check_size(len(table), len(prepared.features))
+        check_size(len(table), len(prepared.features), "features (a category counts as one)")
         return prepared
 
     @property
@@ -92,9 +90,17 @@ class Preparation(Struct, frozen=True):
     def feature_names(self) -> list[str]:
         return [feature.name for feature in self.features]
 
-    def transform(self, table: pd.DataFrame, needed: Collection[int] | None = None) -> Array:
-        """The features, with no blanks. Columns that no `needed` feature uses are not even read."""
-        features = self.features
+    def transform(
+        self,
+        table: pd.DataFrame,
+        needed: Collection[int] | None = None,
+        remarks: Remarks | None = None,
+    ) -> Array:
+        """The features, with no blanks. Columns that no `needed` feature uses are not even read.
+
+        What is unusual about the rows is added to `remarks`, or else said at once.
+        """
+        features, noted = self.features, remarks or Remarks()
         matrix, start = np.zeros((len(table), len(features)), order="F"), 0
         wanted = {
             features[i].column.name for i in (range(len(features)) if needed is None else needed)
@@ -102,10 +108,12 @@ class Preparation(Struct, frozen=True):
         for column in self.columns:
             if column.name in wanted:
                 for index, values in enumerate(
-                    column.encode(table.iloc[:, column.position]), start
+                    column.encode(table.iloc[:, column.position], noted), start
                 ):
                     matrix[:, index] = values
             start += len(column.categories_shown)
+        if remarks is None:
+            noted.tell()
         return matrix
 
 
@@ -119,6 +127,22 @@ def as_table(X: Any) -> pd.DataFrame:
     if not all(X.shape):
         raise EvomedError(f"the table has {X.shape[0]} rows and {X.shape[1]} columns")
     return X.infer_objects()
+
+
+def column_names(table: pd.DataFrame) -> tuple[str, ...]:
+    if all(isinstance(name, str) for name in table.columns):
+        return tuple(table.columns)
+    return tuple(f"x{i}" for i in range(table.shape[1]))
+
+
+def missing_by_position(missing_values: Any, names: Sequence[str]) -> dict[int, tuple[str, ...]]:
+    """The keys of the cells that each column declares blank."""
+    if not isinstance(missing_values, Mapping):
+        missing_values = dict.fromkeys(range(len(names)), missing_values)
+    return {
+        _position(column, names, "missing_values"): tuple(map(cell_key, _as_list(values)))
+        for column, values in missing_values.items()
+    }
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -139,11 +163,3 @@ def _position(column: object, names: Sequence[str], setting: str) -> int:
             f"{setting} names {column!r}, which is no column; {suggestion(str(column), names)}"
         )
     return names.index(column)
-
-
-def _check_size(rows: int, features: int) -> None:
-    if features > MOST_FEATURES or rows * features > MOST_CELLS:
-        raise EvomedError(
-            f"the table has {rows:,} rows of {features:,} features (a category counts as one); "
-            f"the limits are {MOST_FEATURES:,} features and {MOST_CELLS:,} cells"
-        )

@@ -1,135 +1,132 @@
-"""Reading a table from a CSV file as people save it."""
+"""Reading a table from a file as people save it."""
 
-import csv
 import os
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator
-from itertools import islice
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO
+from typing import Any
 
-import charset_normalizer
 import pandas as pd
+import pyarrow as pa
 
 from evomed import EvomedError
 from evomed.errors import suggestion
-from evomed_learn.notices import listing
-
-SEPARATORS = ",;\t|"
-SAMPLE_LINES = 1000
-# "1,234" is left out, as it may as well be a thousand and more.
-_SURE_DECIMAL_COMMA = re.compile(r"[+-]?(\d*,(\d{1,2}|\d{4,}|\d+[eE][+-]?\d+)|(0|\d{4,}),\d+)")
-_DECIMAL_COMMA = r"^\s*([+-]?\d*),(\d+(?:[eE][+-]?\d+)?)\s*$"
-_THOUSANDS_POINT = r"\s*[+-]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?\s*"
+from evomed_learn.tables.formats import Source, open_source
+from evomed_learn.tables.layout import UNNAMED
+from evomed_learn.tables.limits import check_size
+from evomed_learn.tables.numerals import OTHER_MARK, Numerals, as_typed
 
 
-def read_table(path: str | os.PathLike[str], as_text: Collection[str] = ()) -> pd.DataFrame:
-    """Read a CSV file with any usual separator, decimal mark and encoding.
+def read_table(
+    path: str | os.PathLike[str],
+    as_text: Collection[str] = (),
+    *,
+    header: bool | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+) -> pd.DataFrame:
+    """Read delimited text, a workbook, Parquet or ARFF. Titles and empty rows are skipped.
 
-    A title above the header and empty rows are skipped. Columns in `as_text` are left as typed.
+    Parameters
+    ----------
+    as_text : names of columns, or their positions from 1, that are to stay as typed
+    header : False if there is none; the columns are then called column_1 and so on
+        True if the names are numbers.
+    sheet : needed if a workbook holds several tables
+    decimal : "." or ","; needed if the file leaves it open what 1,234 or 1.234 means
     """
-    found = charset_normalizer.from_path(
-        path, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]
-    ).best()
-    if found is None:
-        raise EvomedError(f"{path} is not a text file; save it as CSV")
-    encoding = "utf_8_sig" if found.encoding == "utf_8" else found.encoding
-    del found
-    with Path(path).open(encoding=encoding, newline="") as file:
-        try:
-            return _parse(file, {name_key(name) for name in as_text})
-        except (ValueError, csv.Error) as error:
-            raise EvomedError(f"{path}: {error}") from error
+    with open_table(path, header=header, sheet=sheet, decimal=decimal) as file:
+        typed = {find_column(file.names, name) for name in as_text}
+        with _naming(path):
+            check_size(file.source.count_rows(), len(file.names))
+        table = pd.concat(file.pieces(file.names, typed), ignore_index=True)
+    padding = [name for name in table if UNNAMED.fullmatch(name) and table[name].isna().all()]
+    return table.drop(columns=padding)
+
+
+class TableFile:
+    """An open table, which is read once and in pieces."""
+
+    def __init__(self, path: Path, source: Source, decimal: str | None) -> None:
+        self.path, self.source, self.decimal, self.names = path, source, decimal, source.names
+
+    def pieces(self, wanted: Sequence[str], as_text: Collection[str]) -> Iterator[pd.DataFrame]:
+        """The wanted columns, some rows at a time."""
+        numerals = None
+        with _naming(self.path):
+            for arrays in self.source.pieces:
+                columns = dict(zip(self.names, arrays, strict=True))
+                texts = {n: a for n, a in columns.items() if _is_text(a) and n not in as_text}
+                numerals = numerals or Numerals(texts, self.source.separator, self.decimal)
+                read = {
+                    name: numerals.read(name, texts[name])
+                    if name in texts
+                    else _as_stored(columns[name], name in as_text)
+                    for name in wanted
+                }
+                yield pd.DataFrame(read, index=pd.RangeIndex(len(arrays[0])), copy=False)
+            if numerals is None:
+                raise EvomedError("there are no rows under the header")
+
+
+@contextmanager
+def open_table(
+    path: str | os.PathLike[str],
+    *,
+    header: bool | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+) -> Iterator[TableFile]:
+    """Open a file as `read_table` does, for a table that need not fit in memory."""
+    if decimal is not None and decimal not in OTHER_MARK:
+        raise EvomedError(f"the decimal mark must be '.' or ',', not {decimal!r}")
+    with ExitStack() as stack:
+        with _naming(path):
+            source = stack.enter_context(open_source(Path(path), header, sheet))
+            check_size(1, len(source.names))
+        yield TableFile(Path(path), source, decimal)
 
 
 def name_key(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").split()).casefold()
 
 
-def find_column(table: pd.DataFrame, name: str) -> str:
-    """The table's spelling of a column's name, which may differ in case or spaces."""
-    alike = [column for column in table.columns if name_key(column) == name_key(name)]
-    if name not in alike and len(alike) != 1:
-        raise EvomedError(f"the table has no column {name!r}; {suggestion(name, table.columns)}")
-    return name if name in alike else str(alike[0])
+def find_column(names: Any, name: str, *, by_position: bool = True) -> str:
+    """The table's spelling of a name, which may differ in case or spaces.
+
+    A number that is no name is a position: 1 is the first column and -1 the last.
+    `names` is a table or its names.
+    """
+    if name in names:
+        return name
+    names, key = list(names), name_key(name)
+    if len(alike := [each for each in names if name_key(each) == key]) == 1:
+        return str(alike[0])
+    if by_position and not alike and re.fullmatch(r"-?[1-9]\d*", name):
+        named = names[: 1 + max(i for i, n in enumerate(names) if not i or not UNNAMED.match(n))]
+        if abs(position := int(name)) > len(named):
+            raise EvomedError(f"there is no column {position}: the table has {len(named)}")
+        return str(named[position - (position > 0)])
+    raise EvomedError(f"the table has no column {name!r}; {suggestion(name, names)}")
 
 
-def _parse(file: IO[str], as_text: set[str]) -> pd.DataFrame:
-    lines = list(islice(file, SAMPLE_LINES))
-    separator = max(SEPARATORS, key=lambda candidate: _regularity(lines, candidate))
-    sample = list(_records(iter(lines), separator))
-    if not sample:
-        raise EvomedError("the file is empty")
-    # A title fills a cell or two of its row; a header fills most.
-    fullest = max(sum(map(bool, cells)) for _, cells in sample)
-    header_end, header = next(r for r in sample if 2 * sum(map(bool, r[1])) > fullest)
-    names = [" ".join(cell.split()) or f"unnamed {i + 1}" for i, cell in enumerate(header)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise EvomedError(f"more than one column is called {listing(repeated)}")
-    cells = (cell for line, row in sample if line > header_end for cell in row)
-    decimal_commas = any(map(_SURE_DECIMAL_COMMA.fullmatch, cells))
-
-    _check_widths(_from_line(file, header_end), separator, len(names), header_end)
-    typed = [name for name in names if name_key(name) in as_text]
-    table = pd.read_csv(
-        _from_line(file, header_end),
-        sep=separator,
-        names=names,
-        usecols=range(len(names)),
-        dtype=dict.fromkeys(typed, str),
-        decimal="," if decimal_commas and separator != "," else ".",
-        keep_default_na=False,
-        na_values=[""],
-        skipinitialspace=True,
-    )
-    unnamed = [name for name, cell in zip(names, header, strict=True) if not cell]
-    table = table.drop(columns=[name for name in unnamed if table[name].isna().all()])
-    if (empty := table.isna().all(axis=1)).any():
-        table = table[~empty].reset_index(drop=True)
-    if decimal_commas:
-        for name in table.select_dtypes(exclude=["number", "bool"]).columns:
-            table[name] = _with_decimal_points(table[name], check=name not in typed)
-    return table
+@contextmanager
+def _naming(path: object) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise EvomedError(f"{path}: it mixes encodings; save it as UTF-8 CSV") from error
+    except (EvomedError, pa.ArrowException) as error:
+        raise EvomedError(f"{path}: {error}") from error
 
 
-def _records(lines: Iterator[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The last line number and the cells of each row that is not empty."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return ((reader.line_num, row) for row in reader if any(map(str.strip, row)))
+def _is_text(array: Any) -> bool:
+    return bool(pa.types.is_string(array.type) or pa.types.is_large_string(array.type))
 
 
-def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
-    """How many rows have the commonest number of cells above one, and that number."""
-    widths = Counter(len(row) for _, row in _records(iter(lines), separator) if len(row) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 1))
-
-
-def _from_line(file: IO[str], skipped: int) -> IO[str]:
-    file.seek(0)
-    for _ in range(skipped):
-        file.readline()
-    return file
-
-
-def _check_widths(file: IO[str], separator: str, width: int, skipped: int) -> None:
-    """pandas would pad a short row and cut a long one, either of which shifts values silently."""
-    rows = 0
-    for line, row in _records(file, separator):
-        rows += 1
-        if len(row) < width or any(map(str.strip, row[width:])):
-            raise EvomedError(
-                f"line {line + skipped} has {len(row)} cells, but the header has {width}"
-            )
-    if not rows:
-        raise EvomedError("there are no rows under the header")
-
-
-def _with_decimal_points(series: pd.Series, *, check: bool) -> pd.Series:
-    text = series.astype("string")
-    if check and (doubtful := text.str.fullmatch(_THOUSANDS_POINT).fillna(False)).any():
-        raise EvomedError(
-            f"column {series.name!r} has {text[doubtful].iloc[0]!r} in a file with decimal commas; "
-            "save it without thousands separators"
-        )
-    return text.str.replace(_DECIMAL_COMMA, r"\1.\2", regex=True)
+def _as_stored(array: Any, as_text: bool) -> pd.Series:
+    if as_text:
+        return as_typed(array.cast(pa.string()))
+    return array.to_pandas(date_as_object=False)

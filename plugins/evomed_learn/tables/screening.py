@@ -1,15 +1,15 @@
 """Deciding what a column is: numbers, categories, or something that must not be learned from."""
 
-import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evomed import EvomedError
-from evomed.batch import Array
+from evomed_learn.notices import listing, notify
+from evomed_learn.tables import identifiers
+from evomed_learn.tables.cells import key_number
 from evomed_learn.tables.columns import (
-    MOST_CATEGORIES,
     CategoryColumn,
     Cells,
     Column,
@@ -18,21 +18,11 @@ from evomed_learn.tables.columns import (
     holds_numbers,
     read_numbers,
 )
+from evomed_learn.tables.limits import MOST_CATEGORIES
 
 EMPTY, CONSTANT = "is empty", "never varies"
+TICKS = "has one value and blanks (if a blank means no, write that in)"
 DATES, IDENTIFIERS = "holds dates", "looks like an identifier or free text"
-
-# With fewer distinct values than this, nothing is taken for an identifier by its values alone.
-FEW = 20
-_IDENTIFIER_NAME = re.compile(
-    r"(.* )?(id|uid|uuid|mrn|identifier)( .*)?|unnamed \d+|index|seqn"
-    r"|(patient|pat|subject|participant|case|record|sample|study|row)( code)? ?(id|no|nr|number)?"
-)
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = re.compile(
-    rf"(\d{{1,4}}([-/.])\d{{1,2}}\2\d{{1,4}}|\d{{1,2}}\.?[- ]{_MONTH}[- ,]+\d{{2,4}}"
-    rf"|{_MONTH}\.? \d{{1,2}},? \d{{4}})([ t].*)?"
-)
 
 
 def learn_column(
@@ -54,30 +44,47 @@ def learn_column(
         return DATES
     if categorical or not holds_numbers(series):
         cells = Cells(series, missing)
-        tally = cells.tally()
+        tally, had_blanks = cells.tally(), "" in cells.keys
         if not tally:
             return EMPTY
-        if not categorical:
-            if 2 * sum(bool(_DATE.fullmatch(key)) for key in tally) > len(tally):
-                return DATES
-            if _has_identifier_name(name) and _is_diverse(len(tally), len(series)):
+        if categorical:
+            return _category_column(tally, had_blanks=had_blanks, **known)
+        if identifiers.texts_are_dates(tally):
+            return DATES
+        words = [spelling for key, (spelling, _) in tally.items() if np.isnan(key_number(key))]
+        if words and identifiers.texts_identify(name, tally, len(series)):
+            return IDENTIFIERS
+        if series.dtype == "category" or not cells.are_mostly_numbers():
+            if len(tally) > max(identifiers.FEW, cells.counts[cells.keys != ""].sum() / 2):
                 return IDENTIFIERS
-        if categorical or series.dtype == "category" or not cells.are_mostly_numbers():
-            if not categorical and len(tally) > max(FEW, cells.counts[cells.keys != ""].sum() / 2):
-                return IDENTIFIERS
-            return _category_column(tally, had_blanks="" in cells.keys, **known)
-    values = read_numbers(name, series, missing)
-    filled = values[~np.isnan(values)]
+            if 0 < len(words) < len(tally) and series.dtype != "category":
+                notify(
+                    f"column {name!r} has numbers beside {listing(words)}; took all as categories"
+                )
+            return _category_column(tally, had_blanks=had_blanks, **known)
+    return _number_column(read_numbers(name, series, missing), named=named, **known)
+
+
+def _number_column(values: Any, *, named: bool, **known: Any) -> NumberColumn | str:
+    name, filled = known["name"], values[~np.isnan(values)]
     if not len(filled):
         return EMPTY
-    low, high = float(filled.min()), float(filled.max())
+    low, high, had_blanks = float(filled.min()), float(filled.max()), len(filled) < len(values)
     if low == high:
-        return CONSTANT
-    if named and _are_serial_numbers(name, filled):
+        return TICKS if had_blanks else CONSTANT
+    if named and identifiers.numbers_identify(name, filled):
         return IDENTIFIERS
-    had_blanks = len(filled) < len(values)
+    if named and identifiers.numbers_are_dates(name, filled):
+        return DATES
+    if named and identifiers.numbers_may_identify(filled):
+        notify(f"column {name!r} is used as a measurement, though its values look like ids")
     return NumberColumn(
-        fill=float(f"{np.median(filled):.12g}"), low=low, high=high, had_blanks=had_blanks, **known
+        fill=float(f"{np.median(filled):.12g}"),
+        low=low,
+        high=high,
+        least=float(filled[filled > 0].min()) if low >= 0 else 0.0,
+        had_blanks=had_blanks,
+        **known,
     )
 
 
@@ -88,25 +95,6 @@ def _category_column(tally: dict[str, tuple[str, int]], **known: Any) -> Categor
             f"the limit is {MOST_CATEGORIES:,}"
         )
     if len(tally) == 1:
-        return CONSTANT
+        return TICKS if known["had_blanks"] else CONSTANT
     commonest, _ = max(tally.values(), key=lambda entry: entry[1])
     return CategoryColumn(fill=commonest, categories=tuple(n for n, _ in tally.values()), **known)
-
-
-def _has_identifier_name(name: str) -> bool:
-    words = re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-    return bool(_IDENTIFIER_NAME.fullmatch(" ".join(words)))
-
-
-def _is_diverse(distinct: int, rows: int) -> bool:
-    return distinct > min(FEW, rows / 4) and distinct > 2
-
-
-def _are_serial_numbers(name: str, values: Array) -> bool:
-    if (values != np.round(values)).any():
-        return False
-    if _has_identifier_name(name):
-        return _is_diverse(len(np.unique(values)), len(values))
-    # Row numbers, even after a split has taken some: a measurement would repeat a value.
-    dense = len(values) > 3 * FEW and np.ptp(values) < 2 * len(values)
-    return bool(dense and len(np.unique(values)) == len(values))

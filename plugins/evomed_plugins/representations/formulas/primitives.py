@@ -25,7 +25,8 @@ def find_function(name: str) -> Function:
         hint = suggestion(str(name), BUILT_IN)
         raise EvomedError(f"the function {name!r} is neither built in nor installed; {hint}")
     found = catalogue().component(name)
-    if isinstance(found, type) or roles_of(found):
+    # A model file may name anything, and our own functions for formulas are all built in.
+    if isinstance(found, type) or roles_of(found) or catalogue().entry(name).package == "evomed":
         raise EvomedError(f"{name!r} is a plugin, not a function for formulas")
     return as_function(found, name)
 

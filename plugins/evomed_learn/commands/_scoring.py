@@ -1,0 +1,77 @@
+"""Scoring rows piece by piece, and writing the scores as CSV."""
+
+from collections.abc import Iterable
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evomed.batch import Array
+from evomed_learn.commands._output import as_text
+from evomed_learn.notices import numbering_rows
+from evomed_learn.tables.remarks import Remarks
+
+FLAG_COLUMN = "outside_training_range"
+# Categories can make a piece of a file many times wider.
+FEATURES_AT_ONCE = 4_000_000
+
+
+def write_scores(
+    estimator: Any,
+    pieces: Iterable[tuple[pd.DataFrame, pd.DataFrame]],
+    file: IO[str],
+    *,
+    flag: bool,
+) -> None:
+    """Each piece is a pair of tables: columns to copy, and the estimator's in their order."""
+    remarks = Remarks()
+    step = max(1, FEATURES_AT_ONCE // len(estimator.preparation_.features))
+    for copied, table in pieces:
+        for start in range(0, len(table), step):
+            rows, done = table.iloc[start : start + step], remarks.rows_before
+            columns = [(n, _text(s.iloc[start : start + step])) for n, s in copied.items()]
+            with numbering_rows(range(done, done + len(rows))):
+                columns += _scores(estimator, rows, remarks)
+            if flag:
+                columns.append((FLAG_COLUMN, _text(_flags(remarks.far_now, len(rows)))))
+            if not done:
+                file.write(",".join(_text([name for name, _ in columns]).to_pylist()) + "\n")
+            lines = pc.binary_join_element_wise(*(cells for _, cells in columns), ",")
+            file.write("\n".join(lines.to_pylist()) + "\n")
+            remarks.next_piece(len(rows))
+    remarks.tell()
+
+
+def _scores(estimator: Any, rows: pd.DataFrame, remarks: Remarks) -> list[tuple[str, Any]]:
+    model = estimator.model_
+    features = estimator.preparation_.transform(rows, model.inputs, remarks)
+    if not hasattr(estimator, "classes_"):
+        return [("prediction", _numbers(model.estimate(features)))]
+    labels = estimator.classes_.tolist()
+    probabilities = zip(labels, model.probabilities(features).T, strict=True)
+    return [
+        ("prediction", _text(labels).take(model.decide(features))),
+        *((f"probability_{label}", _numbers(values)) for label, values in probabilities),
+    ]
+
+
+def _flags(far: dict[str, Array], n_rows: int) -> Array:
+    flags = np.full(n_rows, "", object)
+    for name, mask in far.items():
+        flags[mask] += np.where(flags[mask] == "", name, f"; {name}")
+    return flags
+
+
+def _numbers(values: Array) -> Any:
+    """The shortest digits that give the same number again, many times faster than Python's."""
+    return pa.array(values).cast(pa.string())
+
+
+def _text(cells: Any) -> Any:
+    """CSV cells. Arrow's own writer would put every text in quotes."""
+    given = pd.Series(cells, dtype=object).fillna("").tolist()
+    text = pa.array([as_text(str(cell)) for cell in given], pa.string())
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(text, '[",;\t\r\n]'), quoted, text)

@@ -1,0 +1,54 @@
+"""Settings as they are typed on the command line."""
+
+import tomllib
+from argparse import Namespace
+from typing import Any
+
+from evomed import EvomedError
+from evomed.errors import suggestion
+
+
+def read_setting(text: str, option: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise EvomedError(f"{option} takes NAME=VALUE, not {text!r}")
+    try:
+        read = tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError as error:
+        if value.startswith(("[", "{", '"', "'")):
+            raise EvomedError(
+                f"{option} {name}: {value} is no TOML value; put text in quotes"
+            ) from error
+        # The shell has taken the quotes off a word.
+        return name, {"true": True, "false": False, "none": None}.get(value.lower(), value)
+    is_count = isinstance(read, float) and read >= 1e3 and read.is_integer()
+    return name, int(read) if is_count else read
+
+
+def with_settings(estimator: Any, settings: dict[str, Any], owner: str) -> Any:
+    for name in settings:
+        if name not in (known := estimator.get_params()):
+            raise EvomedError(f"{owner} has no setting {name!r}; {suggestion(name, known)}")
+    return estimator.set_params(**settings)
+
+
+def named_column(arguments: Namespace, table: Any, name: str) -> str:
+    """The column that an option names. A position counts all columns of the file."""
+    from evomed_learn.tables.reading import find_column
+
+    return find_column(getattr(arguments, "file_columns", table), name)
+
+
+def missing_values(arguments: Namespace, table: Any) -> dict[str, list[str]] | None:
+    """For each column of the table, the cells that --missing declares blank."""
+    declared: dict[str, list[str]] = {}
+    for text in arguments.missing:
+        column, _, value = text.rpartition("=")
+        # As in "<=5", an equals sign can be part of the value.
+        if column.strip("<> "):
+            names = [named_column(arguments, table, column)]
+        else:
+            names, value = list(table.columns), text
+        for name in names:
+            declared.setdefault(name, []).append(value)
+    return {name: values for name, values in declared.items() if name in table} or None

@@ -1,0 +1,157 @@
+"""Columns that nearly give the label away. Such a column was often filled in after diagnosis."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import fisher_exact
+
+from evomed.batch import Array
+from evomed_learn.notices import listing
+from evomed_learn.tables.cells import key_number
+from evomed_learn.tables.columns import Cells, holds_numbers
+from evomed_learn.tables.identifiers import is_identifier
+from evomed_learn.tables.preparation import as_table, column_names, missing_by_position
+
+# A column alone must get this share of each class right, on average, on rows held out.
+TELLING_ACCURACY = 0.95
+# A yes-or-no trait must be this much commoner in some classes than in the others...
+CLEAR_GAP = 0.9
+# ...or this much, if it is all but absent from, or universal in, one side.
+GAP_FOR_BLANKS, GAP_FOR_VALUES, ALL_BUT_NONE = 0.3, 0.7, 0.02
+# Over all columns, the chance of such a gap in blanks that fall at random.
+FALSE_ALARMS = 0.001
+SMALLEST_CLASS, ROWS_A_CLASS, ANCHORS_A_CLASS = 8, 2000, 9
+
+
+class Leak(NamedTuple):
+    """Columns that give the label away alike. The message quotes no cell."""
+
+    columns: tuple[str, ...]
+    by: Literal["values", "blanks"]
+    message: str
+
+
+class _Gap(NamedTuple):
+    """The classes in which a trait is common, and its share there and elsewhere."""
+
+    classes: tuple[int, ...]
+    high: float
+    low: float
+
+
+def find_leaks(table: Any, labels: Any, missing_values: Any = None) -> list[Leak]:
+    """The columns that nearly give the class away, by their values or by where they are blank.
+
+    Classes of fewer than 8 rows are ignored, and of large ones 2,000 rows are looked at.
+    """
+    y, classes = pd.factorize(np.asarray(labels).ravel(), sort=True)
+    rng = np.random.default_rng(0)
+    large = np.flatnonzero(np.bincount(y[y >= 0]) >= SMALLEST_CLASS)
+    if len(large) < 2:
+        return []
+    rows = np.concatenate([rng.permutation(np.flatnonzero(y == c))[:ROWS_A_CLASS] for c in large])
+    table, y, classes = as_table(table).iloc[rows], np.searchsorted(large, y[rows]), classes[large]
+
+    leaks: list[Leak] = []
+    by_blanks: dict[tuple[int, ...], dict[str, _Gap]] = {}
+    chance = FALSE_ALARMS / table.shape[1]
+    for name, values, ordered in _as_numbers(table, missing_values):
+        blank = np.isnan(values)
+        if gap := _gap(blank, y, GAP_FOR_BLANKS, chance):
+            by_blanks.setdefault(gap.classes, {})[name] = gap
+        if how := _told_by_values(values[~blank], y[~blank], classes, ordered, chance):
+            advice = "drop it if it is not known before the diagnosis"
+            message = f"column {name!r} nearly gives the label away: {how}; {advice}"
+            leaks.append(Leak((name,), "values", message))
+    return leaks + [_blanks_leak(gaps, classes) for gaps in by_blanks.values()]
+
+
+def _as_numbers(table: pd.DataFrame, missing_values: Any) -> Iterator[tuple[str, Array, bool]]:
+    """Each column's name, its values or category numbers with NaN for blanks, and which of both."""
+    names = column_names(table)
+    missing = missing_by_position(missing_values, names)
+    for position, name in enumerate(names):
+        series, absent = table.iloc[:, position], missing.get(position, ())
+        if series.dtype.kind in "Mm" or is_identifier(name, series):
+            continue
+        if holds_numbers(series):
+            values = series.to_numpy(np.float64, na_value=np.nan)
+            blank = np.isin(values, [key_number(key) for key in absent]) | np.isinf(values)
+            yield name, np.where(blank, np.nan, values), True
+            continue
+        cells = Cells(series, absent)
+        distinct = np.array([key_number(key) for key in cells.keys])
+        if not (ordered := bool((np.isnan(distinct) == (cells.keys == "")).all())):
+            distinct = np.where(cells.keys == "", np.nan, pd.factorize(cells.keys)[0])
+        yield name, distinct[cells.codes], ordered
+
+
+def _gap(trait: Array, y: Array, least: float, chance: float) -> _Gap | None:
+    """The best split of the classes into those with the trait and those without, if it is clear."""
+    sizes, counts = np.bincount(y), np.bincount(y, trait)
+    order = [c for c in np.argsort(counts / np.maximum(sizes, 1), kind="stable") if sizes[c]]
+    gaps = []
+    for cut in range(1, len(order) if trait.any() else 0):
+        sides = [(counts[side].sum(), sizes[side].sum()) for side in (order[:cut], order[cut:])]
+        low, high = (count / size for count, size in sides)
+        pure = min(low, 1 - high) <= ALL_BUT_NONE
+        if high - low >= (least if pure else (least + CLEAR_GAP) / 2):
+            cells = [[int(count), int(size - count)] for count, size in sides]
+            if fisher_exact(cells).pvalue < chance:
+                gaps.append(_Gap(tuple(sorted(map(int, order[cut:]))), high, low))
+    return max(gaps, key=lambda gap: gap.high - gap.low, default=None)
+
+
+def _told_by_values(
+    values: Array, y: Array, classes: Array, ordered: bool, chance: float
+) -> str | None:
+    if np.bincount(y, minlength=len(classes)).min() >= SMALLEST_CLASS:
+        accuracy = _accuracy_alone(values, y, ordered)
+        if accuracy >= TELLING_ACCURACY:
+            return f"alone it has a balanced accuracy of {accuracy:.0%} on rows held out"
+    if len(distinct := np.unique(values)) == 2:
+        gap = _gap(values == distinct[1], y, GAP_FOR_VALUES, chance)
+        if gap:
+            return f"one of its two values is {_shares([gap], classes)}"
+    return None
+
+
+def _accuracy_alone(values: Array, y: Array, ordered: bool) -> float:
+    """Learn the likeliest class of each range or category from half the rows; try the others."""
+    n_classes, right = y.max() + 1, np.empty(len(y), bool)
+    for half in 0, 1:
+        known = np.arange(len(y)) % 2 == half
+        if ordered:
+            # Each class places its own anchors, so that a rare one is not lost in a wide range.
+            ranks = np.linspace(0, 1, ANCHORS_A_CLASS)
+            own = (np.sort(values[known & (y == c)]) for c in range(n_classes))
+            anchors = np.unique([each[(ranks * (len(each) - 1)).astype(int)] for each in own])
+            bins = np.searchsorted(anchors[:-1] / 2 + anchors[1:] / 2, values)
+        else:
+            bins = values.astype(int)
+        counts = np.zeros((bins.max() + 1, n_classes))
+        np.add.at(counts, (bins[known], y[known]), 1)
+        right[~known] = (counts / counts.sum(axis=0)).argmax(axis=1)[bins[~known]] == y[~known]
+    return float(np.mean(np.bincount(y, right) / np.bincount(y)))
+
+
+def _blanks_leak(gaps: dict[str, _Gap], classes: Array) -> Leak:
+    subject = f"column{'s' * (len(gaps) > 1)} {listing(gaps, 20)}"
+    return Leak(
+        tuple(gaps),
+        "blanks",
+        f"the blanks in {subject} give much of the label away: a blank is "
+        f"{_shares(list(gaps.values()), classes)}; a model can learn how the data were gathered "
+        "instead of the disease",
+    )
+
+
+def _shares(gaps: list[_Gap], classes: Array) -> str:
+    high, low = (
+        " to ".join(dict.fromkeys(f"{share:.0%}" for share in (min(shares), max(shares))))
+        for shares in ([gap.high for gap in gaps], [gap.low for gap in gaps])
+    )
+    named = listing(classes[list(gaps[0].classes)])
+    return f"found in {high} of the rows of {named} and in {low} of the others"

@@ -1,0 +1,127 @@
+"""Numbers as files spell them: with decimal points or commas, and grouped by thousands."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evomed import EvomedError
+from evomed_learn.tables.cells import BLANKS
+
+# An Arrow array of strings.
+Text: TypeAlias = Any
+
+OTHER_MARK = {".": ",", ",": "."}
+# In these patterns M stands for a mark, and O for the other one.
+_DECIMAL = r"[+-]?\d*M\d+(?:[eE][+-]?\d+)?"
+_DOUBTFUL = r"[+-]?[1-9]\d{0,2}M\d{3}"
+_GROUPED = r"[+-]?[1-9]\d{0,2}(?:M\d{3})+(?:O\d+)?"
+_SPACE = "[ '\u2019\u00a0\u202f]"
+_SPACED = rf"[+-]?[1-9]\d{{0,2}}(?:{_SPACE}\d{{3}})+(?:[.,]\d+)?"
+
+
+class Numerals:
+    """Reads one file's columns, piece by piece.
+
+    "1,234" and "1.234" may each be a little more than one or than a thousand. Other cells of the
+    column decide, or else those of the file; if none does, it is an error.
+    """
+
+    def __init__(self, first: Mapping[str, Text], separator: str, decimal: str | None) -> None:
+        self.stated, self.separator = decimal, separator
+        # By column: the marks seen to stand before decimals, and between thousands.
+        self.decimals: dict[str, set[str]] = {name: set() for name in first}
+        self.thousands: dict[str, set[str]] = {name: set() for name in first}
+        self.in_file: set[str] = set()
+        for name, text in first.items():
+            self._observe(name, _tidy(text.unique()))
+
+    def read(self, name: str, text: Text) -> pd.Series:
+        """A column as numbers if all its cells are numbers or blank, and otherwise as text."""
+        mark = self._mark(name)
+        if mark == "." or not pc.any(pc.match_substring(text, ".")).as_py():
+            plain = pc.replace_substring(text, ",", ".") if mark == "," else text
+            if (numbers := _numbers(pc.if_else(pc.equal(text, ""), None, plain))) is not None:
+                return numbers
+        coded = text.dictionary_encode()
+        distinct = self._respell(name, _tidy(coded.dictionary))
+        if (numbers := _numbers(distinct.take(coded.indices))) is not None:
+            return numbers
+        return as_typed(distinct.take(coded.indices))
+
+    def _observe(self, name: str, text: Text) -> None:
+        for mark, other in OTHER_MARK.items():
+            sure = text.filter(pc.invert(_matches(text, _DOUBTFUL, mark)))
+            if pc.any(_matches(sure, _DECIMAL, mark)).as_py():
+                self.decimals[name].add(mark)
+            if pc.any(_matches(sure, _GROUPED, mark)).as_py():
+                self.thousands[name].add(mark)
+                self.decimals[name].add(other)
+        self.in_file |= self.decimals[name]
+
+    def _mark(self, name: str) -> str | None:
+        """The column's decimal mark, if that is beyond doubt."""
+        if self.stated:
+            return self.stated
+        if self.separator == "," and "." in self.in_file:
+            # Here "1,2" is as likely a list of two answers.
+            return "."
+        if seen := self.decimals[name] or self.in_file:
+            return next(iter(seen)) if len(seen) == 1 else None
+        # Semicolons come from places that put points between thousands.
+        return None if self.separator == ";" else "."
+
+    def _respell(self, name: str, text: Text) -> Text:
+        self._observe(name, text)
+        decimal = self._mark(name)
+        for mark in OTHER_MARK:
+            if mark == decimal:
+                continue
+            if self.stated or (decimal and mark in self.thousands[name]):
+                ungrouped = pc.replace_substring(text, mark, "")
+                text = pc.if_else(_matches(text, _GROUPED, mark), ungrouped, text)
+            elif len(doubtful := text.filter(_matches(text, _DOUBTFUL, mark))):
+                raise EvomedError(
+                    f"column {name!r} has {doubtful[0].as_py()!r}, where the {mark!r} may stand "
+                    "before decimals or between thousands; state the decimal mark with "
+                    "--decimal . or --decimal ,"
+                )
+        if decimal == ".":
+            return text
+        return pc.if_else(_matches(text, _DECIMAL, ","), pc.replace_substring(text, ",", "."), text)
+
+
+def as_typed(text: Text) -> pd.Series:
+    """A column as text, without the spaces around its cells."""
+    trimmed = pc.utf8_trim_whitespace(text)
+    return pd.Series(pc.if_else(pc.equal(trimmed, ""), None, trimmed), dtype="str")
+
+
+def _matches(text: Text, pattern: str, mark: str = ".") -> Any:
+    filled = pattern.replace("M", f"[{mark}]").replace("O", f"[{OTHER_MARK[mark]}]")
+    return pc.match_substring_regex(text, f"^(?:{filled})$")
+
+
+def _tidy(text: Text) -> Text:
+    """With nulls for blanks, and without what is the same whatever the decimal mark."""
+    text = pc.replace_substring(pc.utf8_trim_whitespace(text), "\u2212", "-")
+    text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(BLANKS)), None, text)
+    return pc.if_else(_matches(text, _SPACED), pc.replace_substring_regex(text, _SPACE, ""), text)
+
+
+def _numbers(text: Text) -> pd.Series | None:
+    with suppress(pa.ArrowInvalid):
+        # A cast that fails is slow, so a few cells try first.
+        text[:16].cast(pa.float64())
+        values = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        if not (values == np.floor(values)).all():
+            return pd.Series(values)
+        if (np.abs(values) < 2**53).all():
+            return pd.Series(values.astype(np.int64))
+        # Long ids would lose their last digits, and so stay text.
+        return None if pc.all(pc.utf8_is_digit(text)).as_py() else pd.Series(values)
+    return None
