@@ -1,5 +1,6 @@
 """What every estimator with a `FormulaModel` offers: its formula, in several forms."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from sklearn.utils.validation import check_is_fitted
@@ -39,6 +40,24 @@ class FormulaMixin:
     def to_python(self) -> str:
         """The source of a module that predicts like this model, with the standard library alone."""
         return python_module(*self._parts())
+
+    def to_sql(self, table: str = "patients", keep: Sequence[str] = ()) -> str:
+        """A query that scores the raw rows of `table`, carrying the columns in `keep` along."""
+        from evomed_learn.export.sql import sql_query
+
+        return sql_query(*self._parts(), table, [keep] if isinstance(keep, str) else keep)
+
+    def to_latex(self) -> str:
+        """The whole model as LaTeX, for a document that uses amsmath."""
+        from evomed_learn.export.latex import latex_text
+
+        return latex_text(*self._parts())
+
+    def to_dot(self) -> str:
+        """The model as a Graphviz drawing."""
+        from evomed_learn.export.drawing import formula_dot
+
+        return formula_dot(*self._parts())
 
     def to_sympy(self, *, guarded: bool = True) -> Any:
         """The formula as a SymPy expression, or a dict of them by class if there are several.

@@ -6,8 +6,9 @@ Whatever the user wrote enters the source through `repr` alone.
 import inspect
 from typing import Any
 
-from evomed import EvomedError
-from evomed_learn.export.source_maths import PythonMaths, Source
+import numpy as np
+
+from evomed_learn.export.source_maths import PythonMaths, Source, meaning_of
 from evomed_learn.formula_model import FormulaModel
 from evomed_learn.tables import cells
 from evomed_learn.tables.cells import cell_key
@@ -49,8 +50,8 @@ _SCORES = """def scores(row):
     return values"""
 
 _PROBABILITIES = '''CLASSES = {classes!r}
-INTERCEPTS = {calibration.intercepts!r}
-SLOPES = {calibration.slopes!r}
+INTERCEPTS = {intercepts!r}
+SLOPES = {slopes!r}
 
 
 def predict_proba(row):
@@ -92,24 +93,33 @@ def python_module(model: FormulaModel, preparation: Preparation, classes: list[A
         return "\n\n\n".join([*pieces, _ESTIMATE]) + "\n"
     values = "scores(row)"
     if model.calibration.bounds:
-        values = "[min(max(v, {!r}), {!r}) for v in scores(row)]".format(*model.calibration.bounds)
+        low, high = _plain(model.calibration.bounds)
+        values = f"[min(max(v, {low!r}), {high!r}) for v in scores(row)]"
     pieces.append(
-        _PROBABILITIES.format(classes=classes, calibration=model.calibration, values=values)
+        _PROBABILITIES.format(
+            classes=classes,
+            intercepts=_plain(model.calibration.intercepts),
+            slopes=_plain(model.calibration.slopes),
+            values=values,
+        )
     )
     labels = [classes[number] for number in model.order]
     pieces.append(
-        _BY_THRESHOLDS.format(labels=labels, thresholds=model.thresholds)
+        _BY_THRESHOLDS.format(labels=labels, thresholds=_plain(model.thresholds))
         if labels
         else _MOST_PROBABLE
     )
     return "\n\n\n".join(pieces) + "\n"
 
 
+def _plain(numbers: Any) -> Any:
+    """Python's own floats, as the `repr` of numpy's names numpy."""
+    return np.array(numbers, float).tolist()
+
+
 def _definition(function: Function) -> str:
-    if function.meaning is None:
-        raise EvomedError(f"cannot export {function.name!r}: it is not a built-in function")
     parameters = "abc"[: len(function.takes)]
-    body = function.meaning(PythonMaths(), *map(Source, parameters))
+    body = meaning_of(function)(PythonMaths(), *map(Source, parameters))
     return f"def _{function.name}({', '.join(parameters)}):\n    return {body}"
 
 

@@ -25,10 +25,13 @@ def formula_text(model: FormulaModel, preparation: Preparation, classes: list[An
 
 
 def describe(model: FormulaModel, preparation: Preparation, classes: list[Any]) -> str:
-    lines = [
-        "score = " * (len(model.formulas) == 1) + formula_text(model, preparation, classes),
-        "",
-    ]
+    formula = "score = " * (len(model.formulas) == 1) + formula_text(model, preparation, classes)
+    return "\n".join([formula, "", *rule_lines(model, preparation, classes)]).rstrip()
+
+
+def rule_lines(model: FormulaModel, preparation: Preparation, classes: list[Any]) -> list[str]:
+    """All but the formula: the decision, the probabilities and what stands for a blank."""
+    lines = []
     if model.order:
         lowest, *others = (classes[number] for number in model.order)
         steps = [
@@ -39,7 +42,7 @@ def describe(model: FormulaModel, preparation: Preparation, classes: list[Any]) 
         lines.append("Prediction: the most probable class.")
     if model.calibration:
         lines += _calibration_lines(model.calibration, score_names(model, classes), classes)
-    return "\n".join([*lines, blanks_line(model.inputs, preparation)]).rstrip()
+    return [*lines, blanks_line(model.inputs, preparation)]
 
 
 def blanks_line(inputs: Iterable[int], preparation: Preparation) -> str:

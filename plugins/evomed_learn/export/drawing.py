@@ -1,0 +1,73 @@
+"""A formula as a tree to draw, and a formula model in Graphviz's language."""
+
+from typing import Any, NamedTuple
+
+from evomed_learn.export.equations import terms_of
+from evomed_learn.export.text import rule_lines, score_names
+from evomed_learn.formula_model import FormulaModel
+from evomed_learn.tables.preparation import Feature, Preparation
+from evomed_plugins.representations.formulas.expression import Apply, Constant, Expression
+from evomed_plugins.representations.formulas.printing import write
+
+_SIGNS = {"mul": "×", "div": "÷", "neg": "−", "lt": "<", "gt": ">", "eq": "=", "pow": "power"}
+_ROLES = {"if": ("", "then", "else")}
+_STYLES = {
+    "function": "shape=ellipse",
+    "input": 'shape=box, style=filled, fillcolor="#dbe9f6"',
+    "constant": "shape=box",
+}
+
+
+class Node(NamedTuple):
+    """A "function", "input" or "constant". `role` labels the line from its parent."""
+
+    label: str
+    kind: str
+    children: tuple["Node", ...] = ()
+    role: str = ""
+
+
+def outline(expression: Expression, features: list[Feature]) -> Node:
+    """A chain of sums is one node. Arguments keep their order."""
+    names = [f.name if f.category is None else f"[{f.name}]" for f in features]
+
+    def node(part: Expression, role: str = "") -> Node:
+        if not isinstance(part, Apply):
+            if isinstance(part, Constant):
+                return Node(write(part, names, {}), "constant", role=role)
+            label = write(part, names, {}).replace("*", " × ", part.weight != 1)
+            return Node(label, "input", role=role)
+        if len(terms := terms_of(part)) > 1:
+            added = tuple(node(term, "minus" * minus) for minus, term in terms)
+            return Node("+", "function", added, role)
+        name = part.function.name
+        roles = _ROLES.get(name, [""] * len(part.arguments))
+        label = _SIGNS.get(name, name) if part.function.meaning else name
+        return Node(label, "function", tuple(map(node, part.arguments, roles)), role)
+
+    return node(expression)
+
+
+def quoted(label: str, line_end: str = "\\n") -> str:
+    """Graphviz reads backslashes and HTML entities even in quotes."""
+    escaped = label.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+    return '"' + line_end.join(escaped.split("\n")) + '"'
+
+
+def formula_dot(model: FormulaModel, preparation: Preparation, classes: list[Any]) -> str:
+    """One tree a formula, above a caption with the decision and what stands for a blank."""
+    caption = quoted("\n".join(["", *rule_lines(model, preparation, classes), ""]), "\\l")
+    lines = ["rankdir=LR", "ordering=out", f"label={caption}", "labeljust=l"]
+
+    def draw(node: Node, parent: str) -> None:
+        name = f"n{len(lines)}"
+        lines.append(f"{name} [label={quoted(node.label)}, {_STYLES[node.kind]}]")
+        lines.append(f"{parent} -> {name} [dir=back, label={quoted(node.role)}]")
+        for child in node.children:
+            draw(child, name)
+
+    scores = zip(score_names(model, classes), model.expressions, strict=True)
+    for number, (score, expression) in enumerate(scores):
+        lines.append(f"score{number} [label={quoted(score)}, shape=doubleoctagon]")
+        draw(outline(expression, preparation.features), f"score{number}")
+    return "digraph formula {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"

@@ -1,0 +1,210 @@
+"""A formula model as equations that fit a page, in any notation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from evomed_learn.calibration import Calibration
+from evomed_learn.export.typeset_maths import WORD, Notation, Piece, TypesetMaths
+from evomed_learn.formula_model import FormulaModel
+from evomed_learn.tables.preparation import Feature, Preparation
+from evomed_plugins.representations.formulas.expression import (
+    Apply,
+    Constant,
+    Expression,
+    Leaf,
+    fold,
+    nodes_of,
+)
+from evomed_plugins.representations.formulas.functions import Function, add, sub
+from evomed_plugins.representations.formulas.printing import PRODUCT
+
+# A part that would make a term wider or higher than this gets a name and an equation of its own.
+WIDEST, HIGHEST = 64, 4
+NOT_WORTH_A_NAME = 8
+
+# Meanings that repeat an argument would grow exponentially if nested. These functions are
+# written in short, and defined once under the formula.
+_SHORT: dict[str, Callable[..., Piece]] = {
+    "div": lambda m, a, b: m.form("fraction", a, b),
+    "pow": lambda m, a, b: m.form("power", m.abs(a), b),
+    "square": lambda m, a: m.form("power", a.within(WORD), m.piece(2)),
+    "log": lambda m, a: m.form("beside", m.words("ln", "function"), m.abs(a)),
+    "exp": lambda m, a: m.call("exp", a),
+    "sign": lambda m, a: m.call("sign", a),
+    "min": lambda m, a, b: m.call("min", a, b),
+    "max": lambda m, a, b: m.call("max", a, b),
+}
+_PROTECTED = ("div", "pow", "log", "exp")
+
+
+class Equation(NamedTuple):
+    """The right side comes a term a line."""
+
+    left: str
+    right: list[str]
+
+
+class Equations(NamedTuple):
+    """A whole model.
+
+    Attributes
+    ----------
+    guards : for each protected function, its short form, what it stands for, and that one's parts
+    blanks : each column, and what a blank in it counts as
+    """
+
+    formulas: list[Equation]
+    decision: list[Equation]
+    guards: list[list[Equation]]
+    blanks: list[Equation]
+    has_categories: bool
+
+
+def equations(
+    model: FormulaModel, preparation: Preparation, classes: list[Any], notation: Notation
+) -> Equations:
+    m, features = TypesetMaths(notation), preparation.features
+    labels = classes if len(model.formulas) > 1 else [None]
+    scores = [m.symbol("score", label) for label in labels]
+    setter = _Setter(m, features)
+    for score, expression in zip(scores, model.expressions, strict=True):
+        setter.add(score, expression)
+    nodes = (node for expression in model.expressions for node in nodes_of(expression))
+    used = dict.fromkeys(node.function for node in nodes if isinstance(node, Apply))
+    columns = {features[index].column.name: features[index].column.fill for index in model.inputs}
+    return Equations(
+        setter.equations,
+        _decision(m, model, scores, classes),
+        [_guard(notation, f) for f in used if f.meaning and f.name in _PROTECTED],
+        [
+            _equation(m.words(name), m.words(fill) if isinstance(fill, str) else m.piece(fill))
+            for name, fill in columns.items()
+        ],
+        any(features[index].category is not None for index in model.inputs),
+    )
+
+
+def terms_of(expression: Expression) -> list[tuple[bool, Expression]]:
+    """The terms of a sum, each with whether it is subtracted."""
+    if not (isinstance(expression, Apply) and expression.function in (add, sub)):
+        return [(False, expression)]
+    left, right = map(terms_of, expression.arguments)
+    return left + [(minus != (expression.function is sub), term) for minus, term in right]
+
+
+def _equation(left: Piece, *right: Piece) -> Equation:
+    return Equation(left.text, [each.text for each in right])
+
+
+@dataclass
+class _Setter:
+    m: TypesetMaths
+    features: list[Feature]
+    equations: list[Equation] = field(default_factory=list)
+    n_parts: int = 0
+
+    def add(self, left: Piece, expression: Expression) -> None:
+        place = len(self.equations)
+        terms = [(minus, fold(t, self._leaf, self._apply)) for minus, t in terms_of(expression)]
+        first = terms[0][1].within(PRODUCT) if terms[1:] else terms[0][1]
+        later = (self.m.signed(term, minus=minus) for minus, term in terms[1:])
+        self.equations.insert(place, _equation(left, first, *later))
+
+    def _leaf(self, node: Leaf) -> Piece:
+        if isinstance(node, Constant):
+            return self.m.piece(node.value)
+        feature = self.features[node.index]
+        made = self.m.words(feature.name, "name")
+        if feature.category is not None:
+            made = self.m.form("indicator", made, binding=WORD)
+        if node.offset:
+            made -= node.offset
+        return made if node.weight == 1 else self.m.piece(node.weight) * made
+
+    def _apply(self, function: Function, *given: Piece) -> Piece:
+        arguments = list(given)
+        while True:
+            if function.meaning:
+                made: Piece = _SHORT.get(function.name, function.meaning)(self.m, *arguments)
+            else:
+                made = self.m.call(function.name, *arguments)
+            too_high = made.height > HIGHEST
+            sizes = [(each.height * too_high, each.width) for each in arguments]
+            largest = sizes.index(max(sizes))
+            is_wide = made.width > WIDEST and arguments[largest].width > NOT_WORTH_A_NAME
+            if not (too_high or is_wide):
+                return made
+            self.n_parts += 1
+            name = self.m.symbol("t", self.n_parts)
+            self.equations.append(_equation(name, arguments[largest]))
+            arguments[largest] = name
+
+
+@dataclass(frozen=True)
+class _NamingMaths(TypesetMaths):
+    """Gives each choice a letter, so that a definition has no cases within cases."""
+
+    parts: list[Equation] = field(default_factory=list)
+
+    def where(self, condition: Piece, a: Any, b: Any) -> Piece:
+        name = self.symbol("uvw"[len(self.parts)])
+        self.parts.append(_equation(name, super().where(condition, a, b)))
+        return name
+
+
+def _guard(notation: Notation, function: Function) -> list[Equation]:
+    m = _NamingMaths(notation)
+    letters = [m.symbol(letter) for letter in "ab"[: len(function.takes)]]
+    meant = function.meaning(m, *letters)  # type: ignore[misc]
+    return [_equation(_SHORT[function.name](m, *letters), meant), *m.parts]
+
+
+def _decision(
+    m: TypesetMaths, model: FormulaModel, scores: list[Piece], classes: list[Any]
+) -> list[Equation]:
+    if model.calibration is None:
+        return []
+    rule = m.words("the most probable class")
+    if model.order:
+        lowest, *others = (m.words(classes[number]) for number in model.order)
+        steps = [(c, scores[0] >= t) for c, t in zip(others, model.thresholds, strict=True)]
+        rule = m.cases(steps[::-1], lowest)
+    chances = _probabilities(m, model.calibration, scores, classes)
+    return [*chances, _equation(m.words("prediction"), rule)]
+
+
+def _probabilities(
+    m: TypesetMaths, calibration: Calibration, scores: list[Piece], classes: list[Any]
+) -> list[Equation]:
+    def chance(label: Piece, numerator: Piece, denominator: Piece) -> Equation:
+        left = m.form("beside", m.symbol("P"), label.bracketed())
+        return _equation(left, m.form("fraction", numerator, denominator))
+
+    def of_class(name: str, label: Piece) -> Piece:
+        return m.form("below", m.symbol(name), label)
+
+    lines, k, j = [], m.symbol("k"), m.symbol("j")
+    if calibration.bounds:
+        low, high = map(m.piece, calibration.bounds)
+        short, whole = (of_class(n, k) if scores[1:] else m.symbol(n) for n in ("s", "score"))
+        lines.append(_equation(short, m.call("min", m.call("max", whole, low), high)))
+        scores = [m.symbol("s", label) for label in classes] if scores[1:] else [short]
+    logits = [
+        [m.piece(intercept)] * bool(intercept)
+        + [s if w == 1 else m.piece(w) * s for w, s in zip(row, scores, strict=True) if w]
+        for intercept, row in zip(calibration.intercepts, calibration.slopes, strict=True)
+    ]
+    if len(classes) == 2 and [] in logits:
+        other = 1 - logits.index([])
+        first, *later = logits[other] or [m.piece(0)]
+        logit = sum(later, first)
+        return [*lines, chance(m.words(classes[other]), m.piece(1), m.piece(1) + m.exp(-logit))]
+    letter = "score"
+    if calibration.bounds or [[x.text for x in z] for z in logits] != [[s.text] for s in scores]:
+        letter = "z"
+        for label, terms in zip(classes, logits, strict=True):
+            first, *later = terms or [m.piece(0)]
+            lines.append(_equation(m.symbol("z", label), first, *map(m.signed, later)))
+    total = m.form("sum", j, m.exp(of_class(letter, j)))
+    return [*lines, chance(k, m.exp(of_class(letter, k)), total)]
