@@ -1,4 +1,6 @@
+from .backends.executor import ExecutorPool as ExecutorPool
 from .backends.local import LocalCores as LocalCores
+from .backends.scoop_map import ScoopPool as ScoopPool
 from .checkpoints.plugin import Checkpoint as Checkpoint
 from .deap_adapters.fitness import DeapFitness as DeapFitness
 from .deap_adapters.selection import DeapSelection as DeapSelection

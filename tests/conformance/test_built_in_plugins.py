@@ -2,7 +2,7 @@
 
 One that works with its defaults needs nothing here. For any other, add a file `cases_*.py` to
 this folder, with `CASES = {catalogue name: function}`. The function takes a scratch folder and
-returns `check_plugin`'s keywords.
+returns `check_plugin`'s keywords, or yields them if it has something to close afterwards.
 """
 
 import dataclasses
@@ -57,7 +57,8 @@ def with_defaults(name):
 
 @pytest.mark.parametrize("name", PLUGINS)
 def test_conformance(name, tmp_path):
-    for case in [CASES[name](tmp_path)] if name in CASES else with_defaults(name):
+    cases = CASES[name](tmp_path) if name in CASES else with_defaults(name)
+    for case in [cases] if isinstance(cases, dict) else cases:
         assert type(case["plugin"]) is PLUGINS[name]
         check_plugin(**case)
 

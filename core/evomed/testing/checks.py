@@ -89,6 +89,9 @@ def _copied(trial: Trial) -> Trial:
 
 
 def _pickling(trial: Trial) -> None:
+    # The owner of `map` stays behind.
+    if "map" in roles_of(trial.plugins[0]):
+        return
     same = outcome(_copied(trial).run()) == outcome(trial.run())
     require(same, "a pickled copy gave another result")
 

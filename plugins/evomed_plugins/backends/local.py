@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import threading
 import time
-import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,15 +11,14 @@ from functools import cache
 from multiprocessing.connection import wait
 from typing import Any, TypeVar
 
-from evomed import Algorithm, Interrupted, Run, hookimpl
+from evomed import Interrupted, Run, hookimpl
 from evomed.algorithm import count_jobs, map_here
 from evomed.errors import check_number
-from evomed_plugins.backends.worker import Worker, pack
+from evomed_plugins.backends.tasks import GRACE_SECONDS, keep, key_of, pack
+from evomed_plugins.backends.worker import Worker
 
 # Starting a worker costs up to a second of imports, so it waits for the next call.
 IDLE_SECONDS = 60
-# How long after Ctrl-C a task may take to hand in what it has.
-GRACE_SECONDS = 2
 
 T = TypeVar("T")
 
@@ -87,27 +85,21 @@ class LocalCores:
 def _spread(
     function: Callable[[Any, Any], T], shared: Any, tasks: Sequence[Any], workers: list[Worker]
 ) -> list[T]:
-    # An algorithm never changes, so workers keep it from call to call.
-    token = weakref.ref(shared) if isinstance(shared, Algorithm) else object()
-    packed = pack(shared) if any(worker.holds != token for worker in workers) else b""
+    key = key_of(shared)
+    packed = pack(shared) if any(worker.holds != key for worker in workers) else b""
     results: list[Any] = [None] * len(tasks)
     running: dict[Any, tuple[Worker, int]] = {}
     waiting = iter(enumerate(tasks))
 
     def employ(worker: Worker) -> None:
         for position, task in waiting:
-            worker.send(b"" if worker.holds == token else packed, pack((function, task)))
-            worker.holds = token
+            worker.send(key, packed, pack((function, task)))
             running[worker.connection] = worker, position
             return
 
     def collect(connection: Any) -> Worker:
         worker, position = running.pop(connection)
-        try:
-            results[position] = worker.receive()
-        except Interrupted as interrupt:
-            results[position] = interrupt.so_far
-            raise
+        keep(results, position, worker.receive())
         return worker
 
     try:

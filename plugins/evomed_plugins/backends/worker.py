@@ -1,18 +1,15 @@
 """A local worker process, and the handle by which its parent talks to it."""
 
 import os
-import pickle
 import signal
 import threading
-import traceback
 from contextlib import suppress
+from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from typing import Any
-
-import cloudpickle
 
 from evomed import EvomedError
+from evomed_plugins.backends.tasks import perform
 
 THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -22,32 +19,20 @@ THREAD_LIMITS = (
 )
 
 
-class WorkerTraceback(Exception):
-    """Where in a worker an error arose. It is the `__cause__` of that error in the parent."""
-
-
-def pack(value: object) -> bytes:
-    """Pickle a value, lambdas and the functions of `__main__` included."""
-    try:
-        return bytes(cloudpickle.dumps(value))
-    except Exception as error:
-        raise EvomedError(f"work for another process must be picklable: {error}") from error
-
-
 class Worker:
     """One process, which runs one task at a time.
 
     Attributes
     ----------
-    holds : object
-        A token for the shared value that the process has.
+    holds : str
+        The key of the shared value that the process has.
     """
 
     def __init__(self) -> None:
         # Slow to import, and a serial run never needs it.
         from joblib.externals.loky.backend.process import LokyProcess
 
-        self.holds: object = None
+        self.holds = ""
         self.connection, theirs = Pipe()
         lifeline, self._lifeline = Pipe(duplex=False)
         limits = {name: os.environ.get(name, "1") for name in THREAD_LIMITS}
@@ -57,24 +42,20 @@ class Worker:
         theirs.close()
         lifeline.close()
 
-    def send(self, shared: bytes, task: bytes) -> None:
-        """Start a task. With no bytes for `shared`, the last one stands."""
+    def send(self, key: str, shared: bytes, work: bytes) -> None:
+        """Start a task. The shared value goes along unless the process holds it."""
         try:
-            self.connection.send_bytes(shared)
-            self.connection.send_bytes(task)
+            for part in key.encode(), b"" if key == self.holds else shared, work:
+                self.connection.send_bytes(part)
         except OSError as error:
             raise self._death() from error
+        self.holds = key
 
-    def receive(self) -> Any:
-        """Return the task's result, or raise its error."""
+    def receive(self) -> bytes:
         try:
-            message = self.connection.recv_bytes()
+            return self.connection.recv_bytes()
         except (EOFError, OSError) as error:
             raise self._death() from error
-        value, trace = pickle.loads(message)
-        if trace:
-            raise value from WorkerTraceback(trace)
-        return value
 
     def interrupt(self) -> None:
         self.process.terminate()
@@ -98,31 +79,19 @@ def _serve(connection: Connection, lifeline: Connection) -> None:
     # A terminal's Ctrl-C reaches us as well as the parent, which passes it on: count it once.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
-    shared = None
+    exit_with_parent(lifeline)
     with suppress(EOFError, OSError, KeyboardInterrupt):
         while True:
-            news, work = connection.recv_bytes(), connection.recv_bytes()
-            try:
-                shared = pickle.loads(news) if news else shared
-                function, task = pickle.loads(work)
-                reply = pack((function(shared, task), None))
-            except BaseException as error:
-                reply = _report(error)
-            connection.send_bytes(reply)
+            key, shared, work = (connection.recv_bytes() for _ in range(3))
+            connection.send_bytes(perform(key.decode(), partial(bytes, shared), work))
 
 
-def _report(error: BaseException) -> bytes:
-    trace = "\n" + "".join(traceback.format_exception(error))
-    try:
-        report = pack((error, trace))
-        pickle.loads(report)
-    except Exception:
-        return pack((RuntimeError(repr(error)), trace))
-    return report
+def exit_with_parent(lifeline: Connection) -> None:
+    """End this process when the other end of the pipe is closed."""
 
+    def watch() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
+        os._exit(1)
 
-def _exit_with_parent(lifeline: Connection) -> None:
-    with suppress(EOFError, OSError):
-        lifeline.recv_bytes()
-    os._exit(1)
+    threading.Thread(target=watch, daemon=True).start()

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from evomed import EvomedError, Run, hookimpl
 from evomed.roles import name_of
+from evomed_plugins.backends.home import at_home
 from evomed_plugins.checkpoints.encoding import pack, unpack
 from evomed_plugins.checkpoints.journal import Journal
 from evomed_plugins.checkpoints.settings import describe, differences, is_scheduled, settings_of
@@ -85,7 +86,7 @@ class _Stage:
         self.unsaved, self.due = False, 0.0
 
     def resume(self) -> None:
-        headers, state = self.journal.read(self.name)
+        headers, state = at_home(self.journal.read, self.name)
         saved = headers.pop(self.name, None)
         changes = differences(saved["settings"], self.header["settings"]) if saved else ""
         self._check_key(saved or next(iter(headers.values()), self.header), changes)
@@ -143,7 +144,7 @@ class _Stage:
             return
         states = {"boundary": self.boundary.whole(), "ahead": self.ahead and self.ahead.whole()}
         state = pack(states, self.run.algorithm.representation)
-        self.journal.write(self.name, self.header | {"stop_reason": reason}, state)
+        at_home(self.journal.write, self.name, self.header | {"stop_reason": reason}, state)
         pause = max(SECONDS_BETWEEN_WRITES, (time.monotonic() - began) / LARGEST_SHARE_OF_TIME)
         self.unsaved, self.due = False, began + pause
 

@@ -4,6 +4,7 @@ import traceback
 from argparse import ArgumentParser, Namespace
 
 from evomed import Command, EvomedError
+from evomed_plugins.commands._workers import add_worker_arguments, on_workers
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -11,6 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--checkpoint", metavar="FILE", help="save to this file, and resume from it"
     )
+    add_worker_arguments(parser)
 
 
 def services(arguments: Namespace) -> list[object]:
@@ -39,4 +41,6 @@ def run(arguments: Namespace) -> None:
     print(to_json(result, recipe.names))
 
 
-command = Command("run the algorithm in a recipe, and print the result as JSON", add_arguments, run)
+command = Command(
+    "run the algorithm in a recipe, and print the result as JSON", add_arguments, on_workers(run)
+)

@@ -5,11 +5,11 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import pytest
 
 import evomed_plugins as ep
+from cluster_hosts import is_running, wait_for
 from evomed import EvomedError, Interrupted, evolve
 from toy_problems import GA, bits
 
@@ -121,13 +121,6 @@ print(result.stop_reason, result.best_fitness, len(result.logbook))
 """
 
 
-def is_running(process):
-    try:
-        return Path(f"/proc/{process}/stat").read_text().split()[2] != "Z"
-    except OSError:
-        return False
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize("kill", [False, True])
 def test_a_script_that_is_interrupted_or_killed_leaves_no_worker(kill, tmp_path):
@@ -144,7 +137,4 @@ def test_a_script_that_is_interrupted_or_killed_leaves_no_worker(kill, tmp_path)
         output = script.communicate(timeout=60)
     if not kill:
         assert output == ("interrupted 30.0 49\n", "")
-    deadline = time.monotonic() + 30
-    while any(map(is_running, workers)):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    wait_for(lambda: not any(map(is_running, workers)))

@@ -1,0 +1,1 @@
+"""A pool of SCOOP workers on this and other hosts, started by a launcher of our own."""

@@ -1,0 +1,254 @@
+"""SCOOP's broker behind keys, with an eye on which worker holds which task."""
+
+import logging
+import pickle
+import threading
+import time
+from collections import Counter, deque
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+from types import SimpleNamespace
+from typing import Any
+
+import zmq
+from scoop._types import Future
+from scoop.broker import brokerzmq
+from scoop.broker.brokerzmq import INIT, REPLY, TASK
+from zmq.utils import z85
+
+from evomed import EvomedError
+from evomed_plugins.backends.cluster.link import Link
+from evomed_plugins.backends.cluster.peer import CALL, LISTEN, RETIRE, Keys
+from evomed_plugins.backends.tasks import failure, success
+from evomed_plugins.cli import tell
+
+RETRIES = 3
+SECONDS_BETWEEN_LOOKS = 0.05
+
+
+class _Closed(Exception):
+    """Ends the broker's loop."""
+
+
+@dataclass(eq=False)
+class _Worker:
+    link: Link
+    joined: bool = False
+    tasks: dict[tuple[bytes, int], "_Task"] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class _Task:
+    name: bytes
+    message: bytes
+    losses: int = 0
+
+
+class Broker(threading.Thread):
+    """Runs SCOOP's broker, and stands in for its socket so as to see each message.
+
+    SCOOP decides who runs what. This class hands it a lost worker's tasks anew.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(name="evomed-broker", daemon=True)
+        self._scoop = _unbound_broker()
+        self._socket, self._scoop.task_socket = self._scoop.task_socket, self
+        self._scoop.info_socket.close()
+        self._scoop.info_socket = SimpleNamespace(send_multipart=self._announce)
+        self._doorman = self._scoop.context.socket(zmq.REP)
+        self._doorman.bind("inproc://zeromq.zap.01")
+        public, self._socket.curve_secretkey = zmq.curve_keypair()
+        self.keys = Keys(*(key.decode() for key in (public, *zmq.curve_keypair())))
+        self._socket.curve_server, self._socket.ipv6, self._socket.backlog = True, False, 4096
+        self.port: int = self._socket.bind_to_random_port("tcp://127.0.0.1")
+        self._poller = zmq.Poller()
+        for socket in self._socket, self._doorman:
+            self._poller.register(socket, zmq.POLLIN)
+        self._links: list[Link] = []
+        self._workers: dict[bytes, _Worker] = {}
+        self._gone: set[bytes] = set()
+        self._listeners: list[bytes] = []
+        self._false_starts: Counter[Link] = Counter()
+        self._numbers = count(1)
+        # By the pickled future, which is all of a task that SCOOP sends to a worker.
+        self._tasks: dict[bytes, _Task] = {}
+        self._again: deque[_Task] = deque()
+        self.was_used = False
+        self._next_look, self._closing, self._last_loss = 0.0, False, ""
+
+    def employ(self, links: list[Link]) -> None:
+        """Start the hosts' workers, and begin to serve."""
+        self._links = list(links)
+        for link in links:
+            for _ in range(link.workers):
+                self._hire(link)
+        self.start()
+
+    def run(self) -> None:
+        with suppress(_Closed):
+            self._scoop.run()
+
+    def close(self) -> None:
+        self._closing = True
+        if self.is_alive():
+            self.join()
+        self._scoop.context.destroy(0)
+
+    def poll(self, timeout: int) -> bool:
+        return True
+
+    def recv_multipart(self) -> list[bytes]:
+        """The next message for SCOOP's broker."""
+        while not self._closing:
+            if time.monotonic() >= self._next_look:
+                self._look_at_hosts()
+            if self._again:
+                task = self._again.popleft()
+                self._tasks[task.message] = task
+                return [b"", TASK, task.name, task.message]
+            ready = dict(self._poller.poll(int(1000 * SECONDS_BETWEEN_LOOKS)))
+            if self._doorman in ready:
+                self._check_key()
+            if self._socket in ready and self._note(message := self._socket.recv_multipart()):
+                return list(message)
+        raise _Closed
+
+    def send_multipart(self, message: list[bytes]) -> None:
+        address, kind, *_ = message
+        delivered = self._send(message)
+        if kind == TASK:
+            task = self._tasks.pop(message[2])
+            if delivered:
+                self._workers[address].tasks[pickle.loads(task.name)] = task
+            else:
+                self._again.append(task)
+
+    def _send(self, message: list[bytes]) -> bool:
+        if message[0] in self._gone:
+            return False
+        try:
+            self._socket.send_multipart(message, copy=False)
+        except zmq.ZMQError as error:
+            if error.errno != zmq.EHOSTUNREACH:
+                raise
+            return False
+        return True
+
+    def _announce(self, message: list[bytes]) -> None:
+        self._listeners = [each for each in self._listeners if self._send([each, *message])]
+
+    def _check_key(self) -> None:
+        """Answer ZeroMQ's question whether to admit a client (ZAP, RFC 27)."""
+        version, request, *_, mechanism, key = self._doorman.recv_multipart()
+        admitted = mechanism == b"CURVE" and key == z85.decode(self.keys.public.encode())
+        self._doorman.send_multipart(
+            [version, request, b"200" if admitted else b"400", b"", b"", b""]
+        )
+
+    def _note(self, message: list[bytes]) -> bool:
+        """Act on a message, and tell whether SCOOP's broker needs it too."""
+        sender, kind, *parts = message
+        worker = self._workers.get(sender)
+        # Such a worker's tasks have been handed out again, and each must be answered once.
+        if sender in self._gone:
+            return False
+        if kind in (TASK, REPLY) and worker:
+            worker.tasks.pop(pickle.loads(parts[0] if kind == TASK else parts[1]), None)
+            # SCOOP's own record of who has what is never read.
+            self._scoop.assigned_tasks.pop(sender, None)
+        if kind == TASK:
+            self._tasks[parts[1]], self.was_used = _Task(parts[0], parts[1]), True
+        elif kind == INIT and worker:
+            worker.joined = True
+        elif kind == LISTEN:
+            self._listeners.append(sender)
+            self._send([sender, b""])
+        elif kind == CALL:
+            self._send([sender, _answer(parts[0])])
+        elif kind == RETIRE and worker:
+            worker.link.order("end", sender.decode())
+            self._dismiss(sender, "it was interrupted")
+            self._hire(worker.link)
+        return kind not in (LISTEN, CALL, RETIRE)
+
+    def _look_at_hosts(self) -> None:
+        for link in list(self._links):
+            link.pass_output_on()
+            for kind, *details in link.reports():
+                if kind == "died":
+                    self._replace(*details)
+            if self._false_starts[link] > RETRIES * link.workers:
+                self._lose(link, "its workers die as they start")
+            elif trouble := link.trouble():
+                self._lose(link, trouble)
+        while not self._links and self._scoop.unassigned_tasks:
+            task = self._tasks.pop(self._scoop.unassigned_tasks.popleft()[1])
+            self._fail(task, f"no host is left; the last was {self._last_loss}")
+        self._next_look = time.monotonic() + SECONDS_BETWEEN_LOOKS
+
+    def _hire(self, link: Link) -> None:
+        name = f"{link.host.name[:200]}/{next(self._numbers)}"
+        self._workers[name.encode()] = _Worker(link)
+        link.order("start", name)
+
+    def _replace(self, name: str, exit_code: int) -> None:
+        if worker := self._workers.get(name.encode()):
+            link = worker.link
+            how = f"exit code {exit_code}" if exit_code >= 0 else f"signal {-exit_code}"
+            tell(f"warning: a worker on {link.host.name} died ({how}); starting another")
+            self._false_starts[link] = 0 if worker.joined else self._false_starts[link] + 1
+            self._dismiss(name.encode(), f"{how} on {link.host.name}")
+            self._hire(link)
+
+    def _lose(self, link: Link, cause: str) -> None:
+        self._links.remove(link)
+        link.close()
+        self._last_loss = f"{link.host.name} ({cause})"
+        tell(f"warning: lost the host {self._last_loss}")
+        for name in [name for name, worker in self._workers.items() if worker.link is link]:
+            self._dismiss(name, f"the host {self._last_loss}")
+
+    def _dismiss(self, name: bytes, cause: str) -> None:
+        self._gone.add(name)
+        for (owner, _), task in self._workers.pop(name).tasks.items():
+            # A task that was started by a lost one is started again with it.
+            if owner in self._gone:
+                continue
+            task.losses += 1
+            if task.losses <= RETRIES:
+                self._again.append(task)
+            else:
+                self._fail(
+                    task,
+                    f"a task lost its worker {task.losses} times, last to {cause}; "
+                    "it may crash or run out of memory",
+                )
+
+    def _fail(self, task: _Task, message: str) -> None:
+        """Reply in the worker's stead."""
+        future = Future.__new__(Future)
+        vars(future).update(
+            dict.fromkeys(["parentId", "callable", "executor", "resultValue"]),
+            id=pickle.loads(task.name),
+            children={},
+            isDone=True,
+            exceptionValue=EvomedError(message),
+        )
+        self._send([future.id[0], REPLY, pickle.dumps(future)])
+
+
+def _unbound_broker() -> Any:
+    """SCOOP's broker with no port yet. Its way to make a logger would disable all others."""
+    logger = logging.Logger("scoop.broker", logging.WARNING)
+    logger.addHandler(logging.StreamHandler())
+    brokerzmq.utils = SimpleNamespace(initLogging=lambda *_, **__: logger)
+    return brokerzmq.Broker("inproc://tasks", "inproc://constants")
+
+
+def _answer(call: bytes) -> bytes:
+    try:
+        return success(pickle.loads(call)())
+    except Exception as error:
+        return failure(error)

@@ -1,0 +1,175 @@
+"""SCOOP's side of a worker and of the origin, changed to talk to our broker alone.
+
+This module, `broker` and `pools` rely on the internals of SCOOP 0.7.2.0.
+"""
+
+import logging
+import random
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import scoop
+import zmq
+from scoop import _control, _types, futures
+from scoop._comm.scoopzmq import REPLY, ZMQCommunicator
+from scoop.broker.structs import BrokerInfo
+
+from evomed import EvomedError
+from evomed_plugins.backends.tasks import WorkerTraceback, outcome, pack
+
+# Our messages to the broker, beside SCOOP's.
+LISTEN, CALL, RETIRE = b"listen", b"call", b"retire"
+ORIGIN = "origin"
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The broker's public CURVE key, and the one pair that it admits."""
+
+    broker: str
+    public: str = field(repr=False)
+    secret: str = field(repr=False)
+
+
+class Line(ZMQCommunicator):  # type: ignore[misc]
+    """Encrypted connections to the broker. It listens nowhere, so the broker relays replies."""
+
+    def __init__(self, name: str, address: str, keys: Keys) -> None:
+        self.name, self.address, self.keys = name.encode(), address, keys
+        # SCOOP draws a port from the global generator.
+        state = random.getstate()
+        super().__init__()
+        random.setstate(state)
+
+    def createZMQSocket(self, kind: int) -> Any:
+        scoop.worker = self.name
+        socket = super().createZMQSocket(zmq.DEALER if kind == zmq.SUB else kind)
+        socket.linger = 0
+        if kind == zmq.ROUTER:
+            socket.bind = lambda address: None
+        else:
+            socket.curve_serverkey = self.keys.broker.encode()
+            socket.curve_publickey = self.keys.public.encode()
+            socket.curve_secretkey = self.keys.secret.encode()
+        return socket
+
+    def _addBroker(self, broker: Any) -> None:
+        self.broker_set.add(broker)
+        self.socket.connect(self.address)
+        # In place of a subscription, which can miss a constant that is set while it begins.
+        self.infoSocket.connect(self.address)
+        self.infoSocket.send(LISTEN)
+        self.infoSocket.recv()
+
+    def addPeer(self, peer: bytes) -> None:
+        """Peers cannot be reached."""
+
+    def _sendReply(self, destination: bytes, name: bytes, future: bytes) -> None:
+        """One message, so that no worker can die between its reply and being done."""
+        self.socket.send_multipart([REPLY, future, name, destination])
+
+    def _reportFutures(self) -> None:
+        """The broker keeps track, and this would use a socket from a second thread."""
+
+    def shutdown(self) -> None:
+        """Only the launcher ends the pool."""
+
+    def recvFuture(self) -> Iterator[Any]:
+        self.pumpInfoSocket()
+        while self.socket.poll(0):
+            future = self._recv()
+            if trace := getattr(future, "exceptionTraceback", None):
+                future.exceptionValue.__cause__ = WorkerTraceback(f"\n{trace}")
+            yield future
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Run a function in the broker's thread. An interrupt spoils only this call's socket."""
+        with self.createZMQSocket(zmq.DEALER) as socket:
+            socket.connect(self.address)
+            socket.send_multipart([CALL, pack(partial(function, *arguments))])
+            return outcome(socket.recv())
+
+
+class WorkerQueue(_types.FutureQueue):  # type: ignore[misc]
+    def askForPreviousFutures(self) -> None:
+        """The broker repeats lost tasks. SCOOP's own search repeats healthy ones as well."""
+
+
+class OriginQueue(_types.FutureQueue):  # type: ignore[misc]
+    """The origin runs no tasks, so none can kill it, and it needs no greenlets."""
+
+    broker: threading.Thread
+
+    def __bool__(self) -> bool:
+        """SCOOP takes a false controller for none."""
+        return True
+
+    def append(self, future: Any) -> None:
+        if future._ended():
+            super().append(future)
+        else:
+            with _uninterrupted():
+                self.socket.sendFuture(future)
+
+    def updateQueue(self) -> None:
+        with _uninterrupted():
+            super().updateQueue()
+
+    def requestFuture(self) -> None:
+        """The origin asks for no work."""
+
+    def askForPreviousFutures(self) -> None:
+        if not self.broker.is_alive():
+            raise EvomedError("the pool's broker has failed")
+
+    def switch(self, waiting: Any) -> Any:
+        """Stand in for SCOOP's controller: wait for the next future that ends."""
+        return self.pop()
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C back, as half a message would spoil the connection."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            signal.raise_signal(signal.SIGINT)
+
+
+def join(kind: type, name: str, address: str, keys: Keys, size: int) -> Any:
+    """Make this process a member of the pool, as SCOOP's bootstrap does. Return its queue."""
+    scoop.IS_ORIGIN, scoop.SIZE, scoop.MAIN_MODULE = name == ORIGIN, size, __name__
+    scoop.BROKER = BrokerInfo("127.0.0.1", 1, 1, "127.0.0.1")
+    scoop.logger = logging.getLogger("scoop")
+    _types.Communicator = partial(Line, name, address, keys)
+    queue = _control.execQueue = kind()
+    if scoop.IS_ORIGIN:
+        futures._controller, _control.current = queue, _types.Future((-1, 0), None)
+    scoop.IS_RUNNING = True
+    return queue
+
+
+def leave() -> None:
+    """Undo the origin's `join`."""
+    scoop.IS_RUNNING = False
+    if _control.execQueue is not None:
+        _control.execQueue.socket.ZMQcontext.destroy(0)
+    _control.execQueue = _control.current = futures._controller = None
+    _control.futureDict.clear()
+
+
+def run_tasks() -> None:
+    """SCOOP's worker loop, which never returns."""
+    futures._startup(None)

@@ -1,0 +1,168 @@
+"""The two kinds of SCOOP pool: one that we start, and one of `python -m scoop`."""
+
+import os
+import sys
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from functools import cache, partial
+from importlib.util import decode_source
+from pathlib import Path
+from typing import Any
+
+import scoop
+from scoop import shared
+
+from evomed import EvomedError
+from evomed_plugins.backends import tasks
+from evomed_plugins.backends.cluster import peer, work
+from evomed_plugins.backends.cluster.broker import Broker
+from evomed_plugins.backends.cluster.hosts import Host
+from evomed_plugins.backends.cluster.link import Link, connect
+from evomed_plugins.backends.worker import THREAD_LIMITS
+from evomed_plugins.cli import tell
+
+SECONDS_TO_END = 5
+SECONDS_FOR_A_CONSTANT = 600
+
+
+class Pool(ABC):
+    """What `ScoopPool` needs beyond `scoop.futures`.
+
+    Attributes
+    ----------
+    offered : str or None
+        The key of the last shared value.
+    perform : function
+        What a worker runs, given the number of the call of `map`, that key and the work.
+    """
+
+    offered: str | None = None
+    perform: Callable[[int, str, bytes], bytes]
+
+    @property
+    def workers(self) -> int:
+        return int(scoop.SIZE)
+
+    @abstractmethod
+    def offer(self, key: str, data: bytes) -> None:
+        """Let workers get this shared value in place of the last."""
+
+    def abandon(self, call: int, futures: list[Any]) -> None:
+        """Stop the tasks of a call as far as possible. No later call will hear of them."""
+        queue = scoop._control.execQueue
+        for future in futures:
+            future.index = None
+            if future in queue.ready:
+                queue.ready.remove(future)
+            future.isDone |= future.cancel()
+
+
+class OwnPool(Pool):
+    def __init__(self, links: list[Link], broker: Broker) -> None:
+        self.links, self.perform, self._broker = links, work.perform, broker
+
+    @property
+    def was_used(self) -> bool:
+        return self._broker.was_used
+
+    def offer(self, key: str, data: bytes) -> None:
+        work.on_offer, self.offered = {key: data}, key
+
+    def abandon(self, call: int, futures: list[Any]) -> None:
+        for link in self.links:
+            link.order("abandon", call)
+        super().abandon(call, futures)
+
+
+class _StockPool(Pool):
+    def __init__(self) -> None:
+        self.perform = _perform_with_constant
+        tell(
+            "warning: `python -m scoop` opens ports on every interface, through which anyone who "
+            "reaches them can run code as you. Use `evomed launch` instead"
+        )
+
+    def offer(self, key: str, data: bytes) -> None:
+        # `shared.setConst` would send the value again every 0.1 s, and never free the last one.
+        send = scoop._control.execQueue.socket.sendVariable
+        if self.offered:
+            send(self.offered, b"")
+        send(key, data)
+        self.offered = key
+
+
+def _perform_with_constant(call: int, key: str, work: bytes) -> bytes:
+    return tasks.perform(key, partial(shared.getConst, key, SECONDS_FOR_A_CONSTANT), work)
+
+
+_own: OwnPool | None = None
+_stock = cache(_StockPool)
+
+
+def current_pool() -> Pool | None:
+    """The pool of the origin. SCOOP's own serves only the script's greenlet, not its tasks."""
+    if _own:
+        return _own
+    in_script = scoop._control.current.parentId == (-1, 0)
+    return _stock() if in_script and threading.current_thread() is threading.main_thread() else None
+
+
+@contextmanager
+def open_pool(
+    hosts: Sequence[Host], *, script: Sequence[str] = (), preload: Sequence[str] = ()
+) -> Iterator[OwnPool]:
+    """Check the hosts and start their workers. Within the block, runs use them by themselves.
+
+    Parameters
+    ----------
+    script : list of str
+        The path and arguments of the script whose functions `scoop.futures` may be given.
+    preload : list of str
+        Modules that each host imports once for all its workers, while this process goes on.
+    """
+    global _own
+    if not hasattr(os, "fork"):
+        raise EvomedError("a pool needs Linux or macOS; on this system use n_jobs or --jobs")
+    if scoop.IS_RUNNING:
+        raise EvomedError("this program already runs on a SCOOP pool")
+    if not hosts:
+        raise EvomedError("a pool needs a host")
+    folders = [str(Path(path).resolve().parent) for path in script[:1]]
+    setup: dict[str, Any] = {
+        "script": script and (script, decode_source(Path(script[0]).read_bytes())),
+        "folder": str(Path.cwd()),
+        "thread_limits": THREAD_LIMITS,
+        "preload": preload,
+    }
+    links: list[Link] = []
+    with ExitStack() as stack:
+        stack.callback(_close, links)
+        stack.callback((broker := Broker()).close)
+        connect(hosts, broker.port, links)
+        setup |= {
+            "size": (size := sum(link.workers for link in links)),
+            "keys": asdict(broker.keys),
+        }
+        for link in links:
+            paths = folders + (list(map(str, sys.path)) if link.is_local else [])
+            link.order("setup", setup | {"address": link.address, "paths": paths})
+        broker.employ(links)
+        stack.callback(peer.leave)
+        address = f"tcp://127.0.0.1:{broker.port}"
+        peer.join(peer.OriginQueue, peer.ORIGIN, address, broker.keys, size).broker = broker
+        try:
+            yield (_own := OwnPool(links, broker))
+        finally:
+            _own, work.on_offer = None, {}
+
+
+def _close(links: list[Link]) -> None:
+    for link in links:
+        link.hang_up()
+    deadline = time.monotonic() + SECONDS_TO_END
+    for link in links:
+        link.close(deadline)

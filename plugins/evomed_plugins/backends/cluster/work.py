@@ -1,0 +1,111 @@
+"""A worker of our pool, from its fork to its tasks."""
+
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from multiprocessing.connection import Connection
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from evomed import EvomedError
+from evomed_plugins.backends import home, tasks
+from evomed_plugins.backends.cluster import peer
+from evomed_plugins.backends.worker import exit_with_parent
+
+# In the launcher: the shared value that workers may fetch, by its key.
+on_offer: dict[str, bytes] = {}
+
+
+class _Queue(peer.WorkerQueue):
+    """Also interrupts the task of a call of `map` that has been abandoned."""
+
+    abandoned: memoryview
+    call: int | None = None
+    interrupted = False
+
+    def interrupt(self, *_: object) -> None:
+        if self.call is not None and self.call <= self.abandoned[0]:
+            self.call, self.interrupted = None, True
+            raise KeyboardInterrupt
+
+    @contextmanager
+    def working_for(self, call: int) -> Iterator[None]:
+        try:
+            self.call = call
+            if call <= self.abandoned[0]:
+                raise KeyboardInterrupt
+            yield
+        finally:
+            self.call = None
+
+    def sendResult(self, future: Any) -> None:
+        try:
+            super().sendResult(future)
+        except Exception as error:
+            future.resultValue = None
+            future.exceptionValue = EvomedError(f"a task's result must be picklable: {error}")
+            super().sendResult(future)
+        if self.interrupted:
+            # The interrupt may have left a module half imported, so a fresh worker takes over.
+            self.socket.socket.send(peer.RETIRE)
+            threading.Event().wait()
+
+
+_queue: _Queue
+
+
+def serve(name: str, setup: dict[str, Any], lifeline: Connection, abandoned: memoryview) -> None:
+    global _queue
+    exit_with_parent(lifeline)
+    # Forks would all draw the same numbers.
+    np.random.seed()  # noqa: NPY002
+    sys.stdout = sys.stderr
+    if setup["script"]:
+        _stand_in_for_script(*setup["script"])
+    _queue = peer.join(_Queue, name, setup["address"], peer.Keys(**setup["keys"]), setup["size"])
+    _queue.abandoned, home.relay = abandoned, _queue.socket.call
+    signal.signal(signal.SIGUSR1, _queue.interrupt)
+    peer.run_tasks()
+
+
+def perform(call: int, key: str, work: bytes) -> bytes:
+    fetch = partial(home.at_home, _offered, key)
+    return tasks.perform(key, fetch, work, partial(_queue.working_for, call))
+
+
+def _offered(key: str) -> bytes:
+    return on_offer[key]
+
+
+def _stand_in_for_script(argv: list[str], source: str) -> None:
+    """Import the launched script once a task names something of it.
+
+    Only a script's own calls of `scoop.futures` do, since our tasks carry their code.
+    """
+
+    @cache
+    def script() -> ModuleType:
+        # SCOOP's origin knows its script by this name too.
+        module = sys.modules["SCOOP_WORKER"] = ModuleType("SCOOP_WORKER")
+        module.__file__, sys.argv = argv[0], argv
+        try:
+            exec(compile(source, argv[0], "exec"), vars(module))  # noqa: S102
+        except Exception as error:
+            raise ImportError(
+                f"a worker could not import {argv[0]}: {error!r}. A script that calls "
+                'scoop.futures itself must do so under `if __name__ == "__main__"`'
+            ) from error
+        return module
+
+    def look_up(name: str) -> Any:
+        if name.startswith("__") or tasks.in_task():
+            raise AttributeError(name)
+        return getattr(script(), name)
+
+    sys.modules["__main__"] = ModuleType("__main__")
+    vars(sys.modules["__main__"])["__getattr__"] = look_up

@@ -1,0 +1,114 @@
+"""How a task and its outcome travel, whichever plugin owns `map`."""
+
+import pickle
+import threading
+import traceback
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import cloudpickle
+
+from evomed import Algorithm, EvomedError, Interrupted
+
+# How long after Ctrl-C a task may take to hand in what it has.
+GRACE_SECONDS = 2
+
+
+class WorkerTraceback(Exception):
+    """Where in a worker an error arose. It is the `__cause__` of that error in the parent."""
+
+
+class _Held(threading.local):
+    """What a worker keeps between tasks. An executor's worker may be a thread."""
+
+    key: str | None = None
+    shared: Any = None
+    busy = False
+
+
+_held = _Held()
+_keys: WeakKeyDictionary[Algorithm, str] = WeakKeyDictionary()
+
+
+def pack(value: object) -> bytes:
+    """Pickle a value, lambdas and the functions of `__main__` included."""
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except Exception as error:
+        raise EvomedError(f"work for another process must be picklable: {error}") from error
+
+
+def key_of(shared: object) -> str:
+    """A name for a shared value. An algorithm never changes, so it keeps its name."""
+    key = uuid.uuid4().hex
+    return _keys.setdefault(shared, key) if isinstance(shared, Algorithm) else key
+
+
+def holds(key: str) -> bool:
+    return _held.key == key
+
+
+def in_task() -> bool:
+    return _held.busy
+
+
+@contextmanager
+def _busy() -> Iterator[None]:
+    before, _held.busy = _held.busy, True
+    try:
+        yield
+    finally:
+        _held.busy = before
+
+
+def perform(
+    key: str,
+    fetch: Callable[[], bytes],
+    work: bytes,
+    around: Callable[[], AbstractContextManager[object]] = nullcontext,
+) -> bytes:
+    """Run a packed function and task, fetching the shared value if it is new. Never raises."""
+    try:
+        with _busy(), around():
+            if not holds(key):
+                _held.key = _held.shared = None
+                _held.shared, _held.key = pickle.loads(fetch()), key
+            function, task = pickle.loads(work)
+            value = function(_held.shared, task)
+        return success(value)
+    except BaseException as error:
+        return failure(error)
+
+
+def success(value: object) -> bytes:
+    return pack((value, None))
+
+
+def failure(error: BaseException) -> bytes:
+    trace = "\n" + "".join(traceback.format_exception(error))
+    try:
+        report = pack((error, trace))
+        pickle.loads(report)
+    except Exception:
+        return pack((RuntimeError(repr(error)), trace))
+    return report
+
+
+def outcome(reply: bytes) -> Any:
+    """Return the value of a `success`, or raise the error of a `failure`."""
+    value, trace = pickle.loads(reply)
+    if trace:
+        raise value from WorkerTraceback(trace)
+    return value
+
+
+def keep(results: list[Any], position: int, reply: bytes) -> None:
+    """Enter a task's result or raise its error. An interrupted task does both."""
+    try:
+        results[position] = outcome(reply)
+    except Interrupted as interrupt:
+        results[position] = interrupt.so_far
+        raise

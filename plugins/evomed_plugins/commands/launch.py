@@ -1,0 +1,37 @@
+"""evomed launch"""
+
+import runpy
+import sys
+import traceback
+from argparse import REMAINDER, ArgumentParser, Namespace
+from pathlib import Path
+
+from evomed import Command
+from evomed_plugins.commands._workers import add_worker_arguments, workers_of
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_worker_arguments(parser, required=True)
+    parser.add_argument("script", metavar="SCRIPT.py")
+    rest = parser.add_argument("arguments", nargs=REMAINDER, metavar="ARGS", help="the script's")
+    # argparse would list them as missing along with the script.
+    rest.required = False
+
+
+def run(arguments: Namespace) -> None:
+    script = arguments.script
+    sys.argv = [script, *arguments.arguments]
+    with workers_of(arguments, script=sys.argv):
+        sys.path.insert(0, str(Path(script).resolve().parent))
+        try:
+            runpy.run_path(script, run_name="__main__")
+        except Exception as error:
+            # As Python would show it, without our own frames.
+            frames = error.__traceback__
+            while frames and frames.tb_frame.f_code.co_filename != script:
+                frames = frames.tb_next
+            traceback.print_exception(type(error), error, frames)
+            raise SystemExit(1) from None
+
+
+command = Command("run a script on several cores or hosts", add_arguments, run)
