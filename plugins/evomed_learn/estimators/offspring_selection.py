@@ -1,22 +1,24 @@
 """Offspring-selection GP for classification (Winkler, Affenzeller and Wagner, 2009)."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-import evomed
 import evomed_plugins as parts
 from evomed import EvomedError
-from evomed.batch import Array
 from evomed.errors import check_number
-from evomed_learn.calibration import Calibration
 from evomed_learn.estimators.base import EvolvedClassifier
+from evomed_learn.estimators.formula_classes import calibrate, class_targets, natural_order
 from evomed_learn.estimators.formula_mixin import FormulaMixin
-from evomed_learn.estimators.formula_search import Scaling, evolve_formula
+from evomed_learn.estimators.formula_search import (
+    Scaling,
+    compile_recipe,
+    evolve_formulas,
+    with_few_digits,
+)
 from evomed_learn.estimators.search import Search
-from evomed_learn.formula_model import Formula, FormulaModel
+from evomed_learn.formula_model import FormulaModel
 from evomed_learn.notices import listing
 from evomed_learn.tables.labels import class_number
 from evomed_learn.tables.training import Training
@@ -26,8 +28,6 @@ from evomed_plugins.representations.formulas.functions import HYBRID
 SCALE = 100.0
 # The default budget, in trees × rows, and its bounds in trees.
 WORK, FEWEST_EVALUATIONS, MOST_EVALUATIONS = 4e10, 50_000, 20_000_000
-# With fewer validation rows of a class than this, all rows calibrate.
-CALIBRATION_ROWS = 10
 
 
 class OffspringSelectionClassifier(FormulaMixin, EvolvedClassifier):
@@ -141,31 +141,17 @@ class OffspringSelectionClassifier(FormulaMixin, EvolvedClassifier):
         held = training.hold_out(self.validation_fraction, search.rng("validation"))
         scaling, recipe = Scaling.to_range(training.X, SCALE), self._recipe(training.X.shape[1])
         order = self._order()
-        targets = self._targets(training, order)
-        formulas = []
-        for done, (stage, y) in enumerate(targets.items()):
-            # A class too small to appear among the validation rows has none to spare.
-            chooses = held & (len(np.unique(y[held])) == len(np.unique(y)))
-            given = recipe, self.plugins or (), replace(training, y=y), chooses, scaling
-            share = 1 / (len(targets) - done)
-            evolved = evolve_formula(
-                search, stage, *given, share, max_generations=self.max_generations
-            )
-            formulas.append(Formula(evolved))
+        targets = class_targets(training, order, SCALE)
+        given = recipe, self.plugins or (), training, held, scaling, with_few_digits
+        formulas = evolve_formulas(search, targets, *given, max_generations=self.max_generations)
 
-        scores = FormulaModel(tuple(formulas)).scores(training.X)
+        scores = FormulaModel(formulas).scores(training.X)
         thresholds: list[float] = []
         if order:
             fitted = scores[~held].T, targets["formula"][~held], training.weights[~held]
             thresholds = parts.range_thresholds(*fitted)[0].round(2).tolist()
-        enough = (
-            np.bincount(training.y[held], minlength=training.n_classes).min() >= CALIBRATION_ROWS
-        )
-        rows = held if enough else slice(None)
-        calibration = Calibration.learn(
-            scores[rows], training.y[rows], training.weights[rows], (0.0, SCALE)
-        )
-        return FormulaModel(tuple(formulas), calibration, tuple(order), tuple(thresholds))
+        calibration = calibrate(scores, training, held, (0.0, SCALE))
+        return FormulaModel(formulas, calibration, tuple(order), tuple(thresholds))
 
     def _order(self) -> list[int]:
         """The class numbers from low scores to high; empty for one formula a class."""
@@ -177,20 +163,10 @@ class OffspringSelectionClassifier(FormulaMixin, EvolvedClassifier):
                     f"ordered_classes must list each of {listing(self.classes_, 20)} once"
                 )
             return order
-        if len(self.classes_) > 2:
-            return []
-        return [1, 0] if self.positive_class_ == 0 else [0, 1]
-
-    def _targets(self, training: Training, order: list[int]) -> dict[str, Array]:
-        """By stage, the value that a formula should have on each row."""
-        if order:
-            return {"formula": np.linspace(0, SCALE, len(order))[np.argsort(order)][training.y]}
-        return {f"class {k + 1}": SCALE * (training.y == k) for k in range(training.n_classes)}
+        return natural_order(len(self.classes_), self.positive_class_)
 
     def _default_evaluations(self, training: Training) -> int:
         return int(np.clip(WORK / len(training.X), FEWEST_EVALUATIONS, MOST_EVALUATIONS))
 
     def _compile(self) -> None:
-        *breeding, _ = self._recipe(1)
-        fitness = parts.MeanSquaredError([[0.0], [1.0]], [0.0, 1.0])
-        evomed.evolve([*breeding, fitness], population_size=4, max_evaluations=8, seed=0)
+        compile_recipe(self._recipe(1))
