@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evomed import EvomedError
 from evomed.batch import Array
@@ -120,6 +121,7 @@ class SVMModel(Struct, frozen=True):
     coefficients: tuple[tuple[float, ...], ...]
     intercepts: tuple[float, ...]
     calibration: Calibration
+    iterations: int
 
     def __post_init__(self) -> None:
         classes, total = len(self.counts), len(self.support_vectors)
@@ -148,6 +150,15 @@ class SVMModel(Struct, frozen=True):
 
     def decide(self, X: Array) -> Array:
         return self.decisions(X).classes
+
+    def cut_at(self, log_odds: float) -> "SVMModel":
+        """The same probabilities, with two classes parted where the second has these log-odds."""
+        slope, intercept = self.calibration.slopes[1][0], self.calibration.intercepts[1]
+        if slope <= 0:
+            return self
+        calibration = replace(self.calibration, intercepts=(0.0, log_odds))
+        shift = (log_odds - intercept) / slope
+        return replace(self, intercepts=(self.intercepts[0] + shift,), calibration=calibration)
 
 
 def as_tuples(matrix: Array) -> tuple[tuple[float, ...], ...]:

@@ -163,8 +163,8 @@ class GeneticSVC(EvolvedSVM):
 
     def _breeding(self, coding: RBFCoding) -> list[object]:
         check_number("mutation_rate", self.mutation_rate, 0, 1)
-        genes = coding.representation
-        gene_rate = self.mutation_rate * min(1, MOST_MUTABLE_GENES / (genes.length or 1))
+        length = coding.representation.length or 1
+        gene_rate = self.mutation_rate * min(1, MOST_MUTABLE_GENES / length)
         operators: list[object] = [
             parts.PointCrossover(self.crossover_rate),
             parts.BitFlip(gene_rate=gene_rate),
@@ -181,7 +181,7 @@ class GeneticSVC(EvolvedSVM):
             patience = PATIENCE_FOR_FEATURES if self.select_features else PATIENCE
         check_number("patience", patience, 1, whole=True)
         survival = parts.ElitistReplacement(), parts.Stagnation(patience)
-        return [genes, parts.Tournament(3), *operators, *survival]
+        return [coding, parts.Tournament(3), *operators, *survival]
 
     def _evolve(self, rows: Prepared, search: Search) -> tuple[Kernel, float, Array]:
         count = rows.sample.X.shape[1]

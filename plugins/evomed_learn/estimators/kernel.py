@@ -18,8 +18,9 @@ from evomed_learn.estimators.search import Search
 from evomed_learn.estimators.svm_base import EvolvedSVM, Prepared
 from evomed_learn.notices import listing, notify
 from evomed_learn.row_kernel import RowKernel
-from evomed_learn.svm_model import Kernel, as_tuples
+from evomed_learn.svm_model import Kernel, SVMModel, as_tuples
 from evomed_learn.tables.training import Training
+from evomed_plugins.fitness.svm.base import class_weights
 from evomed_plugins.fitness.svm.gram import gram
 from evomed_plugins.fitness.svm.mercer import KernelRows, MercerTest, needs_whitening, spread
 from evomed_plugins.fitness.svm.pruning import pruned
@@ -30,10 +31,10 @@ from evomed_plugins.representations.kernels.primitives import PRIMITIVES, kernel
 from evomed_plugins.selection.distinct import DistinctSurvival
 
 # The default budget holds up to this many features, and shrinks with more.
-EVALUATIONS, FEWEST_EVALUATIONS, USUAL_FEATURES = 8000, 2000, 50
+EVALUATIONS, FEWEST_EVALUATIONS, USUAL_FEATURES = 6000, 2000, 50
 MOST_FEATURES, MOST_FEATURES_TO_WHITEN = 1000, 200
-# A first-stage evaluation takes about a hundredth of the time of an SVM's.
-FIRST_STAGE_SHARE = 0.75
+# A first-stage evaluation takes about a fiftieth of the time of an SVM's.
+FIRST_STAGE_SHARE = 0.6
 CROSSOVER_RATE, FIRST_MUTATION_RATE, SECOND_MUTATION_RATE = 0.8, 0.4, 0.1
 ISLANDS = 4
 # Times 1 ÷ features.
@@ -57,6 +58,9 @@ class KernelClassifier(EvolvedSVM):
         By default all of `kernel_primitives`; "mhdist" only up to 200 features.
     max_depth, max_length : int
         The most levels and nodes of a kernel.
+    max_work : float or None
+        The most work, in additions, that a kernel may spend on each pair of rows in vectors
+        that depend on both, such as sin(x − y). Distances and dot products do not count.
     standard_kernels : bool
         Whether linear and RBF kernels are among the first; False starts as the paper does.
     alpha, beta, complexity : float
@@ -65,8 +69,11 @@ class KernelClassifier(EvolvedSVM):
         The class whose recall counts. If it is neither stated nor evident, all count equally.
     C : float
     class_weight : "balanced", dict or None
+    calibrated_threshold : bool
+        Whether two classes are parted where their probabilities times their class weights are
+        equal. False keeps the SVM's own boundary, which misses more of a rare class.
     max_evaluations : int, optional
-        GP-1 gets three quarters. By default 8,000, and fewer above 50 features.
+        GP-1 gets 60%. By default 6,000, and fewer above 50 features.
     cv : int
         The folds of the search. They keep each patient whole.
     search_rows : int
@@ -84,10 +91,11 @@ class KernelClassifier(EvolvedSVM):
     def __init__(
         self,
         *,
-        population_size: int = 200,
+        population_size: int = 100,
         functions: Sequence[str] | None = None,
         max_depth: int = 8,
         max_length: int = 25,
+        max_work: float | None = 200,
         standard_kernels: bool = True,
         alpha: float = 0.2,
         beta: float = 0.8,
@@ -95,6 +103,7 @@ class KernelClassifier(EvolvedSVM):
         pos_label: Any = None,
         C: float = 1.0,
         class_weight: Any = "balanced",
+        calibrated_threshold: bool = True,
         max_evaluations: int | None = None,
         cv: int = 5,
         search_rows: int = 1000,
@@ -112,6 +121,7 @@ class KernelClassifier(EvolvedSVM):
         self.functions = functions
         self.max_depth = max_depth
         self.max_length = max_length
+        self.max_work = max_work
         self.standard_kernels = standard_kernels
         self.alpha = alpha
         self.beta = beta
@@ -119,6 +129,7 @@ class KernelClassifier(EvolvedSVM):
         self.pos_label = pos_label
         self.C = C
         self.class_weight = class_weight
+        self.calibrated_threshold = calibrated_threshold
         self.max_evaluations = max_evaluations
         self.cv = cv
         self.search_rows = search_rows
@@ -150,6 +161,16 @@ class KernelClassifier(EvolvedSVM):
                 f"{MOST_FEATURES:,}. GeneticSVC takes more"
             )
 
+    def _search(self, training: Training, search: Search) -> SVMModel:
+        model = super()._search(training, search)
+        if not self.calibrated_threshold or training.n_classes > 2:
+            return model
+        weights = class_weights(self.class_weight, self.classes_)
+        first, second = (
+            1 / np.bincount(training.y, training.weights) if weights is None else weights
+        )
+        return model.cut_at(float(np.log(first / second)))
+
     def _breeding(self, features: int, mutation_rate: float) -> list[object]:
         functions = self.functions
         if functions is None and features > MOST_FEATURES_TO_WHITEN:
@@ -157,7 +178,7 @@ class KernelClassifier(EvolvedSVM):
         return [
             parts.Trees(kernel_primitives(functions), self.max_depth, self.max_length),
             parts.Tournament(3),
-            parts.TypedCrossover(),
+            parts.TypedCrossover(rate=CROSSOVER_RATE),
             parts.TreeMutation(mutation_rate),
         ]
 
@@ -165,7 +186,11 @@ class KernelClassifier(EvolvedSVM):
         check_number("population_size", self.population_size, 2, whole=True)
         weights = {"alpha": self.alpha, "beta": self.beta, "complexity": self.complexity}
         fitness = RecallWeightedSVM(
-            class_weight=self.class_weight, max_iter=self.max_iter, C=self.C, **weights
+            class_weight=self.class_weight,
+            max_iter=self.max_iter,
+            C=self.C,
+            max_work=self.max_work,
+            **weights,
         )
         if self.positive_class_ is None and len(self.classes_) == 2:
             notify(
@@ -187,7 +212,7 @@ class KernelClassifier(EvolvedSVM):
         X = rows.sample.X
         defaults = [*self._breeding(X.shape[1], FIRST_MUTATION_RATE), DistinctSurvival()]
         shared = [each for each in self.plugins or () if _breeds(each)]
-        recipe = evomed.override([*defaults, MercerTest(X, whole=False)], shared)
+        recipe = evomed.override([*defaults, MercerTest(X, False, self.max_work)], shared)
         trees: Any = next(each for each in recipe if "populate" in roles_of(each))
         standard = []
         for kernel in _standard_kernels(X.shape[1]) if self.standard_kernels else ():

@@ -14,6 +14,7 @@ import evomed
 from evomed import EvomedError
 from evomed.batch import Array
 from evomed.errors import check_number
+from evomed.roles import expand, roles_of
 from evomed_learn.calibration import Calibration
 from evomed_learn.estimators.base import EvolvedClassifier
 from evomed_learn.estimators.search import Search, fitness_among, on_rows
@@ -67,7 +68,7 @@ class EvolvedSVM(EvolvedClassifier):
     max_iter: int | None
 
     def decision_function(self, X: Any) -> Array:
-        """The SVM's own scores, as `SVC.decision_function` gives them."""
+        """The SVM's scores, laid out as by `SVC.decision_function`. They govern `predict`."""
         features = self._features(X)
         return self.model_.decisions(features).values
 
@@ -76,6 +77,12 @@ class EvolvedSVM(EvolvedClassifier):
         """The number of support vectors of each class."""
         check_is_fitted(self)
         return np.array(self.model_.counts)
+
+    @property
+    def n_iter_(self) -> int:
+        """The iterations that the solver took for the model, in its slowest pair of classes."""
+        check_is_fitted(self)
+        return self.model_.iterations
 
     @property
     def saving_notice(self) -> str:
@@ -160,7 +167,8 @@ class EvolvedSVM(EvolvedClassifier):
         theirs = next((each for each in recipe if isinstance(each, StartFrom)), StartFrom([]))
         first = theirs.individuals
         if isinstance(first, evomed.Batch):
-            return recipe
+            representation: Any = next(p for p in expand(recipe) if "populate" in roles_of(p))
+            first = [representation.decode(genes) for genes in first.genes]
         room = max(0, self.population_size - len(first))
         merged = replace(theirs, individuals=[*first, *starts[:room]])
         return [*(each for each in recipe if each is not theirs), merged]
@@ -171,7 +179,7 @@ class EvolvedSVM(EvolvedClassifier):
         by_class = class_weights(self.class_weight, self.classes_)
         solver = Solver(training.y, training.weights, by_class, self.max_iter)
         solver = replace(solver, max_iter=min(LAST_PATIENCE * solver.iterations, 2**31 - 1))
-        machine, support, converged = solver.train(matrix, C)
+        machine, support, converged, iterations = solver.train(matrix, C)
         if not converged:
             notify(
                 f"the solver stopped after {solver.iterations:,} iterations, short of the best SVM "
@@ -186,6 +194,7 @@ class EvolvedSVM(EvolvedClassifier):
             as_tuples(machine.coefficients),
             tuple(machine.intercepts.tolist()),
             _calibrate(joined(list(solver.cross_validate(matrix, C, folds))), training),
+            iterations,
         )
 
     def _describe(self, kernel: str, *notes: str) -> str:

@@ -39,7 +39,7 @@ class DataFitness:
         if self.X is None or self.y is None:
             raise EvomedError(f"{name} needs the data X and y")
         try:
-            X, y = np.asarray(self.X, np.float64), np.asarray(self.y, np.float64)
+            X, y = np.asarray(self.X, np.float64), self._as_numbers(self.y)
             weights = np.asarray(
                 np.ones(y.shape) if self.sample_weight is None else self.sample_weight, float
             )
@@ -59,6 +59,9 @@ class DataFitness:
             raise EvomedError(f"{name} needs rows with a weight above zero, and none below")
         kept = slice(None) if weights.all() else weights > 0
         return X[kept], y[kept], weights[kept]
+
+    def _as_numbers(self, y: ArrayLike) -> Array:
+        return np.asarray(y, np.float64)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the derived copies of the data."""

@@ -1,7 +1,7 @@
 """The base of fitness functions that cross-validate an SVM."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from evomed import EvomedError
 from evomed.batch import Array
 from evomed.errors import check_number
+from evomed_plugins.fitness.data import DataFitness
 from evomed_plugins.fitness.svm.machine import Solver
 
 
@@ -37,7 +38,7 @@ def _position(label: object, labels: Array, setting: str) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class SVMFitness:
+class SVMFitness(DataFitness):
     """An estimator supplies the data, the folds and the positive label, so leave them out there.
 
     Parameters
@@ -54,9 +55,6 @@ class SVMFitness:
         candidate that reaches it gets the worst cost.
     """
 
-    X: ArrayLike | None = field(default=None, repr=False)
-    y: ArrayLike | None = field(default=None, repr=False)
-    sample_weight: ArrayLike | None = field(default=None, repr=False)
     folds: int | ArrayLike = field(default=5, repr=False)
     pos_label: Any = None
     class_weight: Any = None
@@ -66,10 +64,6 @@ class SVMFitness:
     def __post_init__(self) -> None:
         if self.max_iter is not None:
             check_number("max_iter", self.max_iter, 1, 2**31 - 1, whole=True)
-
-    def __getstate__(self) -> dict[str, Any]:
-        # A worker makes its own matrices faster than it would receive them.
-        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def on(
         self,
@@ -83,15 +77,12 @@ class SVMFitness:
         positive = pos_label if self.pos_label is None else self.pos_label
         return replace(self, X=X, y=y, sample_weight=sample_weight, folds=folds, pos_label=positive)
 
-    @cached_property
+    def _as_numbers(self, y: ArrayLike) -> Array:
+        return np.unique(np.asarray(y), return_inverse=True)[1]
+
+    @property
     def features(self) -> Array:
-        X = np.asarray([] if self.X is None else self.X, dtype=np.float64)
-        is_table = X.ndim == 2 and X.size and np.isfinite(X).all()
-        if not is_table or np.asarray(self.y).shape != X.shape[:1]:
-            raise EvomedError(
-                f"{type(self).__name__} needs X, a table of finite numbers, and y, a label a row"
-            )
-        return X
+        return self.data[0]
 
     @cached_property
     def labels(self) -> Array:
@@ -105,15 +96,8 @@ class SVMFitness:
 
     @cached_property
     def solver(self) -> Solver:
-        count = len(self.features)
-        given = np.ones(count) if self.sample_weight is None else self.sample_weight
-        weights = np.asarray(given, dtype=np.float64)
-        if weights.shape != (count,) or not (np.isfinite(weights) & (weights > 0)).all():
-            raise EvomedError(f"sample_weight must be {count} finite numbers above 0")
-        numbers = np.searchsorted(self.labels, np.asarray(self.y))
-        return Solver(
-            numbers, weights, class_weights(self.class_weight, self.labels), self.max_iter
-        )
+        _, y, weights = self.data
+        return Solver(y, weights, class_weights(self.class_weight, self.labels), self.max_iter)
 
     @cached_property
     def fold_numbers(self) -> Array:
@@ -121,9 +105,11 @@ class SVMFitness:
         if isinstance(self.folds, Integral):
             check_number("folds", self.folds, 2, whole=True)
             folds = y.argsort(kind="stable").argsort() % int(self.folds)
-        elif (folds := np.asarray(self.folds)).shape != y.shape:
-            raise EvomedError(f"folds must be a number, or one for each of the {len(y)} rows")
-        if len(self.labels) < 2 or confined_class(y, folds) is not None:
+        elif (folds := np.asarray(self.folds)).shape != np.asarray(self.y).shape:
+            raise EvomedError("folds must be a number, or one for each row")
+        elif self.sample_weight is not None:
+            folds = folds[np.asarray(self.sample_weight) > 0]
+        if not 1 < len(self.labels) == y.max() + 1 or confined_class(y, folds) is not None:
             raise EvomedError("cross-validation needs two classes, each in two folds or more")
         return np.asarray(folds)
 

@@ -4,6 +4,7 @@ Within a block a scalar has the shape (rows, columns) and a vector (coordinates,
 What reads only x has one column, and what reads only y one row.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,15 @@ import numpy as np
 from evomed.batch import Array
 from evomed_plugins.fitness.svm.pairwise import PRODUCT, add_up, mirror
 from evomed_plugins.representations.formulas.expression import Expression, Input, Leaf, fold
-from evomed_plugins.representations.formulas.functions import Function, add, mul, pow_, square, sub
+from evomed_plugins.representations.formulas.functions import (
+    BUILT_IN,
+    Function,
+    add,
+    mul,
+    pow_,
+    square,
+    sub,
+)
 from evomed_plugins.representations.kernels.primitives import VectorFunction, vector_of
 
 NEITHER, READS_X, READS_Y, READS_BOTH = range(4)
@@ -20,6 +29,12 @@ BLOCK_CELLS, BLOCK_COLUMNS = 1 << 14, 256
 VECTOR_BLOCK_CELLS = 1 << 15
 # The covariance is moved this far towards a multiple of the identity.
 SHRINKAGE = 0.1
+# How many additions take as long as a function, and how many compiled products as an addition.
+_WORK = {"sqrt": 2, "div": 3, "exp": 4, "log": 4, "pow": 8, "sin": 16, "cos": 16, "tan": 16}
+WHITENING_SPEED = 4
+# Functions that ignore the sign of their first argument, and those that pass all signs on.
+_EVEN = [BUILT_IN[name] for name in ("abs", "cos", "log", "pow", "sqrt", "square")]
+_ODD = [BUILT_IN[name] for name in ("mul", "neg", "sin", "tan")]
 
 
 class _Step(NamedTuple):
@@ -33,6 +48,9 @@ class _Step(NamedTuple):
     arguments: tuple["_Step", ...] = ()
     value: Any = None
     reads: int = NEITHER
+
+
+_ZERO = _Step("vector")
 
 
 def whitening_of(X: Array) -> Array:
@@ -55,8 +73,8 @@ def gram(
             out[:] = _compute(step, x, y, whitening)
             return out
         halved = B is None and _form(step, "xy") == _form(step, "yx")
+        cells = VECTOR_BLOCK_CELLS // len(x) if _wide_work(step, len(x)) else BLOCK_CELLS
         step = _with_known(step, x, y, whitening)
-        cells = VECTOR_BLOCK_CELLS // len(x) if _is_wide(step) else BLOCK_CELLS
         width = min(max(cells, 16), BLOCK_COLUMNS, out.shape[1])
         height = max(1, cells // width)
         for top in range(0, len(out), height):
@@ -66,6 +84,14 @@ def gram(
     if halved:
         mirror(out)
     return out
+
+
+def wide_work(kernel: Expression, features: int) -> int:
+    """The work for one pair of rows, in additions, on vectors that depend on both.
+
+    Any other part of a kernel takes less time than its SVM does.
+    """
+    return _wide_work(fold(kernel, _leaf, _lower), features)
 
 
 def _step(what: Any, *arguments: _Step, value: Any = None) -> _Step:
@@ -98,17 +124,25 @@ def _lower(function: Function, *arguments: _Step) -> _Step:
     if function.name == "mahalanobis":
         ends = tuple(_step("whiten", end) for end in ends)
     if len(ends) == 1:
-        ends = first.arguments if first.what is sub else (first, _Step("vector"))
+        ends = first.arguments if first.what is sub else (first, _ZERO)
     return _step("root", _step("sum", *ends, value=p), value=p)
 
 
-def _form(step: _Step, names: str) -> str:
-    """Text that is the same for steps which differ only in the order of a sum or a product."""
-    if step.what in ("x", "y"):
-        return names[step.what == "y"]
-    forms = [_form(argument, names) for argument in step.arguments]
-    commutes = step.what in (add, mul, "sum")
-    return f"{id(step.what)} {step.value}({', '.join(sorted(forms) if commutes else forms)})"
+def _form(step: _Step, names: str) -> tuple[int, str]:
+    """A sign and a text, equal for steps that differ only in the order of arguments."""
+    what = step.what
+    if what in ("x", "y"):
+        return 1, names[what == "y"]
+    sign, forms = 1, [_form(argument, names) for argument in step.arguments]
+    if what is sub and forms[0] > forms[1]:
+        sign, forms = -1, forms[::-1]
+    elif what in _EVEN or (what == "sum" and step.arguments[1] == _ZERO):
+        forms[0] = 1, forms[0][1]
+    elif what in _ODD or (what == "sum" and step.value == PRODUCT):
+        sign, forms = math.prod(each for each, _ in forms), [(1, text) for _, text in forms]
+    texts = [f"{each:+}{text}" for each, text in forms]
+    listed = ", ".join(sorted(texts) if what in (add, mul, "sum") else texts)
+    return sign, f"{id(what)} {step.value}({listed})"
 
 
 def _with_known(step: _Step, x: Array, y: Array, whitening: Array | None) -> _Step:
@@ -118,11 +152,19 @@ def _with_known(step: _Step, x: Array, y: Array, whitening: Array | None) -> _St
     return step._replace(arguments=tuple(_with_known(a, x, y, whitening) for a in step.arguments))
 
 
-def _is_wide(step: _Step) -> bool:
-    """Whether some vector depends on both rows."""
-    if step.what == "sum":
-        return any(argument.reads == READS_BOTH for argument in step.arguments)
-    return any(map(_is_wide, step.arguments))
+def _wide_work(step: _Step, features: int) -> int:
+    if step.reads != READS_BOTH:
+        return 0
+    own = features * _WORK.get(getattr(step.what, "name", step.what), 1) * _gives_vector(step)
+    if step.what == "whiten":
+        own = features * features // WHITENING_SPEED
+    return own + sum(_wide_work(argument, features) for argument in step.arguments)
+
+
+def _gives_vector(step: _Step) -> bool:
+    if step.what in ("x", "y", "vector", "sum"):
+        return bool(step.what != "sum")
+    return any(map(_gives_vector, step.arguments))
 
 
 def _compute(

@@ -1,15 +1,12 @@
 """Support vector machines on a precomputed Gram matrix. The solver is scikit-learn's."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from sklearn import config_context
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import SVC
+from sklearn.svm import _libsvm
 
 from evomed.batch import Array
 
@@ -89,6 +86,7 @@ class Trained(NamedTuple):
     machine: Machine
     support: Array
     converged: bool
+    iterations: int
 
 
 @cache
@@ -96,10 +94,21 @@ def _pairs(classes: int) -> tuple[Array, ...]:
     return np.triu_indices(classes, 1)
 
 
+def _solve(gram: Array, y: Array, weights: Array, C: float, max_iter: int) -> Trained:
+    """The call inside `SVC.fit`, whose checks take three times as long as it does on 240 rows."""
+    _libsvm.set_verbosity_wrap(0)
+    support, _, counts, coefficients, intercepts, *_, stopped_early, steps = _libsvm.fit(
+        gram, y.astype(float), kernel="precomputed", C=C, sample_weight=weights, max_iter=max_iter
+    )
+    machine = Machine(counts, coefficients, intercepts)
+    return Trained(machine, support, not stopped_early, int(steps.max()))
+
+
 @cache
 def _counts_unweighted_rows() -> bool:
-    """Whether `SVC.support_` counts rows of weight 0. It does not as of 1.9, and may come to."""
-    return bool(SVC(kernel="precomputed").fit(np.eye(3), [0, 0, 1], [0, 1, 1]).support_.max() == 2)
+    """Whether the solver's row numbers count rows of weight 0. In scikit-learn 1.9 they do not."""
+    y, weights = np.array([0, 0, 1]), np.array([0.0, 1.0, 1.0])
+    return bool(_solve(np.eye(3), y, weights, 1.0, FEWEST_ITERATIONS).support.max() == 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,19 +136,10 @@ class Solver:
         weights = self.weights if without is None else np.where(without, 0.0, self.weights)
         totals = np.bincount(self.y, weights)
         by_class = totals.mean() / totals if self.class_weights is None else self.class_weights
-        svc = SVC(kernel="precomputed", C=C, max_iter=self.iterations, random_state=0)
-        trusting = config_context(assume_finite=True, skip_parameter_validation=True)
-        with trusting, warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            svc.fit(gram, self.y, weights * by_class[self.y])
-        support = svc.support_
-        if not _counts_unweighted_rows():
-            support = np.flatnonzero(weights)[support]
-        # For two classes scikit-learn turns LIBSVM's signs round.
-        sign = -1.0 if len(totals) == 2 else 1.0
-        machine = Machine(svc.n_support_, sign * svc.dual_coef_, sign * svc.intercept_)
-        return Trained(machine, support, not svc.fit_status_)
+        trained = _solve(gram, self.y, weights * by_class[self.y], C, self.iterations)
+        if _counts_unweighted_rows():
+            return trained
+        return trained._replace(support=np.flatnonzero(weights)[trained.support])
 
     def cross_validate(
         self, gram: Array, C: float, folds: Array

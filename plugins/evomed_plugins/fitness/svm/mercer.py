@@ -12,7 +12,8 @@ from scipy.linalg.lapack import dpotrf
 
 from evomed import Algorithm, Batch, EvomedError, hookimpl
 from evomed.batch import Array
-from evomed_plugins.fitness.svm.gram import gram, whitening_of
+from evomed.errors import check_number
+from evomed_plugins.fitness.svm.gram import gram, whitening_of, wide_work
 from evomed_plugins.fitness.svm.pairwise import mirror
 from evomed_plugins.representations.formulas.expression import Apply, Expression, nodes_of
 from evomed_plugins.representations.kernels.expressions import to_kernel
@@ -60,9 +61,17 @@ def needs_whitening(kernel: Expression) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class KernelRows:
-    """Rows that kernels are tried on."""
+    """Rows that kernels are tried on. One whose `wide_work` is above `max_work` is not tried."""
 
     X: Array
+    max_work: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.max_work is not None:
+            check_number("max_work", self.max_work, 0)
+
+    def affords(self, kernel: Expression) -> bool:
+        return self.max_work is None or wide_work(kernel, self.X.shape[1]) <= self.max_work
 
     @cached_property
     def whitening(self) -> Array:
@@ -82,7 +91,8 @@ class KernelRows:
 
     def valid_gram(self, kernel: Expression, rows: Array | None = None) -> Array | None:
         """The same matrix if it satisfies Mercer's condition."""
-        if all(satisfies_mercer(self.gram(kernel, probe)) for probe in self.probes):
+        verdicts = (satisfies_mercer(self.gram(kernel, probe)) for probe in self.probes)
+        if self.affords(kernel) and all(verdicts):
             matrix = self.gram(kernel, rows)
             return matrix if satisfies_mercer(matrix) else None
         return None
@@ -90,9 +100,9 @@ class KernelRows:
     def signature(self, kernel: Expression) -> int:
         """A number that kernels share if they are the same function, up to a positive factor.
 
-        All that the first probe rejects share 0.
+        All that are too dear, or that the first probe rejects, share 0.
         """
-        if not satisfies_mercer(self.gram(kernel, self.probes[0])):
+        if not (self.affords(kernel) and satisfies_mercer(self.gram(kernel, self.probes[0]))):
             return 0
         return _digest(self.gram(kernel, self.probes[-1]))
 
@@ -135,11 +145,14 @@ class MercerTest:
     X : array of shape (rows, features)
     whole : bool
         Whether kernels that pass the probes are tested on all rows. Only then is there a column
-        `feasible`. Without it the test is a hundred times as fast, and 0 means "not rejected".
+        `feasible`. Without it, a cost of 0 only means "not rejected".
+    max_work : float, optional
+        A kernel whose `wide_work` is higher gets the worst cost.
     """
 
     X: ArrayLike | None = field(default=None, repr=False)
     whole: bool = True
+    max_work: float | None = None
     accepts: ClassVar[tuple[str, ...]] = ("tree",)
 
     @property
@@ -155,7 +168,7 @@ class MercerTest:
         X = np.asarray([] if self.X is None else self.X, dtype=np.float64)
         if X.ndim != 2 or len(X) < 2 or not X.size or not np.isfinite(X).all():
             raise EvomedError("MercerTest needs X, a table of finite numbers with 2 rows or more")
-        return KernelRows(X)
+        return KernelRows(X, self.max_work)
 
     @hookimpl
     def evomed_evaluate(self, genes: Array, algorithm: Algorithm) -> Batch:
@@ -166,6 +179,8 @@ class MercerTest:
         return found.replace(feasible=cost == 0) if self.whole else found
 
     def _judge(self, kernel: Expression) -> tuple[float, int]:
+        if not self.rows.affords(kernel):
+            return math.inf, 0
         for passed, probe in enumerate(self.rows.probes):
             matrix = self.rows.gram(kernel, probe)
             if not satisfies_mercer(matrix.copy()) or _is_flat(matrix):

@@ -33,7 +33,7 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class RBFCoding:
-    """How genes stand for C, γ and a set of features. Both parameters are on a log scale.
+    """A representation whose genes stand for C and γ, on a log scale, and a set of features.
 
     Parameters
     ----------
@@ -66,6 +66,10 @@ class RBFCoding:
     def representation(self) -> RealVectors | BitStrings:
         mask = self.n_features * bool(self.select_features)
         return RealVectors(0, 1, 2 + mask) if self.coding == "real" else BitStrings(2 * BITS + mask)
+
+    @property
+    def parts(self) -> tuple[object, ...]:
+        return (self.representation,)
 
     def decode(self, genes: Array) -> Candidate:
         if self.coding == "real":
@@ -104,7 +108,7 @@ class RBFCrossValidation(SVMFitness):
     Parameters
     ----------
     coding : RBFCoding
-        Its `representation` is the one to evolve.
+        The one that is among the run's plugins.
     scoring : str or callable
         A scorer of scikit-learn.
     feature_penalty : float

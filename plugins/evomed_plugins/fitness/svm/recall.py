@@ -35,6 +35,8 @@ class RecallWeightedSVM(SVMFitness):
     complexity : float
         1 is the paper's equation, and 0 judges by the predictions alone.
     C : float
+    max_work : float, optional
+        A kernel whose `wide_work` is higher counts as not feasible.
     X, y, sample_weight, folds, pos_label, class_weight, max_iter
         See `SVMFitness`.
     """
@@ -44,6 +46,7 @@ class RecallWeightedSVM(SVMFitness):
     beta: float = 0.8
     complexity: float = 1.0
     C: float = 1.0
+    max_work: float | None = None
     accepts: ClassVar[tuple[str, ...]] = ("tree",)
 
     def __post_init__(self) -> None:
@@ -57,7 +60,7 @@ class RecallWeightedSVM(SVMFitness):
 
     @cached_property
     def rows(self) -> KernelRows:
-        return KernelRows(self.features)
+        return KernelRows(self.features, self.max_work)
 
     def cache_keys(self, genes: Array, algorithm: Algorithm) -> list[bytes]:
         """For `Cached`: kernels are told apart by their values."""
