@@ -122,7 +122,7 @@ class NetworkLoss(DataFitness):
     ) -> Network:
         space = self._workspace(one)
         given = blocks, blocks[:0], np.array(first, np.float64), self._settings
-        train_networks(*one, *given, space, np.empty(1), np.empty(1))
+        train_networks(one.codes, one.starts, *given, space, np.empty(1), np.empty(1))
         found = (float(f"{each:.{WEIGHT_DIGITS}g}") for each in space.edges["weight"])
         neurons = tuple(
             Neuron(n.activation, next(found), n.sources, tuple(next(found) for _ in n.sources))
@@ -134,7 +134,8 @@ class NetworkLoss(DataFitness):
     def _wire(self, trees: Trees, genes: Array) -> Wirings:
         if (n_inputs := len(trees.primitives.arguments)) != self.data[0].shape[1]:
             raise EvomedError(
-                f"the primitive set has {n_inputs} inputs, but X has {self.data[0].shape[1]} columns"
+                f"the primitive set has {n_inputs} inputs, "
+                f"but X has {self.data[0].shape[1]} columns"
             )
         return wire(trees, genes)
 

@@ -204,8 +204,8 @@ def train_networks(
 ) -> None:
     """Train each wiring on `blocks`, from `first_weights` if there are any.
 
-    Gives its size as the penalty counts it, and its loss a row: on the `judging` blocks if there are any,
-    and else on its own with the ridge penalty.
+    Gives its size as the penalty counts it, and its loss a row: on the `judging` blocks if
+    there are any, and else on its own with the ridge penalty.
     """
     for row in range(len(losses)):
         wiring = codes[starts[row] : starts[row + 1]]

@@ -1,0 +1,145 @@
+"""From a pool of members to an ensemble, on rows that the members did not train on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from msgspec import structs
+
+import evomed
+import evomed_plugins as parts
+from evomed.batch import Array
+from evomed_learn.ensemble_model import EnsembleModel, Member, classes_served
+from evomed_learn.estimators.formula_search import with_few_digits
+from evomed_learn.estimators.search import Search
+from evomed_learn.formula_model import Formula
+from evomed_learn.tables.training import Training
+from evomed_plugins.operators.self_configuring import SelfConfiguring
+from evomed_plugins.representations.formulas.expression import (
+    Apply,
+    Expression,
+    Input,
+    inputs_of,
+    with_leaves,
+)
+from evomed_plugins.representations.formulas.functions import mean
+from evomed_plugins.representations.formulas.simplification import fold_constants
+
+COMBINATIONS = ("formula", "mean", "weighted", "best")
+FUNCTIONS = ("mean", "add", "sub", "mul", "min", "max", "sin", "sqrt")
+MAX_DEPTH, MAX_LENGTH = 6, 31
+# What a node must save in total squared error.
+NODE_PENALTY = 0.02
+# The pool's weighted mean is taken on no more rows than this.
+MOST_CONSENSUS_ROWS = 2000
+
+
+class _ErrorAndSize(parts.MeanSquaredError):
+    @evomed.hookimpl
+    def evomed_evaluate(
+        self, genes: Array, limit: Array | None, algorithm: evomed.Algorithm
+    ) -> Array:
+        penalties = NODE_PENALTY * algorithm.representation.sizes(genes) / self.data[2].sum()
+        return np.asarray(super().evomed_evaluate(genes, limit, algorithm) + penalties)
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Members, and the rows that judge them.
+
+    Attributes
+    ----------
+    judging : a mask over the rows of `training`
+    errors : each member's Brier score on those rows
+    """
+
+    members: Sequence[Member]
+    errors: Array
+    training: Training
+    judging: Array
+    positive: int
+
+    @classmethod
+    def rank(
+        cls, models: Sequence[Member], training: Training, judging: Array, positive: int
+    ) -> "Pool":
+        """Number the members of each kind, whose name so far is their kind's letter, best first."""
+        rows = training.take(judging)
+        truth = np.eye(rows.n_classes)[rows.y]
+        squares = (((m.model.probabilities(rows.X) - truth) ** 2).sum(axis=1) for m in models)
+        errors = np.array([np.average(each, weights=rows.weights) for each in squares])
+        members: list[Member] = []
+        for each in (models[number] for number in errors.argsort(kind="stable")):
+            place = sum(other.name[0] == each.name for other in members)
+            members.append(structs.replace(each, name=f"{each.name}{place}"))
+        return cls(members, np.sort(errors), training, judging, positive)
+
+    @property
+    def weights(self) -> Array:
+        """The more rows there are to judge by, the more a difference in error counts."""
+        weights = ((self.errors[0] + 1e-6) / (self.errors + 1e-6)) ** np.sqrt(self.judging.sum())
+        return np.asarray(weights / weights.sum())
+
+    def average(self, how: str) -> EnsembleModel:
+        """The "best" member alone, the "mean" of all, or their "weighted" mean."""
+        weights = (
+            self.weights
+            if how == "weighted"
+            else np.ones(1 if how == "best" else len(self.members))
+        )
+        shares = tuple(
+            share for each in weights / weights.sum() if (share := round(float(each), 5))
+        )
+        members = tuple(self.members[: len(shares)])
+        return EnsembleModel(members, self.training.n_classes, self.positive, None, shares)
+
+    def evolve(self, search: Search, consensus: float, plugins: Sequence[object]) -> EnsembleModel:
+        """Evolve a formula over the members' probabilities, and keep the members that it uses.
+
+        Among dozens of members, some formula always fits a few held-out rows by chance. So it
+        must also follow the pool's weighted mean, which counts as `consensus` rows.
+        """
+        judges = self.training.take(self.judging)
+        X = self._opinions(judges.X)
+        y = np.concatenate([judges.y == label for label in self._served]).astype(float)
+        weights = np.tile(judges.weights / judges.weights.mean(), len(self._served))
+        if consensus:
+            step = -(-len(self.training.X) // MOST_CONSENSUS_ROWS)
+            more = self._opinions(rows := self.training.X[::step])
+            X, y = np.vstack([X, more]), np.concatenate([y, more @ self.weights])
+            weights = np.concatenate([weights, np.full(len(more), consensus / len(rows))])
+
+        primitives = parts.primitive_set(X.shape[1], FUNCTIONS, weighted=False, constants=(0, 1))
+        trees = parts.Trees(primitives, MAX_DEPTH, MAX_LENGTH)
+        counts = [n for n in (16, 8, 4, 2, 1) if n <= len(self.members)][: search.population_size]
+        start = parts.StartFrom([parts.to_tree(trees, _mean_of(range(n))) for n in counts])
+        defaults = [trees, start, *SelfConfiguring.for_trees().parts, _ErrorAndSize(X, y, weights)]
+        result = search.evolve("combination", evomed.override(defaults, plugins))
+        evolved = fold_constants(parts.to_expression(trees, result.winner.genes[0]))
+        evolved = with_few_digits(evolved, Training(X, y, weights, np.arange(len(y)), 0))
+
+        used = inputs_of(evolved)
+        renumbered = with_leaves(
+            evolved,
+            lambda leaf: (
+                replace(leaf, index=used.index(leaf.index)) if isinstance(leaf, Input) else leaf
+            ),
+        )
+        members = tuple(self.members[number] for number in used)
+        return EnsembleModel(members, self.training.n_classes, self.positive, Formula(renumbered))
+
+    @property
+    def _served(self) -> list[int]:
+        return classes_served(self.training.n_classes, self.positive)
+
+    def _opinions(self, X: Array) -> Array:
+        """A column a member, with the rows of one class after those of another."""
+        each = (member.model.probabilities(X)[:, self._served] for member in self.members)
+        return np.column_stack([opinions.ravel(order="F") for opinions in each])
+
+
+def _mean_of(members: range) -> Expression:
+    """For a number of members that is a power of two."""
+    if (half := len(members) // 2) == 0:
+        return Input(members[0])
+    return Apply(mean, (_mean_of(members[:half]), _mean_of(members[half:])))

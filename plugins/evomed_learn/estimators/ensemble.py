@@ -1,0 +1,252 @@
+"""Ensembles of evolved networks and formulas, combined by an evolved formula."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from msgspec import structs
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from evomed import EvomedError
+from evomed.errors import check_number, suggestion
+from evomed.roles import expand, name_of, roles_of
+from evomed_learn.ensemble_model import EnsembleModel
+from evomed_learn.estimators.base import EvolvedClassifier
+from evomed_learn.estimators.combining import COMBINATIONS, Pool
+from evomed_learn.estimators.members import Order, Workshop
+from evomed_learn.estimators.network_search import NetworkSearch, compile_networks
+from evomed_learn.estimators.search import Search
+from evomed_learn.estimators.self_configuring import SelfConfiguringRegressor
+from evomed_learn.estimators.self_configuring_search import SelfConfiguringSearch
+from evomed_learn.export.ensemble_text import combination_text, ensemble_text
+from evomed_learn.tables.training import Training
+from evomed_plugins.fitness.networks.loss import NetworkLoss
+
+# A network's default budget, in networks × rows × outputs, and its bounds in networks.
+WORK, FEWEST_EVALUATIONS, MOST_EVALUATIONS = 1e7, 300, 4000
+# A formula's population and evaluations, as a multiple of a network's, which cost far more.
+FORMULA_SHARE = 5
+# Averaging cancels some overfitting, and under the usual penalty most members would be alike.
+MEMBER_LOSS = NetworkLoss(size_penalty=2.0)
+
+
+class EnsembleClassifier(EvolvedClassifier):
+    """A pool of evolved networks and formulas, and a formula that combines some of them.
+
+    The members are built on most rows, and combined on the others. Members that the
+    combination does not use are dropped. See docs/methods/ensembles.md.
+
+    Parameters
+    ----------
+    n_networks, n_formulas : int
+        How many of each to evolve for the pool.
+    classifiers : list of scikit-learn classifiers, optional
+        Further members. They get the prepared features, unscaled. An ensemble that keeps
+        one cannot be written by `save`.
+    combine : "formula", "mean", "weighted" or "best"
+        An evolved formula over the members' probabilities, their mean, their mean weighted by
+        held-out error, or the best member alone.
+    bagging : bool
+        Whether each member gets a bootstrap sample of the patients. Classic bagging is this
+        with `combine="mean"`.
+    consensus : float
+        The combining formula also follows the pool's weighted mean, which counts as this many
+        rows. With 0 it fits the held-out rows alone.
+    validation_fraction : float
+        The share of rows that is kept from the members to combine them; 0 for none.
+        "mean" needs none and keeps none.
+    population_size : int
+        Of each search; a member formula's is five times this.
+    functions, activations : lists, optional
+        For the member formulas and networks; see `SelfConfiguringClassifier` and
+        `NetworkClassifier`.
+    max_depth, max_length : int, optional
+        For the members' trees; by default as in those two.
+    pos_label : label, optional
+        Of two classes, the one whose probability the formulas give.
+    max_evaluations : int, optional
+        For all searches together, though each evaluates at least one tree. A formula gets five
+        times as many as a network, which by default gets 1e7 ÷ rows, from 300 to 4,000.
+    max_time : float, optional
+        Seconds for all searches.
+    categorical : list of columns, optional
+        Columns whose numbers are codes.
+    missing_values : dict, optional
+        By column, a value or a list of values that stand for a blank.
+    plugins : list, optional
+        One that owns `map` spreads the members. The others join every search, so they cannot
+        be a representation or a fitness.
+    checkpoint : path, optional
+        A journal from which the same fit resumes, with a stage for each search.
+    random_state, n_jobs, verbose
+        As in scikit-learn. The model does not depend on `n_jobs`.
+
+    Attributes
+    ----------
+    classes_, formula_, members_, used_columns_, n_evaluations_, logbook_, stop_reason_
+    """
+
+    Model: ClassVar[type] = EnsembleModel
+    model_: EnsembleModel
+
+    def __init__(
+        self,
+        *,
+        n_networks: int = 20,
+        n_formulas: int = 20,
+        classifiers: Sequence[Any] | None = None,
+        combine: str = "formula",
+        bagging: bool = False,
+        consensus: float = 500,
+        validation_fraction: float = 0.25,
+        population_size: int = 100,
+        functions: Sequence[Any] | None = None,
+        activations: Sequence[str] | None = None,
+        max_depth: int | None = None,
+        max_length: int | None = None,
+        pos_label: Any = None,
+        max_evaluations: int | None = None,
+        max_time: float | None = None,
+        categorical: Any = None,
+        missing_values: Any = None,
+        plugins: Sequence[object] | None = None,
+        checkpoint: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_networks = n_networks
+        self.n_formulas = n_formulas
+        self.classifiers = classifiers
+        self.combine = combine
+        self.bagging = bagging
+        self.consensus = consensus
+        self.validation_fraction = validation_fraction
+        self.population_size = population_size
+        self.functions = functions
+        self.activations = activations
+        self.max_depth = max_depth
+        self.max_length = max_length
+        self.pos_label = pos_label
+        self.max_evaluations = max_evaluations
+        self.max_time = max_time
+        self.categorical = categorical
+        self.missing_values = missing_values
+        self.plugins = plugins
+        self.checkpoint = checkpoint
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _search(self, training: Training, search: Search) -> EnsembleModel:
+        return self._combine(*self._build_pool(training, search), search)
+
+    def _build_pool(self, training: Training, search: Search) -> tuple[Workshop, Pool]:
+        self._check_settings()
+        fraction = 0 if self.combine == "mean" else self.validation_fraction
+        held = training.hold_out(fraction, search.rng("combination rows"))
+        spreader, plugins = self._plugins()
+        caps = {k: v for k in ("max_depth", "max_length") if (v := getattr(self, k)) is not None}
+        workshop = Workshop(
+            NetworkSearch(self.activations, loss=MEMBER_LOSS, plugins=plugins, **caps),
+            SelfConfiguringSearch(self.functions, plugins=plugins, **caps),
+            training.take(~held),
+            positive=int(self.positive_class_ != 0),
+            bagging=bool(self.bagging),
+        )
+        share = (search.max_evaluations or 0) // self._shares(training)
+        networks = self.population_size, share
+        formulas = (
+            FORMULA_SHARE * self.population_size,
+            FORMULA_SHARE * share * _formulas_each(training),
+        )
+        orders = [Order(f"network {k + 1}", "network", *networks) for k in range(self.n_networks)]
+        orders += [Order(f"formula {k + 1}", "formula", *formulas) for k in range(self.n_formulas)]
+        orders += [Order(f"classifier {k + 1}", c) for k, c in enumerate(self.classifiers or ())]
+        members = workshop.build(orders, search, spreader)
+        return workshop, Pool.rank(
+            members, training, held if held.any() else ~held, workshop.positive
+        )
+
+    def _combine(self, workshop: Workshop, pool: Pool, search: Search) -> EnsembleModel:
+        if self.combine == "formula":
+            model = pool.evolve(search, self.consensus, self._plugins()[1])
+        else:
+            model = pool.average(self.combine)
+            search.stop_reasons[:] = search.stop_reasons or ["complete"]
+        if self.bagging or pool.judging.all():
+            return model
+        members = tuple(workshop.retrain(member, pool.training) for member in model.members)
+        return structs.replace(model, members=members)
+
+    def _check_settings(self) -> None:
+        check_number("n_networks", self.n_networks, 0, 10_000, whole=True)
+        check_number("n_formulas", self.n_formulas, 0, 10_000, whole=True)
+        check_number("consensus", self.consensus, 0, 1e12)
+        check_number("validation_fraction", self.validation_fraction, 0, 0.9)
+        if self.combine not in COMBINATIONS:
+            hint = suggestion(str(self.combine), COMBINATIONS)
+            raise EvomedError(f"combine cannot be {self.combine!r}; {hint}")
+        if not isinstance(self.bagging, bool | np.bool_):
+            raise EvomedError(f"bagging must be True or False, not {self.bagging!r}")
+        if not isinstance(self.classifiers, list | tuple | None):
+            raise EvomedError(f"classifiers must be a list, not {self.classifiers!r}")
+        for each in self.classifiers or ():
+            if isinstance(each, type) or not (hasattr(each, "get_params") and is_classifier(each)):
+                raise EvomedError(
+                    f"classifiers holds {each!r}, which is no scikit-learn classifier"
+                )
+        if not (self.n_networks or self.n_formulas or self.classifiers):
+            raise EvomedError("the pool is empty; ask for networks, formulas or classifiers")
+
+    def _plugins(self) -> tuple[object, list[object]]:
+        """The user's plugin that spreads members, if any, and those that join every search."""
+        given = list(self.plugins or ())
+        for plugin in expand(given):
+            if {"populate", "evaluate"} & set(roles_of(plugin)):
+                raise EvomedError(
+                    f"an ensemble evolves several kinds of tree, so it cannot take one "
+                    f"representation or fitness for all, such as {name_of(plugin)}"
+                )
+        spreader = next((plugin for plugin in given if "map" in roles_of(plugin)), None)
+        return spreader, [plugin for plugin in given if plugin is not spreader]
+
+    def _shares(self, training: Training) -> int:
+        """The whole budget, in units of one network's."""
+        formulas = self.n_formulas * _formulas_each(training) + (self.combine == "formula")
+        return max(1, self.n_networks + FORMULA_SHARE * formulas)
+
+    def _default_evaluations(self, training: Training) -> int:
+        self._check_settings()
+        work = len(training.X) * max(1, training.n_classes / 2)
+        return self._shares(training) * int(
+            np.clip(WORK / work, FEWEST_EVALUATIONS, MOST_EVALUATIONS)
+        )
+
+    def _compile(self) -> None:
+        compile_networks()
+        SelfConfiguringRegressor()._compile()
+
+    @property
+    def members_(self) -> dict[str, Any]:
+        """The members that were kept, by name: `Network`s, `FormulaModel`s and classifiers."""
+        check_is_fitted(self)
+        return {
+            m.name: m.outsider.classifier if m.outsider else m.model for m in self.model_.members
+        }
+
+    @property
+    def formula_(self) -> str:
+        """How the members' probabilities are combined."""
+        check_is_fitted(self)
+        return combination_text(self.model_)
+
+    def describe(self) -> str:
+        """The combination, then each member in full."""
+        check_is_fitted(self)
+        return ensemble_text(self.model_, self.preparation_, self.classes_.tolist())
+
+
+def _formulas_each(training: Training) -> int:
+    return training.n_classes if training.n_classes > 2 else 1

@@ -1,0 +1,152 @@
+"""Building the members of an ensemble, each as a task of its own."""
+
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+from deap.tools import Logbook
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from evomed import EvomedError, Interrupted, call, map_plugin
+from evomed.algorithm import count_jobs
+from evomed.batch import Array
+from evomed_learn.ensemble_model import Member, Outsider
+from evomed_learn.estimators.network_search import NetworkSearch
+from evomed_learn.estimators.search import Search
+from evomed_learn.estimators.self_configuring_search import SelfConfiguringSearch
+from evomed_learn.tables.training import Training
+
+# The share of the time that is kept for combining.
+TIME_TO_COMBINE = 0.1
+
+
+class Order(NamedTuple):
+    """One member to build: a "network", a "formula", or a scikit-learn classifier."""
+
+    name: str
+    kind: Any
+    population_size: int = 0
+    evaluations: int = 0
+
+
+class _Built(NamedTuple):
+    member: Member
+    logbook: list[dict[str, Any]]
+    stop_reasons: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Workshop:
+    """All that the members of one pool share."""
+
+    networks: NetworkSearch
+    formulas: SelfConfiguringSearch
+    training: Training
+    positive: int
+    bagging: bool = False
+
+    def build(self, orders: Sequence[Order], search: Search, spreader: Any = None) -> list[Member]:
+        """Build the members through a `map` plugin, by default the usual one, and record them.
+
+        After Ctrl-C, those that there are. Each is named after its kind: N, F or S.
+        """
+        spreader, n_jobs = spreader or map_plugin(search.n_jobs), count_jobs(search.n_jobs)
+        own, deadline = replace(search, n_jobs=None, verbose=False), None
+        if search.max_time is not None:
+            left = (1 - TIME_TO_COMBINE) * (search.started + search.max_time - time.monotonic())
+            workers = getattr(spreader, "workers", None) or n_jobs
+            own.max_time, deadline = left / -(-len(orders) // workers), time.time() + left
+        shared = self, own, deadline, search.verbose
+        try:
+            done = call(
+                spreader, "map", function=_build, shared=shared, tasks=orders, n_jobs=n_jobs
+            )
+        except Interrupted as interrupt:
+            done = interrupt.so_far if isinstance(interrupt.so_far, list) else [interrupt.so_far]
+            if not (done := [each for each in done if isinstance(each, _Built)]):
+                raise
+            search.stop_reasons.append("interrupted")
+        for built in done:
+            stages = groupby(built.logbook, lambda row: row.pop("stage"))
+            for (stage, rows), reason in zip(stages, built.stop_reasons, strict=False):
+                search.record(stage, list(rows), reason)
+        return [built.member for built in done]
+
+    def retrain(self, member: Member, everything: Training) -> Member:
+        """A member whose weights have learned from all rows. A formula stays as it is."""
+        if member.network:
+            return Member(member.name, network=self.networks.refine(member.network, everything))
+        if member.outsider:
+            return Member(member.name, outsider=_fit(member.outsider.classifier, everything))
+        return member
+
+    def make(self, order: Order, search: Search) -> Member:
+        rows = self.training
+        counts = _draw_again(rows, search.rng("bagging")) if self.bagging else None
+        if not isinstance(order.kind, str):
+            drawn = rows if counts is None else rows.take(np.repeat(np.arange(len(counts)), counts))
+            return Member("S", outsider=_fit(_seeded(order.kind, search.rng("seed")), drawn))
+        if counts is not None:
+            # As weights, so that no copy of a row can validate the model that it trained.
+            rows = replace(rows, weights=rows.weights * counts).take(counts > 0)
+        if order.kind == "network":
+            return Member("N", network=self.networks.evolve(rows, search, order.name))
+        formula = self.formulas.evolve(rows, search, name=order.name, positive=self.positive)
+        return Member("F", formula=formula)
+
+
+def _build(shared: tuple[Workshop, Search, float | None, bool], order: Order) -> _Built:
+    workshop, common, deadline, verbose = shared
+    search = replace(
+        common,
+        seed=int(common.rng(order.name).integers(2**63)),
+        population_size=order.population_size,
+        max_evaluations=order.evaluations,
+        logbook=Logbook(),
+        n_evaluations=0,
+        stop_reasons=[],
+        started=time.monotonic(),
+    )
+    if deadline is not None and common.max_time is not None:
+        search.max_time = min(common.max_time, deadline - time.time())
+    built = _Built(workshop.make(order, search), list(search.logbook), search.stop_reasons)
+    if "interrupted" in search.stop_reasons:
+        raise Interrupted(built)
+    if verbose:
+        # Several workers' progress bars would overwrite one another.
+        print(f"evomed: built {order.name}", file=sys.stderr)
+    return built
+
+
+def _draw_again(training: Training, rng: np.random.Generator) -> Array:
+    """How often each row is in a bootstrap sample of the patients. No class is lost."""
+    patients, numbers = np.unique(training.groups, return_inverse=True)
+    counts = np.bincount(rng.integers(len(patients), size=len(patients)), minlength=len(patients))
+    for lost in np.setdiff1d(training.y, training.y[counts[numbers] > 0]):
+        counts[rng.choice(numbers[training.y == lost])] = 1
+    return np.asarray(counts[numbers])
+
+
+def _seeded(classifier: Any, rng: np.random.Generator) -> Any:
+    """A copy with a seed wherever it has none, or it would draw from numpy's global state."""
+    unset = (
+        k for k, v in classifier.get_params().items() if k.endswith("random_state") and v is None
+    )
+    return clone(classifier).set_params(**{name: int(rng.integers(2**31)) for name in unset})
+
+
+def _fit(classifier: Any, rows: Training) -> Outsider:
+    weighing = {}
+    if np.ptp(rows.weights):
+        last, name = classifier, "sample_weight"
+        if hasattr(classifier, "steps"):
+            last, name = classifier.steps[-1][1], f"{classifier.steps[-1][0]}__sample_weight"
+        if not has_fit_parameter(last, "sample_weight"):
+            raise EvomedError(f"the member {type(last).__name__} cannot take sample weights")
+        weighing[name] = rows.weights
+    return Outsider(clone(classifier).fit(rows.X, rows.y, **weighing), rows.X.shape[1])
