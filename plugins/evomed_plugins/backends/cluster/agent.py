@@ -142,7 +142,9 @@ def main() -> None:
     finally:
         for name in list(agent.workers):
             agent.on_end(name)
-        os.killpg(os.getpid(), signal.SIGKILL)
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        os.killpg(os.getpid(), signal.SIGTERM)
+        os._exit(0)
 
 
 if __name__ == "__main__":

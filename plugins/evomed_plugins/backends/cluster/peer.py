@@ -4,6 +4,7 @@ This module, `broker` and `pools` rely on the internals of SCOOP 0.7.2.0.
 """
 
 import logging
+import pickle
 import random
 import signal
 import threading
@@ -15,8 +16,8 @@ from typing import Any
 
 import scoop
 import zmq
-from scoop import _control, _types, futures
-from scoop._comm.scoopzmq import REPLY, ZMQCommunicator
+from scoop import _control, _types, futures, shared
+from scoop._comm.scoopzmq import INIT, REPLY, ZMQCommunicator
 from scoop.broker.structs import BrokerInfo
 
 from evomed import EvomedError
@@ -25,6 +26,7 @@ from evomed_plugins.backends.tasks import WorkerTraceback, outcome, pack
 # Our messages to the broker, beside SCOOP's.
 LISTEN, CALL, RETIRE = b"listen", b"call", b"retire"
 ORIGIN = "origin"
+SECONDS_FOR_A_CONSTANT = 1
 
 
 @dataclass(frozen=True)
@@ -173,3 +175,16 @@ def leave() -> None:
 def run_tasks() -> None:
     """SCOOP's worker loop, which never returns."""
     futures._startup(None)
+
+
+def constant(name: str) -> bytes:
+    """A constant under `python -m scoop`, whose workers miss one that is set as they join."""
+    if found := shared.getConst(name, SECONDS_FOR_A_CONSTANT):
+        return bytes(found)
+    with _control.execQueue.socket.createZMQSocket(zmq.DEALER) as socket:
+        socket.connect(f"tcp://{scoop.BROKER.hostname}:{scoop.BROKER.task_port}")
+        socket.send_multipart([INIT, pickle.dumps({})])
+        (_, constants), _ = socket.recv_multipart(), socket.recv()
+    by_owner = pickle.loads(constants).values()
+    known = {pickle.loads(key): value for some in by_owner for key, value in some.items()}
+    return bytes(pickle.loads(known[name]))

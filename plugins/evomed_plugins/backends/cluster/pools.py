@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import scoop
-from scoop import shared
 
 from evomed import EvomedError
 from evomed_plugins.backends import tasks
@@ -26,7 +25,6 @@ from evomed_plugins.backends.worker import THREAD_LIMITS
 from evomed_plugins.cli import tell
 
 SECONDS_TO_END = 5
-SECONDS_FOR_A_CONSTANT = 600
 
 
 class Pool(ABC):
@@ -96,7 +94,7 @@ class _StockPool(Pool):
 
 
 def _perform_with_constant(call: int, key: str, work: bytes) -> bytes:
-    return tasks.perform(key, partial(shared.getConst, key, SECONDS_FOR_A_CONSTANT), work)
+    return tasks.perform(key, partial(peer.constant, key), work)
 
 
 _own: OwnPool | None = None
