@@ -1,4 +1,5 @@
 from .estimators.ensemble import EnsembleClassifier as EnsembleClassifier
+from .estimators.formula import FormulaClassifier as FormulaClassifier
 from .estimators.genetic_svm import GeneticSVC as GeneticSVC
 from .estimators.kernel import KernelClassifier as KernelClassifier
 from .estimators.network import NetworkClassifier as NetworkClassifier

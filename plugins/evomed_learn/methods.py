@@ -1,6 +1,7 @@
 """The estimators that `--method` names. Importing this costs nothing."""
 
 METHODS = {
+    "formula": "FormulaClassifier",
     "offspring-selection": "OffspringSelectionClassifier",
     "self-configuring": "SelfConfiguringClassifier",
     "network": "NetworkClassifier",
@@ -8,4 +9,4 @@ METHODS = {
     "kernel": "KernelClassifier",
     "genetic-svm": "GeneticSVC",
 }
-DEFAULT_METHOD = "offspring-selection"
+DEFAULT_METHOD = "formula"

@@ -23,6 +23,7 @@ from evomed_plugins.representations.trees.plugin import Trees
 from evomed_plugins.representations.trees.terminals import WeightedVariable
 
 _MEANINGS: WeakKeyDictionary[Trees, list[Function | Leaf]] = WeakKeyDictionary()
+_INPUTS: WeakKeyDictionary[Trees, Array] = WeakKeyDictionary()
 
 
 def meanings(trees: Trees) -> list[Function | Leaf]:
@@ -31,6 +32,13 @@ def meanings(trees: Trees) -> list[Function | Leaf]:
         inputs = {name: index for index, name in enumerate(trees.primitives.arguments)}
         _MEANINGS[trees] = [_meaning(s, trees.primitives.context, inputs) for s in trees.symbols]
     return _MEANINGS[trees]
+
+
+def input_numbers(trees: Trees, genes: Array) -> Array:
+    """For each node, the number of the input that it reads, or −1."""
+    if trees not in _INPUTS:
+        _INPUTS[trees] = np.array([getattr(meaning, "index", -1) for meaning in meanings(trees)])
+    return np.where(genes["size"] > 0, _INPUTS[trees][genes["symbol"]], -1)
 
 
 def _meaning(symbol: Any, context: dict[str, Any], inputs: dict[str, int]) -> Function | Leaf:

@@ -1,0 +1,1 @@
+"""The parts of `FormulaClassifier`: a logistic model whose terms evolve."""

@@ -1,0 +1,187 @@
+"""Judging each setting out of fold, and turning the best into rounded formulas."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from evomed.batch import Array
+from evomed_learn.formula_model import Formula
+from evomed_learn.risk.growing import Growth
+from evomed_learn.risk.model import Candidate, Validation
+from evomed_learn.risk.paths import NOTHING, Setting, models_of
+from evomed_learn.risk.regression import recalibrate
+from evomed_learn.risk.terms import add_up, values_of
+from evomed_learn.tables.training import Training
+from evomed_plugins.fitness.log_loss import indicators, surprise
+
+DIGITS = 3
+# What a term must save to be worth reading: in nats, and as a share of the loss.
+TERM_PRICE, TERM_SHARE = 0.25, 0.002
+# The ridge that holds a calibration slope at 1, and the least that it may be.
+SLOPE_STIFFNESS, LEAST_SLOPE = 6.0, 0.2
+RIGID = 1e12
+# An out-of-fold association of so many standard errors needs no other evidence.
+CLEAR = 4.0
+SHUFFLES, SIGNIFICANCE = 999, 0.015
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One setting: its model of all rows, and its folds' calibrated scores of their held rows.
+
+    Without folds there are no scores, and the loss is Akaike's estimate.
+    """
+
+    coefficients: Array
+    loss: float
+    slope: float = 1.0
+    scores: Array | None = None
+
+    @property
+    def n_terms(self) -> int:
+        return int(np.count_nonzero(self.coefficients[1:]))
+
+
+def try_settings(
+    final: Growth, folds: list[Growth], held: list[Array]
+) -> tuple[dict[Setting, Trial], Training]:
+    """Each setting's trial, and the held rows in the order of its scores."""
+    whole, linear_too = final.training, any(growth.genes for growth in (final, *folds))
+    models = models_of(final, linear_too)
+    if not folds:
+        return _without_folds(final, models), whole
+    unseen = whole.take(np.concatenate(held))
+    targets = indicators(unseen.y, whole.n_classes)
+    parts: dict[Setting, list[Array]] = {setting: [] for setting in models}
+    for fold, rows in zip(folds, held, strict=True):
+        values = np.nan_to_num(values_of(fold.terms, whole.X[rows])).clip(-1e100, 1e100)
+        for setting, model in models_of(fold, linear_too).items():
+            parts[setting].append(model[0] + values @ model[1:])
+    trials = {}
+    for setting, model in models.items():
+        scores = np.vstack(parts[setting]).clip(-100, 100)
+        if not model[1:].any():
+            scores[:] = model[0]
+        slope, shift = recalibrate(scores, targets, unseen.weights, SLOPE_STIFFNESS)
+        if slope < LEAST_SLOPE:
+            slope = LEAST_SLOPE
+            _, shift = recalibrate(slope * scores, targets, unseen.weights, RIGID)
+        scores = slope * scores + shift
+        loss = float(unseen.weights @ surprise(scores, targets))
+        trials[setting] = Trial(model, loss, slope, scores)
+    return trials, unseen
+
+
+def _without_folds(final: Growth, models: dict[Setting, Array]) -> dict[Setting, Trial]:
+    values, design = values_of(final.terms, final.training.X), final.design
+    trials = {}
+    for setting, model in models.items():
+        loss = design.weights @ surprise(model[0] + values @ model[1:], design.targets)
+        trials[setting] = Trial(model, float(loss + np.count_nonzero(model[1:])))
+    return trials
+
+
+def front_of(trials: dict[Setting, Trial]) -> list[Trial]:
+    """From the constant up, each trial that beats all shorter ones."""
+    front = [trials[NOTHING]]
+    for trial in sorted(trials.values(), key=lambda each: (each.n_terms, each.loss)):
+        if trial.n_terms > front[-1].n_terms and trial.loss < front[-1].loss:
+            front.append(trial)
+    return front
+
+
+def choose(front: list[Trial], max_terms: int | None) -> Trial:
+    price = TERM_PRICE + TERM_SHARE * front[-1].loss
+    price /= math.sqrt(front[0].coefficients.shape[1])
+    allowed = (each for each in front if max_terms is None or each.n_terms <= max_terms)
+    return min(allowed, key=lambda each: each.loss + price * each.n_terms)
+
+
+def is_evidence(best: Trial, unseen: Training, final: Growth, rng: np.random.Generator) -> bool:
+    """Whether the labels depend on the features at all. The best of many settings can be luck."""
+    if best.scores is not None:
+        targets = indicators(unseen.y, unseen.n_classes)
+        surplus, lead = (a - np.average(a, 0, unseen.weights) for a in (targets, best.scores))
+        by_group = np.bincount(unseen.groups, unseen.weights * (surplus * lead).sum(axis=1))
+        if by_group.sum() > CLEAR * np.linalg.norm(by_group):
+            return True
+    return _features_matter(final, rng)
+
+
+def _features_matter(final: Growth, rng: np.random.Generator) -> bool:
+    """A test of the largest and of the summed squared slopes, by flipping each group's sign."""
+    design, groups = final.design, np.unique(final.training.groups, return_inverse=True)[1]
+    features = design.columns[:, 1 : 1 + final.n_linear]
+    residuals = design.residuals(design.columns @ design.base_rates())
+    signs = rng.integers(2, size=(1 + SHUFFLES, groups.max() + 1), dtype=np.int8) * 2 - 1
+    signs[0] = 1
+    largest, total = np.zeros((2, len(signs)))
+    for residual in residuals.T:
+        by_group = sparse.csr_array((residual, (groups, np.arange(len(groups))))) @ features
+        by_group /= np.maximum(np.linalg.norm(by_group, axis=0), 1e-300)
+        squares = np.vstack([some @ by_group for some in np.array_split(signs, 10)]) ** 2
+        largest, total = np.maximum(largest, squares.max(axis=1)), total + squares.sum(axis=1)
+    return any(np.mean(each >= each[0]) <= SIGNIFICANCE for each in (largest, total))
+
+
+def finish(
+    trial: Trial,
+    final: Growth,
+    values: Array,
+    unseen: Training,
+    order: tuple[int, ...],
+    sensitivity: float | None,
+) -> Candidate:
+    """The trial's formulas as they are printed. `values` are those of the final model's terms."""
+    design = final.design
+    slopes = trial.slope * trial.coefficients[1:]
+    used = slopes != 0
+    slopes[used] = [float(f"{slope:.{DIGITS}g}") for slope in slopes[used]]
+    # The intercepts make up for the slope and the rounding, so that the mean risk is right.
+    scores = values @ slopes
+    start = design.base_rates()[0] - np.average(scores, 0, design.weights)
+    _, shift = recalibrate(scores + start, design.targets, design.weights, RIGID)
+    intercepts = np.round(start + shift, DIGITS)
+    strongest = np.argsort(-np.abs(slopes) * np.nan_to_num(design.spreads[1:, None]), 0, "stable")
+    formulas = tuple(
+        Formula(add_up(float(intercept), [final.terms[n] for n in ranked], own[ranked]))
+        for intercept, own, ranked in zip(intercepts, slopes.T, strongest.T, strict=True)
+    )
+    if trial.scores is None:
+        return Candidate(formulas, (0.0,) * bool(order), None)
+    scores = trial.scores if used.any() else np.broadcast_to(intercepts, trial.scores.shape)
+    thresholds: tuple[float, ...] = ()
+    predicted = scores.argmax(axis=1)
+    if order:
+        cases = unseen.y == 1
+        thresholds = (threshold_for(sensitivity, scores[cases, 0], unseen.weights[cases]),)
+        predicted = (scores[:, 0] >= thresholds[0]).astype(int)
+    labels = order or range(unseen.n_classes)
+    return Candidate(
+        formulas, thresholds, _validation(trial, unseen, predicted, np.argsort(labels))
+    )
+
+
+def threshold_for(sensitivity: float | None, scores: Array, weights: Array) -> float:
+    """A round score that at least this share of the cases reaches, and no further case."""
+    if sensitivity is None:
+        return 0.0
+    ranked = np.argsort(-scores, kind="stable")
+    found = np.cumsum(weights[ranked]) / weights.sum()
+    last = scores[ranked[np.argmax(found >= sensitivity - 1e-9)]]
+    missed = scores[scores < last].max(initial=-np.inf)
+    rounded = (round(float(last) - 0.5 * 10.0**-places, places) for places in range(2, 12))
+    return next((each for each in rounded if missed < each <= last), float(last))
+
+
+def _validation(trial: Trial, unseen: Training, predicted: Array, numbers: Array) -> Validation:
+    """`numbers` are the classes' numbers in the search, in the order of their labels."""
+    actual, called = unseen.y[:, None] == numbers, predicted[:, None] == numbers
+
+    def share(hits: Array, among: Array) -> tuple[float, ...]:
+        return tuple((unseen.weights @ (hits & among) / (unseen.weights @ among)).tolist())
+
+    loss = trial.loss / float(unseen.weights.sum())
+    return Validation(len(predicted), loss, share(called, actual), share(~called, ~actual))

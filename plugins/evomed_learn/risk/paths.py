@@ -1,0 +1,83 @@
+"""The models that one dictionary of terms offers, from short and bold to long and cautious."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from evomed.batch import Array
+from evomed_learn.risk.growing import Growth
+from evomed_learn.risk.regression import INTERCEPT_RIDGE, Design
+
+# A longer sum would nest deeper than a formula may.
+MOST_TERMS_A_SCORE, MOST_TERMS = 100, 400
+SIZES = (*range(1, 13), 14, 16, 18, 21, 25, 30, 36, 44, 55, 70, 100, 150, 250)
+# Lasso penalties, in standard errors of a slope under the base rates, and the ridge beside each.
+PENALTIES = (3.0, 2.0, 1.4, 1.0, 0.7, 0.45, 0.3, 0.18, 0.1, 0.05)
+RIDGE_PER_LASSO = 2.0
+
+Setting = tuple[str, float]
+NOTHING: Setting = ("pruned", 0)
+
+
+def models_of(growth: Growth, linear_too: bool) -> dict[Setting, Array]:
+    """For every setting, the coefficients for the terms' own values, the intercept first."""
+    design, linear = growth.design, np.arange(len(growth.coefficients)) <= growth.n_linear
+    models = {NOTHING: design.base_rates()}
+    models |= {("pruned", size): model for size, model in _pruned(growth)}
+    models |= {("shrunk", penalty): model for penalty, model in _shrunk(design, linear | True)}
+    if linear_too:
+        same = {p: models["shrunk", p] for p in PENALTIES}.items()
+        models |= {("linear", p): m for p, m in (same if linear.all() else _shrunk(design, linear))}
+    return {setting: design.in_units(model) for setting, model in models.items()}
+
+
+def _shrunk(design: Design, allowed: Array) -> Iterator[tuple[float, Array]]:
+    """An elastic net, which suits many weak effects."""
+    model = design.base_rates()
+    noise = design.noise(model)
+    for penalty in PENALTIES:
+        lasso = np.where(allowed[:, None], penalty * noise, np.inf)
+        if _fits_a_formula(
+            longer := design.fit(model, RIDGE_PER_LASSO * penalty * noise.mean(), lasso)
+        ):
+            model = longer
+        yield penalty, model
+
+
+def _pruned(growth: Growth) -> Iterator[tuple[int, Array]]:
+    """Backward elimination from the working model, which suits a few strong effects."""
+    design, ridge = growth.design, growth.ridge
+
+    def refit(start: Array) -> Array:
+        return design.fit(start, ridge, np.where(start != 0, 0, np.inf))
+
+    model = refit(growth.coefficients)
+    for size in reversed(SIZES):
+        while (count := np.count_nonzero(model[1:])) > size or not _fits_a_formula(model):
+            model = refit(_drop_weakest(design, model, ridge, max(1, count - size)))
+        yield size, model
+
+
+def _drop_weakest(design: Design, model: Array, ridge: float, count: int) -> Array:
+    """Remove the terms that the loss misses least, each time letting the others make up for it."""
+    used = model != 0
+    used[0] = True
+    owners, terms = np.nonzero(used.T)
+    hessian = design.curvature(design.columns @ model, terms, owners)
+    inverse = np.linalg.inv(hessian + np.diag(np.where(terms, ridge, INTERCEPT_RIDGE)))
+    values, removable = model[terms, owners], terms > 0
+    for _ in range(count):
+        candidates = np.flatnonzero(removable)
+        weakest = candidates[np.argmin(values[candidates] ** 2 / inverse.diagonal()[candidates])]
+        shift = inverse[weakest] / inverse[weakest, weakest]
+        values -= values[weakest] * shift
+        inverse -= np.outer(shift, inverse[weakest])
+        removable[weakest] = False
+    shorter = np.zeros_like(model)
+    shorter[terms, owners] = values * (removable | (terms == 0))
+    return shorter
+
+
+def _fits_a_formula(model: Array) -> bool:
+    counts = np.count_nonzero(model[1:], axis=0)
+    return bool(counts.max() <= MOST_TERMS_A_SCORE and counts.sum() <= MOST_TERMS)

@@ -1,0 +1,212 @@
+"""Penalised logistic regression on a dictionary of terms, for two classes or more.
+
+scikit-learn's solvers take milliseconds to start and have no penalty per term. A fit here
+needs a thousand small regressions, each from the one before.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from evomed.batch import Array
+from evomed_plugins.compiled import kernel
+from evomed_plugins.fitness.log_loss import chances, surprise
+
+# Keeps the intercept finite for a class that has no rows.
+INTERCEPT_RIDGE = 1e-2
+MOST_STEPS, MOST_SWEEPS, MOST_HALVINGS = 25, 200, 12
+# Newton's method leaves about the square of a step's gain, here in nats.
+SMALL_GAIN, SMALL_SHARE = 0.05, 1e-4
+FEWEST_ENTRANTS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Rows for regression. Coefficients have the shape (columns, scores).
+
+    Attributes
+    ----------
+    columns : array of shape (rows, 1 + terms)
+        Ones, then each term's values less its mean, over its spread.
+    targets : the classes as `indicators` gives them, a column for each score
+    """
+
+    columns: Array
+    targets: Array
+    weights: Array
+    means: Array
+    spreads: Array
+
+    @classmethod
+    def empty(cls, targets: Array, weights: Array) -> "Design":
+        return cls(np.ones((len(weights), 1)), targets, weights, np.zeros(1), np.ones(1))
+
+    def extended(self, values: Array) -> "Design":
+        """With more terms, whose values have the shape (rows, terms)."""
+        shares, known = self.weights / self.weights.sum(), len(self.means)
+        columns = np.empty((len(values), known + values.shape[1]), order="F")
+        columns[:, :known], means = self.columns, shares @ values
+        new = np.subtract(values, means, out=columns[:, known:])
+        spreads = np.sqrt(shares @ new**2)
+        spreads[np.ptp(values, axis=0) == 0] = np.inf
+        new /= spreads
+        means, spreads = np.append(self.means, means), np.append(self.spreads, spreads)
+        return replace(self, columns=columns, means=means, spreads=spreads)
+
+    def only(self, kept: Any) -> "Design":
+        return replace(
+            self, columns=self.columns[:, kept], means=self.means[kept], spreads=self.spreads[kept]
+        )
+
+    def base_rates(self) -> Array:
+        """The coefficients of the model without terms."""
+        start = np.zeros((len(self.means), self.targets.shape[1]))
+        counts = self.weights @ self.targets + 0.5
+        others = self.weights.sum() + 1 - counts if len(counts) == 1 else counts.mean()
+        start[0] = np.log(counts / others)
+        return start
+
+    def residuals(self, scores: Array) -> Array:
+        return np.asarray(self.weights[:, None] * (self.targets - chances(scores)))
+
+    def noise(self, coefficients: Array) -> Array:
+        """For each score, the spread that chance gives to the slope of a useless term."""
+        predicted = chances(self.columns @ coefficients)
+        return np.asarray(np.sqrt(self.weights @ (predicted * (1 - predicted))))
+
+    def loss(self, coefficients: Array) -> float:
+        return float(self.weights @ surprise(self.columns @ coefficients, self.targets))
+
+    def in_units(self, coefficients: Array) -> Array:
+        """The same model's coefficients for the terms' own values."""
+        plain = coefficients / self.spreads[:, None]
+        plain[0] -= self.means @ plain
+        return np.asarray(plain)
+
+    def curvature(self, scores: Array, terms: Array, owners: Array) -> Array:
+        """The loss's Hessian in the coefficients at (terms, owners), sorted by owner."""
+        predicted, root = chances(scores), np.sqrt(self.weights)[:, None]
+        values = self.columns[:, terms]
+        if predicted.shape[1] == 1:
+            values *= root * np.sqrt(predicted * (1 - predicted))
+            return np.asarray(values.T @ values)
+        shared = (root * predicted)[:, owners] * values
+        hessian = -(shared.T @ shared)
+        ends = np.searchsorted(owners, np.arange(predicted.shape[1] + 1))
+        values *= root
+        for own in map(slice, ends[:-1], ends[1:]):
+            hessian[own, own] += shared[:, own].T @ values[:, own]
+        return np.asarray(hessian)
+
+    def fit(self, start: Array, ridge: float, lasso: Any = 0.0) -> Array:
+        """Minimise loss + Σ lasso × |b| + ridge × b² ÷ 2 by Newton steps from `start`.
+
+        `lasso` is broadcast to the coefficients' shape; infinity holds one at zero.
+        """
+        lasso, ridges = np.full(start.shape, lasso, np.float64), np.full(start.shape, ridge)
+        lasso[0], ridges[0] = 0, INTERCEPT_RIDGE
+        barred = np.isinf(lasso)
+        lasso[barred] = 0
+
+        def objective(coefficients: Array) -> tuple[float, Array]:
+            scores = self.columns @ coefficients
+            penalty = (lasso * np.abs(coefficients) + ridges * coefficients**2 / 2).sum()
+            return float(self.weights @ surprise(scores, self.targets) + penalty), scores
+
+        current = np.where(barred, 0, start)
+        level, scores = objective(current)
+        for _ in range(MOST_STEPS):
+            slopes = self.columns.T @ self.residuals(scores) - ridges * current
+            urge = np.where(barred, 0, np.abs(slopes) - lasso)
+            owners, terms = np.nonzero(_working_set(current, urge).T)
+            at = terms, owners
+            hessian = self.curvature(scores, *at) + np.diag(ridges[at])
+            step = np.zeros_like(current)
+            step[at] = _newton_step(hessian, slopes[at], current[at], lasso[at])
+            for _ in range(MOST_HALVINGS):
+                reached, new_scores = objective(current + step)
+                if reached <= level:
+                    break
+                step /= 2
+            else:
+                break
+            gained, level, scores, current = level - reached, reached, new_scores, current + step
+            if gained < SMALL_GAIN + SMALL_SHARE * level:
+                break
+        return current
+
+
+def _working_set(current: Array, urge: Array) -> Array:
+    """The coefficients in use and those that most want to enter, so that Hessians stay small."""
+    used = current != 0
+    used[0] = True
+    waiting = np.where(used, 0, urge)
+    room = max(FEWEST_ENTRANTS, np.count_nonzero(used))
+    bar = np.partition(waiting, -room - 1, axis=None)[-room - 1] if waiting.size > room else 0
+    return np.asarray(used | ((waiting > 0) & (waiting >= bar)))
+
+
+def _newton_step(hessian: Array, slopes: Array, current: Array, lasso: Array) -> Array:
+    if not lasso.any():
+        return np.asarray(np.linalg.solve(hessian, slopes))
+    reached = current.copy()
+    _descend(hessian, slopes, reached, lasso)
+    return np.asarray(reached - current)
+
+
+@kernel
+def _descend(hessian: Array, slopes: Array, coefficients: Array, lasso: Array) -> None:
+    """Coordinate descent on a quadratic with a lasso penalty, in place."""
+    for _ in range(MOST_SWEEPS):
+        largest = 0.0
+        for one in range(len(slopes)):
+            pull = slopes[one] + hessian[one, one] * coefficients[one]
+            shrunk = (pull - min(max(pull, -lasso[one]), lasso[one])) / hessian[one, one]
+            change = shrunk - coefficients[one]
+            if change != 0:
+                coefficients[one] = shrunk
+                largest = max(largest, hessian[one, one] * change * change)
+                for other in range(len(slopes)):
+                    slopes[other] -= hessian[one, other] * change
+        if largest < 1e-5:
+            break
+
+
+def recalibrate(
+    scores: Array, targets: Array, weights: Array, stiffness: float
+) -> tuple[float, Array]:
+    """The one slope for all scores, and their intercepts, of least loss.
+
+    `stiffness` is the ridge that holds the slope at 1.
+    """
+    ridges = np.append(stiffness, np.full(scores.shape[1], 1e-6))
+
+    def objective(line: Array) -> float:
+        loss = weights @ surprise(scores * (1 + line[0]) + line[1:], targets)
+        return float(loss + ridges @ line**2 / 2)
+
+    line = np.zeros(len(ridges))
+    level = objective(line)
+    for _ in range(MOST_STEPS):
+        predicted = chances(scores * (1 + line[0]) + line[1:])
+        weighted = weights[:, None] * predicted
+        residuals = weights[:, None] * targets - weighted
+        # How the slope moves each score, against the row's mean under its probabilities.
+        moved = weighted * (scores - (predicted * scores).sum(axis=1, keepdims=True))
+        hessian = np.diag(ridges + np.append((moved * scores).sum(), weighted.sum(axis=0)))
+        hessian[1:, 1:] -= weighted.T @ predicted
+        hessian[0, 1:] = hessian[1:, 0] = moved.sum(axis=0)
+        slopes = np.append((residuals * scores).sum(), residuals.sum(axis=0)) - ridges * line
+        step = np.linalg.solve(hessian, slopes)
+        step /= max(1, np.abs(step).max() / 4)
+        for _ in range(MOST_HALVINGS):
+            if (reached := objective(line + step)) <= level:
+                break
+            step /= 2
+        else:
+            break
+        gained, level, line = level - reached, reached, line + step
+        if gained < SMALL_GAIN:
+            break
+    return float(1 + line[0]), line[1:]

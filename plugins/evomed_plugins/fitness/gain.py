@@ -1,0 +1,173 @@
+"""How much a new term would improve a logistic model."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evomed import Algorithm, Batch, EvomedError, hookimpl
+from evomed.batch import Array
+from evomed.errors import check_number
+from evomed_plugins.fitness.data import DataFitness
+from evomed_plugins.fitness.log_loss import chances, indicators
+from evomed_plugins.fitness.machine.rows import Rows
+from evomed_plugins.representations.formulas.conversion import input_numbers
+from evomed_plugins.representations.trees.plugin import Trees
+from evomed_plugins.threads import in_threads
+
+# Matrix products of one fixed shape round alike, however a batch is cut into pieces.
+TREES_AT_ONCE = 48
+OUTPUTS_AT_ONCE = 1 << 17
+SECONDS_PER_OUTPUT = 2e-9
+# A term that the model's own explain to this share is rounding error in float32.
+LEAST_NEW_SHARE = 1e-3
+
+
+class _Probes(NamedTuple):
+    """What a term's values, and their squares, are multiplied with to give its gain."""
+
+    of_values: Array
+    of_squares: Array
+    n_scores: int
+
+
+@dataclass(frozen=True, eq=False)
+class TermGain(DataFitness):
+    """The fall in total log-loss from adding a tree as a term, after one Newton step; maximised.
+
+    The step refits the model's other terms too, so a tree earns nothing for what they explain.
+    With several classes the gain is that of the class which profits most. The fitness is
+    gain² ÷ (gain + charge): about gain − charge for a strong term, while weak ones still
+    differ by their gain. Individuals get the columns "gain" and "charge".
+
+    Parameters
+    ----------
+    y : class numbers from 0, if `scores` are given
+    scores : array of shape (rows,) or (rows, classes), optional
+        The model's log-odds of class 1, or the inputs of its softmax; by default the base rates.
+    terms : array of shape (rows, terms), optional
+        The values of the terms that the model has, without the intercept.
+    ridge : float
+        The penalty on the squared coefficient of a term, scaled to a variance of 1.
+    input_charge : float, or one for each input
+    constant_charge : float
+        What each use of an input, and each tunable number, adds to a tree's charge.
+    max_inputs : int, optional
+        A tree with more uses of inputs is invalid.
+    """
+
+    scores: ArrayLike | None = field(default=None, repr=False)
+    terms: ArrayLike | None = field(default=None, repr=False)
+    ridge: float = 1.0
+    input_charge: Any = field(default=3.0, repr=False)
+    constant_charge: float = 2.5
+    max_inputs: int | None = None
+    accepts: ClassVar[tuple[str, ...]] = ("tree",)
+    maximise: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        check_number("TermGain's ridge", self.ridge, 1e-6)
+        check_number("TermGain's input_charge", np.min(self.input_charge), 0)
+        check_number("TermGain's constant_charge", self.constant_charge, 0)
+        if self.max_inputs is not None:
+            check_number("TermGain's max_inputs", self.max_inputs, 1, whole=True)
+
+    def given(self, scores: ArrayLike, terms: ArrayLike) -> Self:
+        """The same fitness for another model of the same rows, which are not laid out again."""
+        changed = replace(self, scores=scores, terms=terms)
+        vars(changed).update(data=self.data, rows=self.rows)
+        return changed
+
+    @hookimpl
+    def evomed_evaluate(self, genes: Array, algorithm: Algorithm) -> Batch:
+        return self.judge(algorithm.representation, genes, algorithm.n_jobs)
+
+    def judge(self, trees: Trees, genes: Array, n_jobs: int = 1) -> Batch:
+        """The trees' cost, gain and charge."""
+        gain, rows, probes = np.empty(len(genes)), self.rows, self._probes
+        step = TREES_AT_ONCE * max(1, OUTPUTS_AT_ONCE // (TREES_AT_ONCE * rows.count))
+
+        def work(share: slice) -> None:
+            for start in range(share.start, share.stop, step):
+                some = slice(start, min(start + step, share.stop))
+                gain[some] = self._gains(rows.outputs(trees, genes[some]), probes)
+
+        in_threads(work, len(genes), n_jobs, rows.count * SECONDS_PER_OUTPUT)
+        inputs = input_numbers(trees, genes)
+        charges = np.append(np.broadcast_to(self.input_charge, rows.n_inputs), 0)
+        numbers = trees.grammar.symbols["tunable"][genes["symbol"]] & (genes["size"] > 0)
+        charge = charges[inputs].sum(axis=1) + self.constant_charge * numbers.sum(axis=1)
+        valid = np.isfinite(gain) & ((inputs >= 0).sum(axis=1) <= (self.max_inputs or np.inf))
+        gain[~valid] = 0
+        cost = np.where(valid, -(gain**2) / np.maximum(gain + charge, 1e-300), np.inf)
+        return Batch(cost=cost, gain=gain, charge=charge)
+
+    @cached_property
+    def rows(self) -> Rows:
+        return Rows(self.data[0])
+
+    def _gains(self, outputs: Array, probes: _Probes) -> Array:
+        count, n_rows = outputs.shape
+        values = np.zeros((count - count % -TREES_AT_ONCE, n_rows), np.float32)
+        with np.errstate(all="ignore"):
+            # A large offset would drown the variance in rounding.
+            np.subtract(outputs, outputs[:, :1], out=values[:count])
+            stacked = values.reshape(-1, TREES_AT_ONCE, n_rows)
+            sums = np.vstack(stacked @ probes.of_values)[:count].astype(np.float64)
+            squares = np.vstack(np.square(stacked, out=stacked) @ probes.of_squares)[:count]
+            by_score = sums[:, 1:].reshape(count, probes.n_scores, -1)
+            slope, known = by_score[:, :, 0], (by_score[:, :, 1:] ** 2).sum(axis=2)
+            variance = np.maximum(squares[:, :1] - sums[:, :1] ** 2, 0)
+            new = np.maximum(squares[:, 1:] - known, LEAST_NEW_SHARE * squares[:, 1:])
+            gains = (slope**2 / (2 * (new + self.ridge * variance) + 1e-30)).max(axis=1)
+        return np.asarray(np.where(np.isfinite(squares).all(axis=1), gains, np.nan))
+
+    @cached_property
+    def _probes(self) -> _Probes:
+        weights = self.data[2]
+        targets, predicted = self._targets_and_chances()
+        shares = weights / weights.sum()
+        terms = np.empty((len(weights), 0)) if self.terms is None else self._by_row("terms")
+        terms = terms - shares @ terms
+        terms /= np.maximum(np.sqrt(shares @ terms**2), 1e-300)
+        basis = np.column_stack([np.ones(len(terms)), terms])
+        of_values, of_squares = [shares[:, None]], [shares]
+        for target, chance in zip(targets.T, predicted.T, strict=True):
+            slope = weights * (target - chance)
+            # The two halves agree on average. The second keeps a few rows that the model gets
+            # badly wrong, and which so have no curvature, from promising any gain at all.
+            curvature = weights * (chance * (1 - chance) + (target - chance) ** 2) / 2
+            weighted = basis * curvature[:, None]
+            gram = basis.T @ weighted
+            gram += np.diag(1e-6 * gram.diagonal() + 1e-9)
+            inverse_root = np.linalg.inv(np.linalg.cholesky(gram)).T
+            axes = weighted @ inverse_root
+            unexplained = slope - axes @ (slope @ basis @ inverse_root)
+            of_values += [unexplained[:, None], axes]
+            of_squares.append(curvature)
+        stacks = (np.column_stack(each).astype(np.float32) for each in (of_values, of_squares))
+        return _Probes(next(stacks), next(stacks), targets.shape[1])
+
+    def _targets_and_chances(self) -> tuple[Array, Array]:
+        _, y, weights = self.data
+        if self.scores is None:
+            classes, numbers = np.unique(y, return_inverse=True)
+            targets = indicators(numbers, len(classes))
+            return targets, np.broadcast_to(np.average(targets, 0, weights), targets.shape)
+        scores = self._by_row("scores")
+        n_classes = max(2, scores.shape[1])
+        if not np.isin(y, np.arange(n_classes)).all():
+            raise EvomedError(f"TermGain's y must hold the class numbers 0 to {n_classes - 1}")
+        if scores.shape[1] == 2:
+            scores = np.diff(scores, axis=1)
+        return indicators(y, n_classes), chances(scores)
+
+    def _by_row(self, name: str) -> Array:
+        """The scores or terms as a matrix, without the rows that weigh nothing."""
+        values, count = np.asarray(getattr(self, name), np.float64), np.size(self.y)  # type: ignore[arg-type]
+        if values.ndim not in (1, 2) or len(values) != count or not np.isfinite(values).all():
+            raise EvomedError(f"TermGain's {name} must be finite numbers for each of {count} rows")
+        matrix = values[:, None] if values.ndim == 1 else values
+        return matrix if self.sample_weight is None else matrix[np.asarray(self.sample_weight) > 0]
