@@ -3,6 +3,7 @@
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import starmap
@@ -45,15 +46,17 @@ class Vectors(ABC):
         listed = list(individuals)
         wanted = f"each individual must be {self.length} {self.rule}"
         try:
-            # Several times faster than numpy's conversion of lists.
-            packed = b"".join(starmap(struct.Struct(f"{self.length}d").pack, listed))
+            numbers = self._pack(listed).reshape(len(listed), self.length)
         except (TypeError, struct.error) as error:
             raise EvomedError(f"{wanted}, not {listed!r:.80}") from error
-        numbers = np.frombuffer(packed).reshape(len(listed), self.length)
         numbers = self.clip(numbers) if clip else numbers
         if not (valid := self.valid(numbers)).all():
             raise EvomedError(f"{wanted}, not {listed[valid.argmin()]!r:.80}")
         return numbers.astype(self.dtype)
+
+    def _pack(self, listed: list[Any]) -> Array:
+        # Several times faster than numpy's conversion of lists.
+        return np.frombuffer(b"".join(starmap(struct.Struct(f"{self.length}d").pack, listed)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +123,13 @@ class BitStrings(Vectors):
 
     def valid(self, genes: Array) -> Array:
         return np.asarray(((genes == 0) | (genes == 1)).all(axis=1))
+
+    def _pack(self, listed: list[Any]) -> Array:
+        # Faster again for lists of whole numbers, which is what DEAP's operators return.
+        with suppress(TypeError, ValueError):
+            if all(type(bits) is list and len(bits) == self.length for bits in listed):
+                return np.frombuffer(b"".join(map(bytearray, listed)), np.uint8)
+        return super()._pack(listed)
 
 
 @dataclass(frozen=True)
