@@ -106,12 +106,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--results", type=Path, required=True)
+    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=VARIANTS)
     options = parser.parse_args()
     options.results.touch()
     rows = [json.loads(line) for line in options.results.read_text().splitlines()]
     done = {(row["run"], row["function"], row["variant"]) for row in rows}
     with options.results.open("a") as file:
-        for run, number, variant in product(range(options.runs), PROBLEMS, VARIANTS):
+        for run, number, variant in product(range(options.runs), PROBLEMS, options.variants):
             if (run, number, variant) not in done:
                 rows.append(one_run(variant, number, run))
                 print(json.dumps(rows[-1]), file=file, flush=True)
