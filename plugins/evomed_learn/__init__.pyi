@@ -9,6 +9,7 @@ from .estimators.offspring_selection import (
 )
 from .estimators.self_configuring import SelfConfiguringClassifier as SelfConfiguringClassifier
 from .estimators.self_configuring import SelfConfiguringRegressor as SelfConfiguringRegressor
+from .evaluation.study import evaluate as evaluate
 from .images.folders import read_images as read_images
 from .images.texture import TextureFeatures as TextureFeatures
 from .model_files import load as load

@@ -32,6 +32,19 @@ def numbering_rows(positions: Any) -> Iterator[None]:
         raise
 
 
+@contextmanager
+def noting(notes: list[str]) -> Iterator[None]:
+    """Add the block's notices to `notes` instead of giving them."""
+    with warnings.catch_warnings(record=True) as heard:
+        warnings.simplefilter("always", DataNotice)
+        yield
+    for each in heard:
+        if each.category is not DataNotice:
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+        elif str(each.message) not in notes:
+            notes.append(str(each.message))
+
+
 def listing(values: Iterable[object], most: int = 5) -> str:
     """The first few values, quoted, for a message."""
     quoted = [repr(str(value)[:60]) for value in values]

@@ -1,0 +1,170 @@
+"""evomed evaluate"""
+
+import json
+import shlex
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+import evomed_learn
+from evomed import Command, EvomedError
+from evomed_learn.commands._fitting import (
+    add_fitting_arguments,
+    build_estimator,
+    read_training_table,
+)
+from evomed_learn.commands._output import check_output
+from evomed_learn.commands._reading import file_options, texture_step
+from evomed_learn.commands._settings import missing_values
+from evomed_learn.evaluation.names import DEFAULT_FOLDS, DEFAULT_REPEATS, OPTIONAL_RIVALS
+from evomed_learn.methods import DEFAULT_METHOD, METHODS
+from evomed_learn.notices import notify, noting, numbering_rows
+from evomed_plugins.commands._workers import on_workers
+
+# A saved model has settled these.
+_FOR_FITTING = (
+    *("set", "sensitivity", "categorical", "missing", "texture"),
+    *("max_time", "checkpoint", "output"),
+)
+# These do not change the figures, and may name a user's folders and hosts.
+_NOT_REPEATED = (
+    "run",
+    "data",
+    "jobs",
+    "workers",
+    "hosts",
+    "checkpoint",
+    "json",
+    "output",
+    "report",
+)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_fitting_arguments(parser)
+    add, usual = parser.add_argument, "default: %(default)s"
+    add("--model", metavar="MODEL.json", help="test this saved model on DATA, an outside table")
+    add("--folds", type=int, default=DEFAULT_FOLDS, metavar="K", help=usual)
+    add("--repeats", type=int, default=DEFAULT_REPEATS, metavar="R", help=usual)
+    add(
+        "--compare",
+        action="append",
+        default=[],
+        metavar="NAMES",
+        help=f"also try these, separated by commas: {', '.join([*METHODS, *OPTIONAL_RIVALS])}, "
+        "or rivals for the last four",
+    )
+    add("--subgroup", metavar="COL", help="also give the results by this column's values")
+    add("--report", metavar="OUT.html", help="write a report")
+    add("-o", "--output", metavar="MODEL.json", help="save the model fitted to all rows")
+    add("--json", action="store_true", help="print the figures as JSON")
+
+
+def run(arguments: Namespace) -> None:
+    from evomed_learn.model_files import split_model
+
+    _check_options(arguments)
+    command = _command_line(arguments)
+    saved = evomed_learn.load(arguments.model) if arguments.model else None
+    notes: list[str] = []
+    with noting(notes):
+        table, labels, groups = read_training_table(arguments, saved)
+        subgroups = _read_subgroups(arguments, table.index) if arguments.subgroup else None
+    # Before the long wait, so that the user can mend the table at once.
+    for note in notes:
+        notify(note)
+    estimator = build_estimator(arguments, table) if saved is None else split_model(saved)[1]
+    names = (name.strip() for given in arguments.compare for name in given.split(","))
+    with noting([]), numbering_rows(table.index):
+        evaluation = evomed_learn.evaluate(
+            estimator,
+            table,
+            labels,
+            groups=groups,
+            subgroups=subgroups,
+            pos_label=arguments.positive,
+            folds=arguments.folds,
+            repeats=arguments.repeats,
+            compare=[name for name in names if name],
+            external=saved is not None,
+            refit=bool(arguments.report or arguments.output),
+            random_state=arguments.seed,
+            n_jobs=arguments.jobs,
+            verbose=sys.stderr.isatty(),
+        )
+    later = [note for note in evaluation.notes if note not in notes]
+    evaluation.notes[:] = notes + later
+    for note in later if arguments.json else ():
+        notify(note)
+    # The files first, as a reader such as `head` may end the printing.
+    try:
+        _write_files(arguments, evaluation, command)
+    finally:
+        print(json.dumps(evaluation.to_dict(), indent=2) if arguments.json else evaluation)
+
+
+def _check_options(arguments: Namespace) -> None:
+    given = [name for name in _FOR_FITTING if getattr(arguments, name) not in (None, [])]
+    given += ["method"] * (arguments.method != DEFAULT_METHOD)
+    if arguments.model and given:
+        raise EvomedError(
+            f"--model tests a saved model as it is, so leave out --{given[0].replace('_', '-')}"
+        )
+    inputs = arguments.data, arguments.model, arguments.checkpoint
+    if arguments.output:
+        check_output(arguments.output, *inputs)
+    if arguments.report:
+        check_output(arguments.report, *inputs, arguments.output)
+
+
+def _read_subgroups(arguments: Namespace, rows: Any) -> Any:
+    """From the file, as the column may be one that is dropped or that the model does not use."""
+    from evomed_learn.tables.labels import clean_labels
+    from evomed_learn.tables.reading import find_column, read_table
+
+    if Path(arguments.data).is_dir():
+        raise EvomedError("images have no columns, so leave out --subgroup")
+    table = read_table(arguments.data, [arguments.subgroup], **file_options(arguments))
+    name = find_column(table, arguments.subgroup)
+    return clean_labels(table[name], (missing_values(arguments, table) or {}).get(name, ())).loc[
+        rows
+    ]
+
+
+def _write_files(arguments: Namespace, evaluation: Any, command: str) -> None:
+    if arguments.output:
+        model = evaluation.model
+        if Path(arguments.data).is_dir():
+            from evomed_learn.images.pipeline import ImagePipeline
+
+            model = ImagePipeline.of(texture_step(arguments), model)
+        evomed_learn.save(model, arguments.output)
+        notify(f"wrote {arguments.output}")
+    if arguments.report:
+        evaluation.write_report(arguments.report, Path(arguments.data).resolve().name, command)
+        notify(f"wrote {arguments.report}")
+
+
+def _command_line(arguments: Namespace) -> str:
+    """The command that gives the same figures, with the defaults spelt out."""
+    words = ["evomed", "evaluate", Path(arguments.data).resolve().name]
+    skipped = (*_NOT_REPEATED, *["method"] * bool(arguments.model))
+    for name, value in vars(arguments).items():
+        option = f"--{name.replace('_', '-')}"
+        if name in skipped or value is None:
+            continue
+        if isinstance(value, bool):
+            words += [option if value else f"--no-{name}"] * (value or name == "header")
+            continue
+        for each in value if isinstance(value, list) else [value]:
+            text = Path(each).name if name == "model" else str(each)
+            words += [f"{option}={text}"] if text.startswith("-") else [option, text]
+    return shlex.join(words)
+
+
+command = Command(
+    "cross-validate a method or test a saved model, and write a report",
+    add_arguments,
+    on_workers(run),
+)

@@ -1,0 +1,1 @@
+"""How well a model does on rows that it did not learn from."""

@@ -1,0 +1,14 @@
+"""What the methods of an evaluation are called. Importing this costs nothing."""
+
+BASELINES = {"logistic": "logistic regression", "majority": "majority class"}
+OPTIONAL_RIVALS = {
+    "knn": "nearest neighbours",
+    "mlp": "neural network",
+    "svm": "SVM",
+    "forest": "random forest",
+}
+DEFAULT_FOLDS, DEFAULT_REPEATS = 5, 2
+
+
+def title_of(name: str) -> str:
+    return (BASELINES | OPTIONAL_RIVALS).get(name, name)

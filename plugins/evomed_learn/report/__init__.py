@@ -1,0 +1,1 @@
+"""An evaluation as one HTML page, which holds summaries and never a row."""

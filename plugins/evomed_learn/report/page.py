@@ -1,0 +1,95 @@
+"""Putting the report together. The template escapes all text that it is given."""
+
+import os
+import platform
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from evomed_learn.evaluation import tables
+from evomed_learn.evaluation.metrics import METRICS
+from evomed_learn.evaluation.result import Evaluation
+from evomed_learn.export.drawing import outline
+from evomed_learn.export.equations import equations
+from evomed_learn.export.text import score_names
+from evomed_learn.formula_model import FormulaModel
+from evomed_learn.report.charts import house_style
+from evomed_learn.report.data_summary import summarise_columns
+from evomed_learn.report.formulas import HTML, lay_out
+from evomed_learn.report.model_charts import history_chart, outputs_chart
+from evomed_learn.report.performance_charts import performance_charts
+from evomed_plugins.files import replacing
+
+LIBRARIES = ("evomed", "scikit-learn", "numpy", "numba")
+
+
+def write_report(
+    evaluation: Evaluation, path: str | os.PathLike[str], title: str | None, command: str | None
+) -> None:
+    templates = Environment(
+        loader=PackageLoader(__package__, "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    cohort, model = evaluation.cohort, evaluation.model
+    columns, more_columns = summarise_columns(evaluation)
+    formula = _formula_of(model)
+    with house_style():
+        charts = performance_charts(evaluation)
+        model_charts = [formula and outputs_chart(evaluation, formula), history_chart(evaluation)]
+    page = templates.get_template("report.html").render(
+        evaluation=evaluation,
+        title=title,
+        command=command,
+        tables=tables,
+        metrics=METRICS,
+        verdict=_verdict(evaluation),
+        classes=list(
+            zip(
+                evaluation.labels, np.bincount(cohort.y, minlength=len(cohort.classes)), strict=True
+            )
+        ),
+        columns=columns,
+        more_columns=more_columns,
+        charts=charts,
+        model_charts=[chart for chart in model_charts if chart],
+        formula=formula and _typeset(evaluation, formula),
+        description=model.describe() if hasattr(model, "describe") else None,
+        versions={name: version(name) for name in LIBRARIES}
+        | {"Python": platform.python_version()},
+    )
+    with replacing(path) as file:
+        file.write(page)
+
+
+def _formula_of(model: Any) -> FormulaModel | None:
+    return model._parts()[0] if hasattr(model, "to_latex") else None
+
+
+def _typeset(evaluation: Evaluation, formula: FormulaModel) -> dict[str, Any]:
+    preparation, labels = evaluation.model.preparation_, evaluation.labels
+    named = zip(score_names(formula, labels), formula.expressions, strict=True)
+    return {
+        "equations": equations(formula, preparation, labels, HTML),
+        "trees": [lay_out(name, outline(each, preparation.features)) for name, each in named],
+    }
+
+
+def _verdict(evaluation: Evaluation) -> str:
+    """In words, whether the model ranks patients better than logistic regression."""
+    difference = evaluation.scores["model"].difference.get("auc")
+    if difference is None or difference.interval is None:
+        return ""
+    low, high = difference.interval
+    finding = (
+        "higher than" if low > 0 else "lower than" if high < 0 else "not clearly different from"
+    )
+    shown = tables.cell(difference, signed=True)
+    return (
+        f"The model's AUC is {finding} that of logistic regression on the same rows: "
+        f"{shown.value}, with a 95% interval of {shown.interval}."
+    )
