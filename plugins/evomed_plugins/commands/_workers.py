@@ -18,16 +18,14 @@ def add_worker_arguments(parser: ArgumentParser, *, required: bool = False) -> N
 
 
 @contextmanager
-def workers_of(
-    arguments: Namespace, *, script: Sequence[str] = (), preload: Sequence[str] = ()
-) -> Iterator[None]:
-    """Run the block on the pool that the options ask for. The keywords are `open_pool`'s."""
+def workers_of(arguments: Namespace, script: Sequence[str] = ()) -> Iterator[None]:
+    """Run the block on the pool that the options ask for."""
     from evomed_plugins.backends.cluster.hosts import Host, read_hosts
     from evomed_plugins.backends.cluster.pools import open_pool
 
     here = arguments.hosts is None
     hosts = [Host(workers=arguments.workers)] if here else read_hosts(arguments.hosts)
-    with open_pool(hosts, script=script, preload=preload) as pool:
+    with open_pool(hosts, script) as pool:
         yield
         if not pool.was_used:
             tell(
@@ -36,17 +34,14 @@ def workers_of(
             )
 
 
-def on_workers(run: Run, preload: Sequence[str] = ()) -> Run:
-    """A command's `run`, on a pool if the options ask for one.
-
-    Workers import the modules in `preload` while the command itself starts.
-    """
+def on_workers(run: Run) -> Run:
+    """A command's `run`, on a pool if the options ask for one."""
 
     def run_on_workers(arguments: Namespace) -> None:
         if arguments.workers is None and arguments.hosts is None:
             return run(arguments)
         try:
-            with workers_of(arguments, preload=preload):
+            with workers_of(arguments):
                 return run(arguments)
         except (ValueError, OSError) as error:
             _show_worker_traceback(error)

@@ -151,12 +151,11 @@ def test_losing_the_last_host_is_an_error_and_its_workers_end(pool, tmp_path):
 
 
 def test_workers_that_cannot_start_are_an_error(tmp_path, monkeypatch):
-    (tmp_path / "poison.py").write_text(
+    (tmp_path / "sitecustomize.py").write_text(
         "import os\nos.register_at_fork(after_in_child=lambda: os._exit(1))"
     )
-    monkeypatch.syspath_prepend(tmp_path)
-    poisoned = open_pool([Host(workers=1)], preload=["poison"])
-    with poisoned, pytest.raises(EvomedError, match="die as they start"):
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with open_pool([Host(workers=1)]), pytest.raises(EvomedError, match="die as they start"):
         POOL.map(max, 0, [1])
 
 

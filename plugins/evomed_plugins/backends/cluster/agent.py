@@ -5,6 +5,7 @@ input ends, so does everything that it started. It imports the libraries once an
 worker, so at the top it needs only the standard library.
 """
 
+import gc
 import importlib
 import json
 import mmap
@@ -102,8 +103,13 @@ class _Agent:
         with suppress(OSError):
             os.chdir(setup["folder"])
         sys.path[:0] = setup["paths"]
-        for module in setup["preload"]:
-            importlib.import_module(module)
+        importlib.import_module("evomed_plugins.backends.cluster.work")
+
+    def on_import(self, modules: list[str]) -> None:
+        for module in modules:
+            # Only a head start. A task that needs the module will report what is wrong with it.
+            with suppress(Exception):
+                importlib.import_module(module)
 
     def on_start(self, name: str) -> None:
         from evomed_plugins.backends.cluster.work import serve
@@ -114,6 +120,8 @@ class _Agent:
             self.held_end.close()
             serve(name, self.setup, self.lifeline, self.abandoned)
 
+        # Or each worker's collector would walk, and so copy, all that has been imported.
+        gc.freeze()
         self.workers[name] = multiprocessing.get_context("fork").Process(target=work, daemon=True)
         self.workers[name].start()
 

@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import sys
 import threading
 import time
 from collections import Counter, deque
@@ -25,6 +26,8 @@ from evomed_plugins.cli import tell
 
 RETRIES = 3
 SECONDS_BETWEEN_LOOKS = 0.05
+# Slow to import, and known to do nothing else when they are.
+FOLLOWED = ("evomed", "evomed_learn", "evomed_plugins", "numba", "scipy", "sklearn")
 
 
 class _Closed(Exception):
@@ -75,15 +78,13 @@ class Broker(threading.Thread):
         # By the pickled future, which is all of a task that SCOOP sends to a worker.
         self._tasks: dict[bytes, _Task] = {}
         self._again: deque[_Task] = deque()
+        self._imported: set[str] = set()
         self.was_used = False
         self._next_look, self._closing, self._last_loss = 0.0, False, ""
 
     def employ(self, links: list[Link]) -> None:
-        """Start the hosts' workers, and begin to serve."""
+        """Begin to serve. The hosts fork their workers when the first task comes."""
         self._links = list(links)
-        for link in links:
-            for _ in range(link.workers):
-                self._hire(link)
         self.start()
 
     def run(self) -> None:
@@ -159,7 +160,9 @@ class Broker(threading.Thread):
             # SCOOP's own record of who has what is never read.
             self._scoop.assigned_tasks.pop(sender, None)
         if kind == TASK:
-            self._tasks[parts[1]], self.was_used = _Task(parts[0], parts[1]), True
+            self._tasks[parts[1]] = _Task(parts[0], parts[1])
+            if not self.was_used:
+                self._hire_all()
         elif kind == INIT and worker:
             worker.joined = True
         elif kind == LISTEN:
@@ -174,6 +177,8 @@ class Broker(threading.Thread):
         return kind not in (LISTEN, CALL, RETIRE)
 
     def _look_at_hosts(self) -> None:
+        if not self.was_used:
+            self._share_imports()
         for link in list(self._links):
             link.pass_output_on()
             for kind, *details in link.reports():
@@ -187,6 +192,21 @@ class Broker(threading.Thread):
             task = self._tasks.pop(self._scoop.unassigned_tasks.popleft()[1])
             self._fail(task, f"no host is left; the last was {self._last_loss}")
         self._next_look = time.monotonic() + SECONDS_BETWEEN_LOOKS
+
+    def _share_imports(self) -> None:
+        """Have each host import what this process does, meanwhile and once for all its workers."""
+        followed = (name for name in list(sys.modules) if name.partition(".")[0] in FOLLOWED)
+        if new := [name for name in followed if name not in self._imported]:
+            self._imported.update(new)
+            for link in self._links:
+                link.order("import", new)
+
+    def _hire_all(self) -> None:
+        self._share_imports()
+        self.was_used = True
+        for link in self._links:
+            for _ in range(link.workers):
+                self._hire(link)
 
     def _hire(self, link: Link) -> None:
         name = f"{link.host.name[:200]}/{next(self._numbers)}"

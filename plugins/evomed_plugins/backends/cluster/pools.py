@@ -110,17 +110,13 @@ def current_pool() -> Pool | None:
 
 
 @contextmanager
-def open_pool(
-    hosts: Sequence[Host], *, script: Sequence[str] = (), preload: Sequence[str] = ()
-) -> Iterator[OwnPool]:
+def open_pool(hosts: Sequence[Host], script: Sequence[str] = ()) -> Iterator[OwnPool]:
     """Check the hosts and start their workers. Within the block, runs use them by themselves.
 
     Parameters
     ----------
     script : list of str
         The path and arguments of the script whose functions `scoop.futures` may be given.
-    preload : list of str
-        Modules that each host imports once for all its workers, while this process goes on.
     """
     global _own
     if not hasattr(os, "fork"):
@@ -134,7 +130,6 @@ def open_pool(
         "script": script and (script, decode_source(Path(script[0]).read_bytes())),
         "folder": str(Path.cwd()),
         "thread_limits": THREAD_LIMITS,
-        "preload": preload,
     }
     links: list[Link] = []
     with ExitStack() as stack:
