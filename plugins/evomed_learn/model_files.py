@@ -170,7 +170,7 @@ def _checksum(content: bytes) -> str:
 
 
 def _known_class(name: str) -> type[EvolvedEstimator] | None:
-    kind = getattr(evomed_learn, name) if name in evomed_learn.__all__ else None
+    kind = getattr(evomed_learn, name) if name in dir(evomed_learn) else None
     return kind if isinstance(kind, type) and issubclass(kind, EvolvedEstimator) else None
 
 
@@ -226,10 +226,8 @@ def _try_out(model: Any) -> None:
     with warnings.catch_warnings(action="ignore"):
         model.predict(row)
         model.describe()
-        if is_classifier(model):
-            probabilities = model.predict_proba(row)
-            if probabilities.shape != (1, len(model.classes_)) or np.isnan(probabilities).any():
-                raise ValueError("the probabilities do not match the classes")
+        if is_classifier(model) and model.predict_proba(row).shape != (1, len(model.classes_)):
+            raise ValueError("the probabilities do not match the classes")
 
 
 def _encode(packages: dict[str, str], value: Any) -> Any:

@@ -1,11 +1,16 @@
+import copy
 import json
 import os
 
+import msgspec
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 from evomed import EvomedError
-from evomed_learn import OffspringSelectionClassifier, load, save
+from evomed_learn import OffspringSelectionClassifier, load, model_files, save
+from evomed_learn.formula_model import Formula
+from installed_packages import installed
 from learn.contract import patients
 
 
@@ -58,7 +63,12 @@ def test_the_file_holds_no_patient_rows(path):
         (["estimator"], "os.system", "no estimator 'os.system'"),
         (["estimator"], "load", "no estimator 'load'"),
         (["classes"], [1, 2, 3], "damaged"),
+        (["classes"], [True, True], "damaged"),
         (["settings", "surprise"], 1, "damaged"),
+        (["surprise"], 1, "damaged"),
+        (["preparation", "columns", 1, "fill"], "never", "categories of column 'smoker'"),
+        (["preparation", "columns", 0, "fill"], 121.5, "does not match its checksum"),
+        (["model", "formulas", 0], ["read-table", 1.0], "not a function for formulas"),
         (["preparation", "columns", 0, "position"], 99, "damaged"),
         (["model", "thresholds"], [], "damaged"),
         (["model", "formulas", 0], ["add", 1.0], "damaged"),
@@ -84,3 +94,70 @@ def test_a_broken_file_is_refused(tmp_path, content):
     (tmp_path / "model.json").write_text(content)
     with pytest.raises(EvomedError, match="damaged"):
         load(tmp_path / "model.json")
+
+
+def test_a_file_may_be_laid_out_anew(model, path):
+    text = json.dumps(json.loads(path.read_text()), indent=4, sort_keys=True)
+    path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert load(path).formula_ == model.formula_
+
+
+def test_a_file_cannot_choose_where_a_fit_writes(path):
+    document = json.loads(path.read_text())
+    del document["checksum"]
+    document["settings"]["checkpoint"] = "elsewhere"
+    path.write_text(json.dumps(document))
+    assert load(path).checkpoint is None
+
+
+def test_an_oversized_model_is_neither_read_nor_written(model, path, monkeypatch):
+    before = path.read_bytes()
+    monkeypatch.setattr(model_files, "LARGEST_FILE", len(before) - 1)
+    for attempt in lambda: load(path), lambda: save(model, path):
+        with pytest.raises(EvomedError, match="larger than a model may be"):
+            attempt()
+    assert path.read_bytes() == before
+
+
+def test_what_would_not_load_is_not_saved(model, tmp_path):
+    broken = copy.copy(model)
+    broken.model_ = msgspec.structs.replace(model.model_, thresholds=(np.nan,))
+    for wrong, message in (broken, "cannot be saved"), (LogisticRegression(), "LogisticRegression"):
+        with pytest.raises(EvomedError, match=message):
+            save(wrong, tmp_path / "model.json")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_missing_plugin_is_named_with_its_package(model, tmp_path):
+    source = """
+import evomed
+def hill(a):
+    return a * a / (1 + a * a)
+@evomed.hookimpl
+def evomed_components():
+    return {"hill": hill}
+"""
+    with installed(tmp_path, {"evomed-curves": source}):
+        curved, nodes = copy.copy(model), ["hill", {"input": 0, "weight": 1.0, "offset": 0.0}]
+        curved.model_ = msgspec.structs.replace(model.model_, formulas=(Formula.from_json(nodes),))
+        save(curved, tmp_path / "model.json")
+        assert "hill(" in load(tmp_path / "model.json").formula_
+    with pytest.raises(EvomedError, match="'hill' of the package 'evomed-curves'"):
+        load(tmp_path / "model.json")
+
+
+def test_a_checkpoint_knows_changed_settings_and_takes_a_higher_budget(tmp_path):
+    X, risk = patients()
+
+    def fit(journal, **changed):
+        settings = {"population_size": 50, "max_evaluations": 600, "random_state": 0} | changed
+        estimator = OffspringSelectionClassifier(checkpoint=journal and tmp_path / journal)
+        return estimator.set_params(**settings).fit(X, risk > 0)
+
+    fit("default")
+    fit("changed", pos_label=False)
+    for journal, changed in ("default", {"pos_label": False}), ("changed", {}):
+        with pytest.raises(EvomedError, match="changed settings"):
+            fit(journal, **changed)
+    longer = {"max_evaluations": 2000}
+    assert fit("default", **longer).formula_ == fit(None, **longer).formula_

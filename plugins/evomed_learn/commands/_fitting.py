@@ -14,6 +14,7 @@ from evomed_learn.commands._settings import (
     with_settings,
 )
 from evomed_learn.methods import DEFAULT_METHOD, METHODS
+from evomed_plugins.commands._workers import add_worker_arguments
 
 __all__ = ["add_fitting_arguments", "build_estimator", "read_training_table"]
 
@@ -42,7 +43,7 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
     )
     add("--group", metavar="COL", help="the patient's id, where a patient has several rows")
     add_many("--drop", "COL", "a column to leave out")
-    add_many("--keep", "COL", "a measurement whose values look like row or record numbers")
+    add_many("--keep", "COL", "a measurement whose values look like ids or dates")
     add_many("--categorical", "COL", "a column whose numbers are codes")
     add_many("--missing", "[COL=]VALUE", "a cell that means not measured, such as insulin=0")
     add_file_arguments(parser)
@@ -51,11 +52,13 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
     add("--jobs", type=int, default=-1, metavar="N", help="cores to use; default: all")
     add("--max-time", type=float, metavar="SECONDS", help="stop with the best so far")
     add("--checkpoint", metavar="FILE", help="a journal from which the same command resumes")
+    add_worker_arguments(parser)
+    parser.set_defaults(regression=False)
 
 
 def build_estimator(arguments: Namespace, table: Any) -> Any:
     """The estimator that the options ask for, for the table from `read_training_table`."""
-    estimator = getattr(evomed_learn, METHODS[arguments.method])()
+    estimator = getattr(evomed_learn, _estimator_name(arguments))()
     if arguments.sensitivity is not None:
         _check_sensitivity(arguments, estimator)
     codes = (named_column(arguments, table, name) for name in arguments.categorical)
@@ -76,6 +79,18 @@ def build_estimator(arguments: Namespace, table: Any) -> Any:
             raise EvomedError(f"give {name} with --set or with its own option, not with both")
         settings[name] = value
     return with_settings(estimator, settings, arguments.method)
+
+
+def _estimator_name(arguments: Namespace) -> str:
+    if not arguments.regression:
+        return METHODS[arguments.method]
+    twins = {method: name.replace("Classifier", "Regressor") for method, name in METHODS.items()}
+    able = [m for m, name in twins.items() if name != METHODS[m] and name in dir(evomed_learn)]
+    if arguments.method not in able:
+        raise EvomedError(f"--regression needs --method {' or '.join(able)}")
+    if arguments.positive is not None:
+        raise EvomedError("a number to predict has no positive label; leave out --positive")
+    return twins[arguments.method]
 
 
 def _check_sensitivity(arguments: Namespace, estimator: Any) -> None:

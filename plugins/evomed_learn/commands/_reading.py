@@ -67,31 +67,36 @@ def read_training_table(
     _check_identifiers(arguments, table, groups, learning=model is None)
     if estimator is not None:
         return _for_model(estimator, table, also), labels, groups
-    for leak in find_leaks(table, labels, missing_values(arguments, table)):
-        notify(leak.message)
+    if not arguments.regression:
+        for leak in find_leaks(table, labels, missing_values(arguments, table)):
+            notify(leak.message)
     return table, labels, groups
 
 
 def _read_labelled(arguments: Namespace) -> tuple[Any, Any, Any]:
-    from evomed_learn.tables.labels import clean_labels
+    from evomed_learn.tables.labels import check_classes, clean_labels, target_numbers
     from evomed_learn.tables.reading import find_column, read_table
 
     if arguments.target is None:
         raise EvomedError("name the column to predict with --target")
     special = [arguments.target, *filter(None, [arguments.group]), *arguments.drop]
-    table = read_table(arguments.data, special, **file_options(arguments))
+    as_text = special[arguments.regression :]
+    table = read_table(arguments.data, as_text, **file_options(arguments))
     target, *others = (find_column(table, name) for name in special)
     if target in others:
         raise EvomedError(f"the target {target!r} cannot also be the group, or be dropped")
     # Positions count the file's columns, some of which are about to go.
     arguments.file_columns = list(table.columns)
     declared = missing_values(arguments, table) or {}
-    labels = clean_labels(table[target], declared.get(target, ()))
+    read = target_numbers if arguments.regression else clean_labels
+    labels = read(table[target], declared.get(target, ()))
     if unlabelled := int(labels.isna().sum()):
         if unlabelled == len(table):
             raise EvomedError(f"the target column {target!r} is empty")
         notify(f"left out {unlabelled:,} rows that have no {target!r}")
         table, labels = table[labels.notna()], labels.dropna()
+    if not arguments.regression:
+        check_classes(labels)
     groups = None
     if arguments.group and (blank := (groups := clean_labels(table[others[0]])).isna()).any():
         raise EvomedError(f"the group is blank in data row {blank.idxmax() + 1}")
@@ -111,8 +116,8 @@ def _check_identifiers(arguments: Namespace, table: Any, groups: Any, *, learnin
     declared = [*arguments.categorical, *arguments.keep]
     if learning and (doubtful := doubtful_identifiers(without(declared))):
         raise EvomedError(
-            f"column {listing(doubtful)} looks like row or record numbers; name it with --drop, "
-            "with --group if it is the patient's id, or with --keep if it is a measurement"
+            f"column {listing(doubtful)} looks like row numbers, ids or dates; name it with "
+            "--drop, with --group if it is the patient's id, or with --keep if it is a measurement"
         )
 
 
@@ -135,7 +140,9 @@ def _read_images(
     from evomed_learn.images.folders import read_images
     from evomed_learn.images.pipeline import texture_table
 
-    given = [f"--{name}" for name in _FOR_TABLES if getattr(arguments, name)] + list(also)
+    given = [
+        f"--{name}" for name in (*_FOR_TABLES, "regression") if getattr(arguments, name)
+    ] + list(also)
     if given:
         raise EvomedError(
             f"images have no columns, so leave out {given[0]}: subfolders name the classes, and "

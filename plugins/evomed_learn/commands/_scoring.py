@@ -1,5 +1,6 @@
 """Scoring rows piece by piece, and writing the scores as CSV."""
 
+import warnings
 from collections.abc import Iterable
 from typing import IO, Any
 
@@ -10,7 +11,8 @@ import pyarrow.compute as pc
 
 from evomed.batch import Array
 from evomed_learn.commands._output import as_text
-from evomed_learn.notices import numbering_rows
+from evomed_learn.estimators.base import checked_probabilities
+from evomed_learn.notices import DataNotice, numbering_rows
 from evomed_learn.tables.remarks import Remarks
 
 FLAG_COLUMN = "outside_training_range"
@@ -24,6 +26,7 @@ def write_scores(
     file: IO[str],
     *,
     flag: bool,
+    terms: bool,
 ) -> None:
     """Each piece is a pair of tables: columns to copy, and the estimator's in their order."""
     remarks = Remarks()
@@ -34,6 +37,8 @@ def write_scores(
             columns = [(n, _text(s.iloc[start : start + step])) for n, s in copied.items()]
             with numbering_rows(range(done, done + len(rows))):
                 columns += _scores(estimator, rows, remarks)
+            if terms:
+                columns += _contributions(estimator, rows)
             if flag:
                 columns.append((FLAG_COLUMN, _text(_flags(remarks.far_now, len(rows)))))
             if not done:
@@ -50,10 +55,20 @@ def _scores(estimator: Any, rows: pd.DataFrame, remarks: Remarks) -> list[tuple[
     if not hasattr(estimator, "classes_"):
         return [("prediction", _numbers(model.estimate(features)))]
     labels = estimator.classes_.tolist()
-    probabilities = zip(labels, model.probabilities(features).T, strict=True)
+    probabilities = zip(labels, checked_probabilities(model, features).T, strict=True)
     return [
         ("prediction", _text(labels).take(model.decide(features))),
         *((f"probability_{label}", _numbers(values)) for label, values in probabilities),
+    ]
+
+
+def _contributions(estimator: Any, rows: pd.DataFrame) -> list[tuple[str, Any]]:
+    # Scoring has already noted what is unusual about these rows.
+    with warnings.catch_warnings(action="ignore", category=DataNotice):
+        table = estimator.contributions(rows)
+    return [
+        (name if isinstance(name, str) else "{}: {}".format(*name), _numbers(values.to_numpy()))
+        for name, values in table.items()
     ]
 
 

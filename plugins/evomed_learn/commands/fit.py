@@ -13,10 +13,12 @@ from evomed_learn.commands._fitting import (
 from evomed_learn.commands._output import check_output
 from evomed_learn.commands._reading import texture_step
 from evomed_learn.notices import notify, numbering_rows
+from evomed_plugins.commands._workers import on_workers
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_fitting_arguments(parser)
+    parser.add_argument("--regression", action="store_true", help="predict a number, not a class")
     parser.add_argument("-o", "--output", required=True, metavar="MODEL.json")
 
 
@@ -37,4 +39,6 @@ def run(arguments: Namespace) -> None:
     )
 
 
-command = Command("evolve a model from a table or a folder of images", add_arguments, run)
+command = Command(
+    "evolve a model from a table or a folder of images", add_arguments, on_workers(run)
+)

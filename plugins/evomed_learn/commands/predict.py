@@ -11,6 +11,7 @@ import evomed_learn
 from evomed import Command, EvomedError
 from evomed_learn.commands._output import check_output
 from evomed_learn.commands._reading import add_file_arguments, file_options, holds_images
+from evomed_learn.commands._settings import check_formula, with_terms
 from evomed_plugins.files import replacing
 
 
@@ -29,6 +30,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="add a column that names each row's values far outside the training range",
     )
+    add("--terms", type=int, metavar="N", help="score with the front's formula of N terms")
+    add("--contributions", action="store_true", help="add what each term adds to the score")
     add_file_arguments(parser)
 
 
@@ -41,12 +44,15 @@ def run(arguments: Namespace) -> None:
         if (suffix := Path(arguments.output).suffix.lower()) in (".xlsx", ".xls", ".parquet"):
             raise EvomedError(f"scores are written as CSV, not {suffix}; choose another name")
     texture, estimator = split_model(evomed_learn.load(arguments.model))
+    estimator = with_terms(estimator, arguments.terms)
+    if arguments.contributions:
+        check_formula(estimator, "--contributions")
     if holds_images(arguments, texture, has_model=True):
         pieces = _image_pieces(arguments, texture, estimator)
     else:
         pieces = _table_pieces(arguments, estimator)
     with replacing(arguments.output) if arguments.output else nullcontext(sys.stdout) as file:
-        write_scores(estimator, pieces, file, flag=arguments.flag)
+        write_scores(estimator, pieces, file, flag=arguments.flag, terms=arguments.contributions)
 
 
 def _table_pieces(arguments: Namespace, estimator: Any) -> Iterator[tuple[Any, Any]]:
@@ -72,7 +78,8 @@ def _image_pieces(arguments: Namespace, texture: Any, estimator: Any) -> Iterato
     given = Path(arguments.data)
     paths, root = find_images(given), given if given.is_dir() else given.parent
     names = pd.DataFrame({"image": [path.relative_to(root).as_posix() for path in paths]})
-    yield names, texture_table(texture.set_params(n_jobs=-1), paths)
+    table = texture_table(texture.set_params(n_jobs=-1), paths)
+    yield names, table if estimator.preparation_.named else pd.DataFrame(table.to_numpy())
 
 
 command = Command("score a table's rows, or images, with a model, as CSV", add_arguments, run)

@@ -28,6 +28,17 @@ RUNNING = ("n_jobs", "verbose", "checkpoint")
 LIMITS = ("max_time", "max_evaluations", "max_generations")
 
 
+def checked_probabilities(model: Any, features: Array) -> Array:
+    with np.errstate(over="ignore", invalid="ignore"):
+        probabilities = np.asarray(model.probabilities(features))
+    if (lacking := np.isnan(probabilities)).any():
+        raise EvomedError(
+            f"the model has no probability for data row {lacking.any(axis=1).argmax() + 1}; "
+            "check that row's values and units"
+        )
+    return probabilities
+
+
 class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
     """A subclass takes the settings below, names its `Model`, and implements `_search`.
 
@@ -192,7 +203,7 @@ class EvolvedClassifier(ClassifierMixin, EvolvedEstimator):  # type: ignore[misc
     def predict_proba(self, X: Any) -> Array:
         """Probabilities of shape (rows, classes), in the order of `classes_`."""
         features = self._features(X)
-        return np.asarray(self.model_.probabilities(features))
+        return checked_probabilities(self.model_, features)
 
     @property
     def positive_class_(self) -> int | None:

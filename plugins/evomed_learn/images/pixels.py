@@ -109,7 +109,7 @@ def _picture(path: Path) -> Any:
 
 def _dicom(path: Path) -> Any:
     import pydicom
-    from pydicom.pixels import apply_color_lut, apply_modality_lut
+    from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
 
     tags = pydicom.dcmread(path, force=True, defer_size="1 MB")
     if "Rows" not in tags:

@@ -73,13 +73,14 @@ def numbers_identify(name: str, values: Array) -> bool:
 
 
 def numbers_may_identify(values: Array) -> bool:
-    """Whether numbers are spread as row numbers or record numbers are."""
+    """Whether numbers are spread as row numbers, record numbers or a spreadsheet's dates are."""
     if len(values) <= FEW or not _are_whole(values):
         return False
     distinct = len(np.unique(values))
     if distinct == len(values) and np.ptp(values) < (2 if distinct > 3 * FEW else 1) * distinct:
         return True
-    return bool(values.min() >= 10_000 and distinct > max(3 * FEW, 0.8 * len(values)))
+    # Measurements of this size are nearly always rounded.
+    return bool(values.min() >= 10_000 and distinct > FEW and (values % 10 != 0).mean() > 0.5)
 
 
 def texts_are_dates(keys: Collection[str]) -> bool:
@@ -114,7 +115,7 @@ def is_identifier(name: str, series: pd.Series) -> bool:
 
 
 def doubtful_identifiers(table: pd.DataFrame) -> list[str]:
-    """The columns whose numbers may be ids or measurements, and whose names do not tell."""
+    """The columns whose numbers may be ids, dates or measurements, and whose names do not tell."""
     numbers = ((n, _filled_numbers(s)) for n, s in table.items() if holds_numbers(s))
     return [
         name

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterable
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from evomed import EvomedError
 from evomed.batch import Array
-from evomed_learn.notices import listing
+from evomed_learn.notices import listing, notify
 from evomed_learn.tables.cells import cell_key, key_number
-from evomed_learn.tables.columns import Cells
+from evomed_learn.tables.columns import Cells, read_numbers
+from evomed_learn.tables.limits import MOST_CLASSES
 
 EVIDENT_PAIRS = (
     ("0", "1"),
@@ -56,6 +58,8 @@ def required_positive(classes: Array, pos_label: object, purpose: str) -> int:
 def clean_labels(series: pd.Series, missing: Iterable[object] = ()) -> pd.Series:
     """Labels as read from a file: one spelling for each, numbers as numbers, blanks as NA."""
     cells = Cells(series, list(map(cell_key, missing)))
+    # A full stop, or another code for the same letter, makes no new label.
+    cells.keys = np.array([normalize("NFKC", key).removesuffix(".") for key in cells.keys], object)
     labels: dict[str, Any] = {key: name for key, (name, _) in cells.tally().items()}
     numbers = {key: key_number(re.sub(",0+$", "", key)) for key in labels}
     if all(number.is_integer() for number in numbers.values()):
@@ -64,3 +68,21 @@ def clean_labels(series: pd.Series, missing: Iterable[object] = ()) -> pd.Series
         labels = numbers
     spelt = np.array([labels.get(key) for key in cells.keys], dtype=object)
     return pd.Series(spelt[cells.codes], index=series.index, name=series.name, dtype=object)
+
+
+def check_classes(labels: pd.Series) -> None:
+    """Refuse clean labels that are measurements, and point out those that may be misspelt."""
+    counts = labels.value_counts()
+    if len(counts) > MOST_CLASSES or any(isinstance(label, float) for label in counts.index):
+        raise EvomedError(
+            f"the target {labels.name!r} is continuous, or has more than {MOST_CLASSES} classes: "
+            f"{listing(counts.index)}; to predict a number, pass --regression to `evomed fit`"
+        )
+    if len(rare := counts.index[counts < 3]) and counts.max() >= 20:
+        notify(f"the label {listing(rare)} is in fewer than 3 rows; check its spelling")
+
+
+def target_numbers(series: pd.Series, missing: Iterable[object] = ()) -> pd.Series:
+    """A target of numbers as read from a file, with blanks as NaN."""
+    values = read_numbers(str(series.name), series, list(map(cell_key, missing)))
+    return pd.Series(values, index=series.index, name=series.name)

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
 from typing import TypeAlias
 
 from evomed import EvomedError
-from evomed_learn.notices import listing
+from evomed_learn.notices import listing, notify
 
 # A line's number, and its cells.
 Row: TypeAlias = tuple[int, list[str]]
@@ -32,34 +33,61 @@ def clean_names(cells: Sequence[str]) -> list[str]:
     return names
 
 
-def find_table(rows: Iterator[Row], header: bool | None) -> tuple[list[str], Iterator[list[str]]]:
-    """The columns' names, and the rows under them, each with one cell a name.
-
-    `header` is None if the user has not said whether there is one. It is then expected.
+@dataclass(frozen=True)
+class Layout:
     """
-    rows = _not_empty(rows)
-    sample = list(islice(rows, SAMPLE_ROWS))
+    Attributes
+    ----------
+    named : how many columns are left without those at the end that have no name
+    start : the line on which the first row of data begins
+    """
+
+    names: list[str]
+    named: int
+    start: int
+
+    def fitted(self, rows: Iterable[Row]) -> Iterator[list[str]]:
+        """The rows that are not empty, each with one cell a name.
+
+        A row that is too short or too long has its values in the wrong columns.
+        """
+        width, named = len(self.names), self.named
+        empty = skipped = 0
+        for line, cells in rows:
+            if not any(map(str.strip, cells)):
+                empty += 1
+                continue
+            skipped = empty
+            if len(cells) == width:
+                yield cells
+            elif len(cells) >= named and not any(map(str.strip, cells[named:])):
+                yield cells[:named] + [""] * (width - named)
+            else:
+                raise EvomedError(f"line {line} has {len(cells)} cells, but the table has {named}")
+        if skipped:
+            # Scores that are pasted beside the table would be out of line.
+            notify(f"skipped {skipped:,} empty rows within the table")
+
+
+def find_layout(rows: Iterable[Row], header: bool | None) -> Layout:
+    """Judged by the first rows. `header` is None if the user has not said; one is then expected."""
+    sample = list(islice((row for row in rows if _filled(row[1])), SAMPLE_ROWS))
     if not sample:
         raise EvomedError("the file is empty")
-    start = _first_row(sample, with_header=header is not False)
-    line, cells = sample[start]
+    (line, cells), *below = sample[_first_row(sample, with_header=header is not False) :]
     if header is False:
-        width = max(_extent(cells) for _, cells in sample[start : start + 1 + SAMPLE_ROWS // 10])
-        names = [numbered_name(i) for i in range(width)]
-        return names, _fitted(chain(sample[start:], rows), width, width)
+        rows = [cells, *(cells for _, cells in below)]
+        usual = Counter(map(len, rows)).most_common(1)[0][0]
+        width = max(_extent(cells) for cells in rows if len(cells) == usual)
+        return Layout([numbered_name(i) for i in range(width)], width, line)
     if header is None and _looks_like_data(cells):
         raise EvomedError(
             f"line {line} holds numbers where the columns' names should be; pass --no-header if "
             "the file has none, or --header if these are the names"
         )
-    if not sample[start + 1 :]:
+    if not below:
         raise EvomedError("there are no rows under the header")
-    names = clean_names(cells)
-    return names, _fitted(chain(sample[start + 1 :], rows), _extent(cells), len(names))
-
-
-def _not_empty(rows: Iterator[Row]) -> Iterator[Row]:
-    return (row for row in rows if any(map(str.strip, row[1])))
+    return Layout(clean_names(cells), _extent(cells), below[0][0])
 
 
 def _filled(cells: list[str]) -> int:
@@ -83,7 +111,7 @@ def _first_row(sample: list[Row], *, with_header: bool) -> int:
         return next(
             i
             for i, cells in enumerate(rows)
-            if 2 * _filled(cells) > fullest or _has_numbers(cells) or _filled(cells) > 1
+            if fullest == 1 or _filled(cells) > 1 or _has_numbers(cells)
         )
     # A title fills a cell or two of its row; a header fills most.
     start = next(i for i, cells in enumerate(rows) if 2 * _filled(cells) > fullest)
@@ -102,14 +130,3 @@ def _looks_like_data(cells: list[str]) -> bool:
     # Columns are sometimes named 0, 1, 2, or by wavelengths.
     rising = len(numbers) > 3 and all(a < b for a, b in pairwise(numbers))
     return 3 * len(numbers) >= _filled(cells) and not rising
-
-
-def _fitted(rows: Iterator[Row], named: int, width: int) -> Iterator[list[str]]:
-    """A row that is too short or too long has its values in the wrong columns."""
-    for line, cells in rows:
-        if len(cells) == width:
-            yield cells
-        elif len(cells) >= named and not any(map(str.strip, cells[named:])):
-            yield cells[:named] + [""] * (width - named)
-        else:
-            raise EvomedError(f"line {line} has {len(cells)} cells, but the table has {named}")

@@ -20,8 +20,8 @@ TELLING_ACCURACY = 0.95
 CLEAR_GAP = 0.9
 # ...or this much, if it is all but absent from, or universal in, one side.
 GAP_FOR_BLANKS, GAP_FOR_VALUES, ALL_BUT_NONE = 0.3, 0.7, 0.02
-# Over all columns, the chance of such a gap in blanks that fall at random.
-FALSE_ALARMS = 0.001
+# A finding must pass Fisher's exact test at this level, shared out among the columns.
+SIGNIFICANCE = 0.001
 SMALLEST_CLASS, ROWS_A_CLASS, ANCHORS_A_CLASS = 8, 2000, 9
 
 
@@ -56,7 +56,7 @@ def find_leaks(table: Any, labels: Any, missing_values: Any = None) -> list[Leak
 
     leaks: list[Leak] = []
     by_blanks: dict[tuple[int, ...], dict[str, _Gap]] = {}
-    chance = FALSE_ALARMS / table.shape[1]
+    chance = SIGNIFICANCE / table.shape[1]
     for name, values, ordered in _as_numbers(table, missing_values):
         blank = np.isnan(values)
         if gap := _gap(blank, y, GAP_FOR_BLANKS, chance):
@@ -108,8 +108,10 @@ def _told_by_values(
     values: Array, y: Array, classes: Array, ordered: bool, chance: float
 ) -> str | None:
     if np.bincount(y, minlength=len(classes)).min() >= SMALLEST_CLASS:
-        accuracy = _accuracy_alone(values, y, ordered)
-        if accuracy >= TELLING_ACCURACY:
+        guessed, sizes = _guesses(values, y, ordered), np.bincount(y)
+        accuracy = np.mean(np.bincount(y, guessed == y) / sizes)
+        rarest = sizes.argmin()
+        if accuracy >= TELLING_ACCURACY and _gap(guessed == rarest, 1 * (y == rarest), 0, chance):
             return f"alone it has a balanced accuracy of {accuracy:.0%} on rows held out"
     if len(distinct := np.unique(values)) == 2:
         gap = _gap(values == distinct[1], y, GAP_FOR_VALUES, chance)
@@ -118,9 +120,9 @@ def _told_by_values(
     return None
 
 
-def _accuracy_alone(values: Array, y: Array, ordered: bool) -> float:
-    """Learn the likeliest class of each range or category from half the rows; try the others."""
-    n_classes, right = y.max() + 1, np.empty(len(y), bool)
+def _guesses(values: Array, y: Array, ordered: bool) -> Array:
+    """Learn the likeliest class of each range or category from half the rows; guess the others."""
+    n_classes, guessed = y.max() + 1, np.empty_like(y)
     for half in 0, 1:
         known = np.arange(len(y)) % 2 == half
         if ordered:
@@ -133,8 +135,8 @@ def _accuracy_alone(values: Array, y: Array, ordered: bool) -> float:
             bins = values.astype(int)
         counts = np.zeros((bins.max() + 1, n_classes))
         np.add.at(counts, (bins[known], y[known]), 1)
-        right[~known] = (counts / counts.sum(axis=0)).argmax(axis=1)[bins[~known]] == y[~known]
-    return float(np.mean(np.bincount(y, right) / np.bincount(y)))
+        guessed[~known] = (counts / counts.sum(axis=0)).argmax(axis=1)[bins[~known]]
+    return guessed
 
 
 def _blanks_leak(gaps: dict[str, _Gap], classes: Array) -> Leak:

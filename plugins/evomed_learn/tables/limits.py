@@ -6,8 +6,6 @@ MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 10_000_000, 20_000, 200_000_000
 MOST_CATEGORIES, MOST_CLASSES = 1000, 100
 # These formats are read whole.
 LARGEST_WORKBOOK = LARGEST_ARFF = 100 * 2**20
-# A file is read in pieces of about this size.
-CELLS_AT_ONCE = 400_000
 
 
 def check_size(rows: int, columns: int, unit: str = "columns") -> None:

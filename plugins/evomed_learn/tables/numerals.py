@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from evomed_learn.tables.cells import BLANKS
 # An Arrow array of strings.
 Text: TypeAlias = Any
 
+SAMPLE_ROWS = 1000
+_USUAL_BLANKS = pa.array([*BLANKS, *map(str.upper, BLANKS), "NaN"])
 OTHER_MARK = {".": ",", ",": "."}
 # In these patterns M stands for a mark, and O for the other one.
 _DECIMAL = r"[+-]?\d*M\d+(?:[eE][+-]?\d+)?"
@@ -38,14 +41,15 @@ class Numerals:
         self.thousands: dict[str, set[str]] = {name: set() for name in first}
         self.in_file: set[str] = set()
         for name, text in first.items():
-            self._observe(name, _tidy(text.unique()))
+            self._observe(name, _tidy(text[:SAMPLE_ROWS].unique()))
 
     def read(self, name: str, text: Text) -> pd.Series:
         """A column as numbers if all its cells are numbers or blank, and otherwise as text."""
-        mark = self._mark(name)
+        text, mark = pc.ascii_trim_whitespace(text), self._mark(name)
         if mark == "." or not pc.any(pc.match_substring(text, ".")).as_py():
             plain = pc.replace_substring(text, ",", ".") if mark == "," else text
-            if (numbers := _numbers(pc.if_else(pc.equal(text, ""), None, plain))) is not None:
+            blank = pc.is_in(text, _USUAL_BLANKS)
+            if (numbers := _numbers(pc.if_else(blank, None, plain))) is not None:
                 return numbers
         coded = text.dictionary_encode()
         distinct = self._respell(name, _tidy(coded.dictionary))
@@ -109,6 +113,9 @@ def _matches(text: Text, pattern: str, mark: str = ".") -> Any:
 def _tidy(text: Text) -> Text:
     """With nulls for blanks, and without what is the same whatever the decimal mark."""
     text = pc.replace_substring(pc.utf8_trim_whitespace(text), "\u2212", "-")
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        # An accent may be part of its letter, or follow it.
+        text = pa.array([cell and normalize("NFC", cell) for cell in text.to_pylist()], text.type)
     text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(BLANKS)), None, text)
     return pc.if_else(_matches(text, _SPACED), pc.replace_substring_regex(text, _SPACE, ""), text)
 

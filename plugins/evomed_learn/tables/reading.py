@@ -13,10 +13,11 @@ import pyarrow as pa
 
 from evomed import EvomedError
 from evomed.errors import suggestion
-from evomed_learn.tables.formats import Source, open_source
+from evomed_learn.tables.formats import open_source
 from evomed_learn.tables.layout import UNNAMED
 from evomed_learn.tables.limits import check_size
 from evomed_learn.tables.numerals import OTHER_MARK, Numerals, as_typed
+from evomed_learn.tables.source import Source
 
 
 def read_table(
@@ -42,6 +43,8 @@ def read_table(
         with _naming(path):
             check_size(file.source.count_rows(), len(file.names))
         table = pd.concat(file.pieces(file.names, typed), ignore_index=True)
+    # Arrow keeps freed memory for itself, and a fit needs it.
+    pa.default_memory_pool().release_unused()
     padding = [name for name in table if UNNAMED.fullmatch(name) and table[name].isna().all()]
     return table.drop(columns=padding)
 

@@ -77,7 +77,9 @@ def _number_column(values: Any, *, named: bool, **known: Any) -> NumberColumn | 
     if named and identifiers.numbers_are_dates(name, filled):
         return DATES
     if named and identifiers.numbers_may_identify(filled):
-        notify(f"column {name!r} is used as a measurement, though its values look like ids")
+        notify(
+            f"column {name!r} is used as a measurement, though its values look like ids or dates"
+        )
     return NumberColumn(
         fill=float(f"{np.median(filled):.12g}"),
         low=low,

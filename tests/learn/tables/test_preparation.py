@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from evomed import EvomedError
 from evomed_learn.notices import DataNotice
-from evomed_learn.tables.labels import clean_labels, positive_class
+from evomed_learn.tables.labels import clean_labels, positive_class, required_positive
 from evomed_learn.tables.preparation import Preparation, as_table
 from evomed_learn.tables.training import Training
 
@@ -61,6 +61,8 @@ def test_codes_match_however_they_are_spelt():
         (["<5", "<5", "<5", "7", "9"], "'<5'"),
         (["1", "n.d.", "3"], "'n.d.'"),
         (["1,234", "2,500"], "'1,234'"),
+        ([f"{n} kg" for n in range(60, 80)], "'60 kg'"),
+        (["120/80", "135/85", "120/80"], "'120/80'"),
         ([1, np.inf], "infinite in data row 2"),
     ],
 )
@@ -88,6 +90,27 @@ def test_what_must_not_be_learned_from_is_left_out(name, cells, reason):
         assert Preparation.learn(table).feature_names == ["uric_acid"]
 
 
+def test_numbers_among_categories_are_said():
+    with pytest.warns(DataNotice, match="numbers beside 'A', 'B'"):
+        assert list(features(["0", "A", "B", "A"])) == ["c = 0", "c = A", "c = B"]
+
+
+@pytest.mark.parametrize(
+    ("trained", "near", "far"),
+    [
+        ([70, 200], [40, 330], [5.5, 0, -1, 331]),
+        ([0, 70, 200], [0, 40], [5.5, 401]),
+        ([0.01, 50], [0, 0.001, 90], [-1, 101]),
+        ([-3, 3], [-9, 0.001, 9], [-10, 10]),
+    ],
+)
+def test_values_far_outside_the_training_range_are_said(trained, near, far):
+    preparation = Preparation.learn(pd.DataFrame({"c": trained}))
+    rows = ", ".join(str(len(near) + n + 1) for n in range(len(far)))
+    with pytest.warns(DataNotice, match=rf"'c' is far outside.*\(data rows {rows}\)"):
+        assert preparation.transform(pd.DataFrame({"c": near + far}))[:, 0].tolist() == near + far
+
+
 def test_limits_and_repeated_names():
     with pytest.raises(EvomedError, match="1,001 categories"):
         features(list(range(1001)), categorical=["c"])
@@ -103,7 +126,12 @@ def test_labels():
         "no",
         None,
     ]
-    assert clean_labels(pd.Series(["1", "2.0"])).tolist() == [1, 2]
+    assert clean_labels(pd.Series(["1", "2.0", "3,0"])).tolist() == [1, 2, 3]
+    assert set(clean_labels(pd.Series(["sévère", "sévère", "se\u0301vère", "Sévère."]))) == {
+        "sévère"
+    }
+    with pytest.raises(EvomedError, match=r"recall depends on which of '2', '4'.*--positive"):
+        required_positive(np.array([2, 4]), None, "recall")
     assert positive_class(np.array(["Malignant", "benign"]), None) == 0
     assert positive_class(np.array(["disease", "healthy"]), None) is None
     assert positive_class(np.array([2, 4]), "4") == 1

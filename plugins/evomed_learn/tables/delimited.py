@@ -1,0 +1,121 @@
+"""Text files whose cells are parted by commas, semicolons, tabs, bars or spaces."""
+
+import csv
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import chain, islice
+from typing import IO, Any
+
+import charset_normalizer
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from evomed import EvomedError
+from evomed_learn.tables.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from evomed_learn.tables.source import Source, in_pieces, rows_at_once
+
+# Of two that split the rows equally well, the earlier is less likely to stand inside a cell.
+SEPARATORS = "\t;|,"
+ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
+_NO_TEXT = "it is no table in UTF-8, UTF-16 or Windows-1252; save it as UTF-8 CSV"
+_BLOCK = 2**18
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    file.seek(0)
+    return iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"")
+
+
+def encoding_of(file: IO[bytes]) -> str:
+    """Judged by the first block that is more than ASCII, as the file may not fit in memory."""
+    block = next((block for block in _blocks(file) if not block.isascii()), b"")
+    whole = block + b"\0" * (len(block) % 2)
+    # A table is no prose, so what decodes at all counts for more than what reads well.
+    found = charset_normalizer.from_bytes(whole, threshold=math.inf, cp_isolation=list(ENCODINGS))
+    fitting = {name for match in found for name in match.could_be_from_charset}
+    if not fitting:
+        raise EvomedError(_NO_TEXT)
+    return next(codec for name, codec in ENCODINGS.items() if name in fitting)
+
+
+def delimited(text: IO[str], raw: IO[bytes], header: bool | None) -> Source:
+    lines = list(islice(text, SAMPLE_ROWS))
+    if any("\0" in line for line in lines):
+        raise EvomedError(_NO_TEXT)
+    separator = max(SEPARATORS, key=partial(_regular_rows, lines))
+    if 2 * _regular_rows(lines, separator) < _regular_rows(lines, " "):
+        separator = " "
+    layout = find_layout(_records(chain(lines, text), separator), header)
+    text.seek(0)
+    return Source(
+        layout.names,
+        _pieces(islice(text, layout.start - 1, None), layout, separator),
+        lambda: sum(block.count(b"\n") for block in _blocks(raw)) - layout.start + 1,
+        separator,
+    )
+
+
+def _regular_rows(lines: list[str], separator: str) -> int:
+    """How many rows have the commonest number of cells above one."""
+    widths: Counter[int] = Counter()
+    with suppress(csv.Error):
+        rows = csv.reader((line.rstrip("\r\n ") for line in lines), **_dialect(separator))
+        widths.update(len(row) for row in rows if len(row) > 1)
+    return max(widths.values(), default=0)
+
+
+def _dialect(separator: str) -> dict[str, Any]:
+    return {"delimiter": separator, "skipinitialspace": True}
+
+
+def _records(lines: Iterable[str], separator: str, first: int = 1) -> Iterator[Row]:
+    # Unless it is strict, a stray quote swallows the rows that follow.
+    reader, line = csv.reader(lines, strict=True, **_dialect(separator)), first
+    try:
+        for cells in reader:
+            yield line, cells
+            line = first + reader.line_num
+    except csv.Error as error:
+        raise EvomedError(f"line {line} has a stray quote or an overlong cell: {error}") from error
+
+
+def _pieces(lines: Iterator[str], layout: Layout, separator: str) -> Iterator[list[Any]]:
+    """Arrow splits regular rows far faster. The csv module takes over where they end."""
+    line, width = layout.start, len(layout.names)
+    while block := list(islice(lines, rows_at_once(width))):
+        if (columns := _split_regular(block, width, separator)) is None:
+            rows = layout.fitted(_records(chain(block, lines), separator, line))
+            yield from in_pieces(rows, width)
+            return
+        yield columns
+        line += len(block)
+
+
+def _split_regular(lines: list[str], width: int, separator: str) -> list[Any] | None:
+    """The columns, if each line is one row that is not empty and has `width` cells."""
+    content, names = "".join(lines).encode(), list(map(str, range(width)))
+    if separator == " " or (b'"' in content and (content.count(b'"') % 2 or b' "' in content)):
+        return None
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(content),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(content) + 1, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(delimiter=separator),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if len(table) != len(lines):
+        return None
+    columns, empty = [column.combine_chunks() for column in table.columns], pa.scalar(True)
+    for column in columns:
+        empty = pc.and_(empty, pc.equal(pc.utf8_trim_whitespace(column), ""))
+        if not pc.any(empty).as_py():
+            return columns
+    return None
