@@ -195,6 +195,13 @@ def test_ctrl_c_between_members_combines_those_that_there_are():
     assert sorted(model.members_) == ["F0", "N0"]
 
 
+def test_once_time_is_up_no_member_is_begun_and_a_checkpoint_goes_on(tmp_path):
+    X, y = plane()
+    cut = small(max_time=0, checkpoint=tmp_path / "journal").fit(X, y)
+    assert set(cut.logbook_.select("stage")) == {"network 1", "combination"}
+    assert small(checkpoint=tmp_path / "journal").fit(X, y).model_ == small().fit(X, y).model_
+
+
 def test_a_saved_ensemble_still_loads():
     X, _ = patients(4, seed=3)
     probabilities = evomed_learn.load(SAVED).predict_proba(X)[:, 1]

@@ -53,7 +53,7 @@ class Workshop:
     def build(self, orders: Sequence[Order], search: Search, spreader: Any = None) -> list[Member]:
         """Build the members through a `map` plugin, by default the usual one, and record them.
 
-        After Ctrl-C, those that there are. Each is named after its kind: N, F or S.
+        After Ctrl-C or once time is up, those that there are. Each is named N, F or S, by kind.
         """
         spreader, n_jobs = spreader or map_plugin(search.n_jobs), count_jobs(search.n_jobs)
         own, deadline = replace(search, n_jobs=None, verbose=False), None
@@ -61,7 +61,7 @@ class Workshop:
             left = (1 - TIME_TO_COMBINE) * (search.started + search.max_time - time.monotonic())
             workers = getattr(spreader, "workers", None) or n_jobs
             own.max_time, deadline = left / -(-len(orders) // workers), time.time() + left
-        shared = self, own, deadline, search.verbose
+        shared = self, own, deadline, search.verbose, orders[0].name
         try:
             done = call(
                 spreader, "map", function=_build, shared=shared, tasks=orders, n_jobs=n_jobs
@@ -71,6 +71,11 @@ class Workshop:
             if not (done := [each for each in done if isinstance(each, _Built)]):
                 raise
             search.stop_reasons.append("interrupted")
+        if None in done:
+            done = [each for each in done if each]
+            search.stop_reasons.append("time")
+            # The journal cannot tell that what follows was built on part of the pool.
+            search.checkpoint = None
         for built in done:
             stages = groupby(built.logbook, lambda row: row.pop("stage"))
             for (stage, rows), reason in zip(stages, built.stop_reasons, strict=False):
@@ -100,8 +105,10 @@ class Workshop:
         return Member("F", formula=formula)
 
 
-def _build(shared: tuple[Workshop, Search, float | None, bool], order: Order) -> _Built:
-    workshop, common, deadline, verbose = shared
+def _build(shared: tuple[Workshop, Search, float | None, bool, str], order: Order) -> _Built | None:
+    workshop, common, deadline, verbose, first = shared
+    if deadline is not None and time.time() > deadline and order.name != first:
+        return None
     search = replace(
         common,
         seed=int(common.rng(order.name).integers(2**63)),

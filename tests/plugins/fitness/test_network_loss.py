@@ -89,6 +89,17 @@ def test_the_cost_holds_both_penalties():
     assert costs(loss, text)[0] == pytest.approx(expected, abs=1e-4)
 
 
+def test_among_many_inputs_each_must_earn_more():
+    X, y = rows(3)
+    trees = Trees(network_primitives(250))
+    genes = trees.encode([gp.PrimitiveTree.from_string("beside(x0, x1)", trees.primitives)])
+    wide = NetworkLoss(np.pad(X, ((0, 0), (0, 247))), y, n_classes=3, size_penalty=3)
+    algorithm = evomed.Algorithm([trees, SelfConfiguring.for_trees(), wide], 10)
+    narrow = costs(NetworkLoss(X, y, n_classes=3, size_penalty=3), "beside(x0, x1)")
+    cost = algorithm.evaluate(genes, np.zeros(1, np.uint64)).cost[0]
+    assert cost - narrow == pytest.approx(2 * np.log(10) / len(y), abs=1e-5)
+
+
 def test_a_weight_of_two_is_the_row_twice():
     X, y = rows(2)
     counts = np.arange(len(y)) % 3

@@ -45,7 +45,7 @@ class NetworkLoss(DataFitness):
         Half of this times the sum of squared weights is added to the rows' total loss.
     size_penalty : float
         This is added to that total for each weight and bias. An input that feeds the outputs
-        directly counts a quarter.
+        directly counts a quarter. Beyond 25 inputs, a connection from one counts for more.
     seed : int
         For first weights.
     dear : bool

@@ -5,7 +5,7 @@ the activations, and a stand-in slope serves it as well as a true one.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,6 +36,8 @@ LEAST_ERROR = 1e-8
 # What an input that feeds the outputs directly counts for, however many outputs there are.
 # The ridge tames such weights; it is the choice among neurons that fits noise.
 DIRECT_SIZE = 0.25
+# Among more inputs than this, some help by chance, so a connection from one counts for more.
+FEW_INPUTS = 25
 
 # A neuron has three blocks: its values, their slopes, and the loss's slopes by those values.
 SLOPE, BLAME, NEURON_BYTES = BYTES, 2 * BYTES, 3 * BYTES
@@ -190,6 +192,18 @@ def _descend(edges: Array, partials: Array, factor: float, improved: bool) -> No
         edge.weight -= edge.slope * edge.step
 
 
+@helper
+def _size(edges: Array, last: Any, n_inputs: int, settings: Settings) -> float:
+    from_inputs = direct = 0
+    for index in range(len(edges)):
+        reads_input = edges[index].in_data != 0 and edges[index].address != ONES * BYTES
+        from_inputs += reads_input
+        direct += reads_input and index >= signed(last.first)
+    repeats = direct * (settings.n_outputs - 1)
+    for_choice = max(0.0, math.log(n_inputs / FEW_INPUTS) / 3) * (from_inputs - repeats)
+    return len(edges) - repeats - direct * (1 - DIRECT_SIZE) + for_choice
+
+
 @kernel
 def train_networks(
     codes: Array,
@@ -207,9 +221,10 @@ def train_networks(
     Gives its size as the penalty counts it, and its loss a row: on the `judging` blocks if
     there are any, and else on its own with the ridge penalty.
     """
+    n_inputs = blocks.shape[1] - FIRST_INPUT
     for row in range(len(losses)):
         wiring = codes[starts[row] : starts[row + 1]]
-        count = _lay_out(wiring, blocks.shape[1] - FIRST_INPUT, settings, work)
+        count = _lay_out(wiring, n_inputs, settings, work)
         edges = work.edges[: signed(work.units[count - 1].end)]
         for index in range(len(edges)):
             if len(first_weights):
@@ -233,7 +248,4 @@ def train_networks(
             edge.weight = edge.best
         if len(judging):
             best = _per_row(_sweep(judging, count, settings, work), settings.n_classes)
-        direct = 0
-        for edge in edges[signed(work.units[count - 1].first) + 1 :]:
-            direct += edge.in_data != 0
-        losses[row], sizes[row] = best, len(edges) + direct * (DIRECT_SIZE - settings.n_outputs)
+        losses[row], sizes[row] = best, _size(edges, work.units[count - 1], n_inputs, settings)
