@@ -54,7 +54,7 @@ def fit_recipe(X, y, seed, population, generations, max_length=None):
     from evomed_plugins.representations.formulas.expression import compute
 
     primitives = ep.primitive_set(X.shape[1], FUNCTIONS, weighted=False, constants=(-5, 5))
-    trees = ep.Trees(primitives, 17, max_length or 64, initial_length=min(20, max_length or 64))
+    trees = ep.Trees(primitives, 17, max_length, initial_length=min(20, max_length))
     plugins = [trees, ep.SelfConfiguring.for_trees(), ep.MeanSquaredError(X, y)]
     budget = {"population_size": population, "max_evaluations": generations * population}
     result = evomed.evolve(plugins, seed=seed, **budget)
@@ -73,7 +73,7 @@ def measure(fit, number, seed, population, generations, max_length=None):
 
 
 def measure_all(fit, options, caps=None):
-    measure(fit, 15, 0, 200, 5)
+    measure(fit, 15, 0, 200, 5, 30)
     cases = [(number, seed) for seed in range(options.seeds) for number in options.functions]
     for position, case in enumerate(cases):
         yield measure(fit, *case, options.population, options.generations, caps and caps[position])
@@ -88,20 +88,19 @@ def compare(options):
     lines = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()
     theirs = [json.loads(line) for line in lines]
     # Our trees fill about half of their cap.
-    caps = (
-        [max(15, round(2.2 * row["size"])) for row in theirs] if options.task == "speed" else None
-    )
+    caps = [max(15, round(2.2 * row["size"])) for row in theirs]
     results = {
         "thefittest": theirs,
-        "recipe": list(measure_all(fit_recipe, options, caps)),
-        "estimator": list(measure_all(fit_estimator, options, caps)),
+        "recipe, like sizes": list(measure_all(fit_recipe, options, caps)),
+        "estimator, like sizes": list(measure_all(fit_estimator, options, caps)),
+        "estimator, own size": list(measure_all(fit_estimator, options)),
     }
     for name, rows in results.items():
         rate, size, error = (np.array([r[key] for r in rows]) for key in ("rate", "size", "error"))
         peer_error = np.array([row["error"] for row in theirs])
         ahead, behind = error < peer_error - 1e-6, error > peer_error + 1e-6
         print(
-            f"{name:10} {1 / np.mean(1 / rate):8,.0f} evaluations/s, {size.mean():.0f} nodes, "
+            f"{name:22} {1 / np.mean(1 / rate):8,.0f} evaluations/s, {size.mean():.0f} nodes, "
             f"test error: median {np.median(error):.3f}, "
             f"geometric mean {np.exp(np.log(error.clip(1e-3)).mean()):.3f}, "
             f"better in {ahead.sum()} and worse in {behind.sum()} of {len(rows)} runs"
@@ -134,7 +133,7 @@ def default_fit(options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=["speed", "error", "default", "peer"])
+    parser.add_argument("task", choices=["compare", "default", "peer"])
     parser.add_argument("--python")
     parser.add_argument("--data", type=Path)
     parser.add_argument("--functions", type=int, nargs="+", default=list(PROBLEMS))
