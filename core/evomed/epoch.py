@@ -27,6 +27,7 @@ class Epoch:
     records: list[dict[str, Any]] = field(default_factory=list)
     best: Batch = field(default_factory=Batch)
     stop_reason: str | None = None
+    seconds: float = 0
 
 
 class _Spent(Exception):
@@ -35,7 +36,7 @@ class _Spent(Exception):
 
 def advance(algorithm: Algorithm, epoch: Epoch) -> Epoch:
     """Evolve the epoch's deme, or give it its first population."""
-    deme = epoch.deme
+    deme, began = epoch.deme, time.monotonic()
     step = _generation if len(deme.population) else _populate
     for _ in range(epoch.generations):
         before = deme.evaluations
@@ -50,6 +51,7 @@ def advance(algorithm: Algorithm, epoch: Epoch) -> Epoch:
                 epoch.records.append(_record(algorithm, deme, deme.evaluations - before))
         if deme.stalled or epoch.stop_reason:
             break
+    epoch.seconds = time.monotonic() - began
     return epoch
 
 

@@ -104,24 +104,36 @@ def _advance(run: Run, demes: list[Deme], generations: int) -> None:
         Epoch(deme, generations, share, deadline, pace)
         for deme, share in zip(demes, shares, strict=True)
     ]
+    order, done = _longest_first(run, len(epochs)), []
     try:
-        epochs = algorithm.map(advance, epochs)
+        done = algorithm.map(advance, [epochs[position] for position in order])
     except Interrupted as interrupt:
         # A simple map plugin lets one task's interruption through as it is.
         if isinstance(interrupt.so_far, list):
-            epochs = [cut or epoch for cut, epoch in zip(interrupt.so_far, epochs, strict=True)]
+            done = interrupt.so_far
         raise
     finally:
         # A worker hands back a copy of its deme.
+        for position, epoch in zip(order, done, strict=False):
+            epochs[position] = epoch or epochs[position]
         advanced = {deme: epoch.deme for deme, epoch in zip(demes, epochs, strict=True)}
         run.demes = [advanced.get(deme, deme) for deme in run.demes]
         run.account_for(epochs)
     run.scratch["seconds_per_child"] = max(epoch.seconds_per_child for epoch in epochs)
+    run.scratch["epoch_seconds"] = [epoch.seconds for epoch in epochs]
     # A deme that has spent its share ends nothing while the others have left some of theirs.
     if run.evaluations >= (algorithm.max_evaluations or math.inf):
         run.stop_reason = "evaluations" if any(e.stop_reason for e in epochs) else None
     elif any(epoch.stop_reason == "time" for epoch in epochs):
         run.stop_reason = "time"
+
+
+def _longest_first(run: Run, count: int) -> list[int]:
+    """The order in which to hand out demes, so that workers end at about the same time."""
+    seconds = run.scratch.get("epoch_seconds", ())
+    if run.algorithm.workers == 1 or len(seconds) != count:
+        return list(range(count))
+    return sorted(range(count), key=seconds.__getitem__, reverse=True)
 
 
 def _migration_is_due(run: Run) -> bool:

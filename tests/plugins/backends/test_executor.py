@@ -8,7 +8,7 @@ import pytest
 
 import evomed_plugins as ep
 from cluster_hosts import wait_for
-from evomed import EvomedError, Interrupted, evolve, map_plugin
+from evomed import EvomedError, Interrupted, evolve, hookimpl, map_plugin
 from toy_problems import GA, bits, outcome
 
 
@@ -66,3 +66,23 @@ def test_errors_and_interrupts_come_back():
 def test_bad_settings_are_refused(executor, workers):
     with pytest.raises(EvomedError, match="must be a"):
         ep.ExecutorPool(executor, workers)
+
+
+def test_demes_that_took_longest_are_handed_out_first():
+    orders = []
+
+    class Timing:
+        workers = 2
+
+        @hookimpl
+        def evomed_map(self, function, shared, tasks):
+            orders.append([epoch.deme.size for epoch in tasks])
+            done = [function(shared, task) for task in tasks]
+            for epoch in done:
+                epoch.seconds = -epoch.deme.size
+            return done
+
+    plugins, limits = [*bits(), *GA, ep.Ring(2, interval=1)], {"population_size": 21, "seed": 0}
+    spread = evolve([*plugins, Timing()], max_generations=2, **limits)
+    assert orders == [[11, 10], [10, 11], [10, 11]]
+    assert outcome(spread) == outcome(evolve(plugins, max_generations=2, **limits))
