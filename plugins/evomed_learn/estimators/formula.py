@@ -21,6 +21,7 @@ from evomed_learn.risk import choosing, shapes, text
 from evomed_learn.risk.grammar import find_functions
 from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.model import RiskModel
+from evomed_learn.risk.paths import NOTHING
 from evomed_learn.risk.rounds import Rounds, held_rows
 from evomed_learn.risk.terms import take_apart, values_of
 from evomed_learn.tables.labels import required_positive
@@ -238,10 +239,10 @@ class FormulaClassifier(FormulaMixin, EvolvedClassifier):
         search: Search,
     ) -> RiskModel:
         trials, unseen = choosing.try_settings(final, folds, held)
-        front = choosing.front_of(trials)
-        best = choosing.choose(front, self.max_terms)
+        best = choosing.choose(trials, self.max_terms)
         if best.n_terms and not choosing.is_evidence(best, unseen, final, search.rng("evidence")):
-            best = front[0]
+            best = trials[NOTHING]
+        front = choosing.front_of(trials, best)
         given = final, values_of(final.terms, final.training.X), unseen, order, self.sensitivity
         candidates = tuple(choosing.finish(trial, *given) for trial in front)
         return RiskModel.of(candidates[front.index(best)], candidates, order)

@@ -1,7 +1,7 @@
 """Judging each setting out of fold, and turning the best into rounded formulas."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +10,7 @@ from evomed.batch import Array
 from evomed_learn.formula_model import Formula
 from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.model import Candidate, Validation
-from evomed_learn.risk.paths import NOTHING, Setting, models_of
+from evomed_learn.risk.paths import NOTHING, USUAL, Setting, models_of
 from evomed_learn.risk.regression import recalibrate
 from evomed_learn.risk.terms import add_up, values_of
 from evomed_learn.tables.training import Training
@@ -18,19 +18,24 @@ from evomed_plugins.fitness.log_loss import indicators, surprise
 
 DIGITS = 3
 # What a term must save to be worth reading: in nats, and as a share of the loss.
-TERM_PRICE, TERM_SHARE = 0.25, 0.002
+TERM_PRICE, TERM_SHARE = 0.05, 0.0015
+# Past so many terms a score, a formula is hard to take in, and each costs this much more.
+EASY_TERMS, LONG_PRICE = 12, 0.75
+# Inner folds are noisy, so a setting must beat the usual one by so many standard errors.
+CAUTION = 1.0
 # The ridge that holds a calibration slope at 1, and the least that it may be.
 SLOPE_STIFFNESS, LEAST_SLOPE = 6.0, 0.2
 RIGID = 1e12
 # An out-of-fold association of so many standard errors needs no other evidence.
 CLEAR = 4.0
-SHUFFLES, SIGNIFICANCE = 999, 0.015
+SHUFFLES, SIGNIFICANCE = 999, 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
     """One setting: its model of all rows, and its folds' calibrated scores of their held rows.
 
+    `error` is the standard error of the difference between its loss and the usual setting's.
     Without folds there are no scores, and the loss is Akaike's estimate.
     """
 
@@ -38,10 +43,15 @@ class Trial:
     loss: float
     slope: float = 1.0
     scores: Array | None = None
+    error: float = 0.0
 
     @property
     def n_terms(self) -> int:
         return int(np.count_nonzero(self.coefficients[1:]))
+
+    @property
+    def cautious_loss(self) -> float:
+        return self.loss + CAUTION * self.error
 
 
 def try_settings(
@@ -59,7 +69,7 @@ def try_settings(
         values = np.nan_to_num(values_of(fold.terms, whole.X[rows])).clip(-1e100, 1e100)
         for setting, model in models_of(fold, linear_too).items():
             parts[setting].append(model[0] + values @ model[1:])
-    trials = {}
+    trials, losses = {}, {}
     for setting, model in models.items():
         scores = np.vstack(parts[setting]).clip(-100, 100)
         if not model[1:].any():
@@ -69,8 +79,11 @@ def try_settings(
             slope = LEAST_SLOPE
             _, shift = recalibrate(slope * scores, targets, unseen.weights, RIGID)
         scores = slope * scores + shift
-        loss = float(unseen.weights @ surprise(scores, targets))
-        trials[setting] = Trial(model, loss, slope, scores)
+        losses[setting] = np.bincount(unseen.groups, unseen.weights * surprise(scores, targets))
+        trials[setting] = Trial(model, float(losses[setting].sum()), slope, scores)
+    for setting, trial in trials.items():
+        excess = losses[setting] - losses[USUAL]
+        trials[setting] = replace(trial, error=float(excess.std() * math.sqrt(len(excess))))
     return trials, unseen
 
 
@@ -83,20 +96,28 @@ def _without_folds(final: Growth, models: dict[Setting, Array]) -> dict[Setting,
     return trials
 
 
-def front_of(trials: dict[Setting, Trial]) -> list[Trial]:
-    """From the constant up, each trial that beats all shorter ones."""
-    front = [trials[NOTHING]]
-    for trial in sorted(trials.values(), key=lambda each: (each.n_terms, each.loss)):
-        if trial.n_terms > front[-1].n_terms and trial.loss < front[-1].loss:
+def choose(trials: dict[Setting, Trial], max_terms: int | None) -> Trial:
+    """The trial with terms whose loss and length are the best bargain."""
+    n_scores = trials[NOTHING].coefficients.shape[1]
+    price = TERM_PRICE + TERM_SHARE * min(trial.loss for trial in trials.values()) / n_scores
+
+    def cost(trial: Trial) -> float:
+        beyond = max(0, trial.n_terms - EASY_TERMS * n_scores)
+        return trial.cautious_loss + price * trial.n_terms + LONG_PRICE * beyond
+
+    allowed = (each for each in trials.values() if 0 < each.n_terms <= (max_terms or math.inf))
+    return min(allowed, key=cost, default=trials[NOTHING])
+
+
+def front_of(trials: dict[Setting, Trial], chosen: Trial) -> list[Trial]:
+    """From the constant up, each length's best trial if it beats all shorter ones, or is chosen."""
+    ranked = sorted(trials.values(), key=lambda each: -each.cautious_loss)
+    by_length = {each.n_terms: each for each in (*ranked, trials[NOTHING], chosen)}
+    front: list[Trial] = []
+    for _, trial in sorted(by_length.items()):
+        if trial is chosen or all(trial.loss < shorter.loss for shorter in front):
             front.append(trial)
     return front
-
-
-def choose(front: list[Trial], max_terms: int | None) -> Trial:
-    price = TERM_PRICE + TERM_SHARE * front[-1].loss
-    price /= math.sqrt(front[0].coefficients.shape[1])
-    allowed = (each for each in front if max_terms is None or each.n_terms <= max_terms)
-    return min(allowed, key=lambda each: each.loss + price * each.n_terms)
 
 
 def is_evidence(best: Trial, unseen: Training, final: Growth, rng: np.random.Generator) -> bool:

@@ -17,6 +17,8 @@ RIDGE_PER_LASSO = 2.0
 
 Setting = tuple[str, float]
 NOTHING: Setting = ("pruned", 0)
+# What does best over many tables when nothing else is known.
+USUAL: Setting = ("shrunk", 0.45)
 
 
 def models_of(growth: Growth, linear_too: bool) -> dict[Setting, Array]:

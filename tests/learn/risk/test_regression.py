@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+
+from evomed_learn.risk.regression import Design, recalibrate
+from evomed_plugins.fitness.log_loss import chances, indicators
+
+
+def problem(n_classes, rows=400, columns=5):
+    rng = np.random.default_rng(n_classes)
+    X = rng.normal(size=(rows, columns))
+    scores = X[:, :3] @ rng.normal(size=(3, n_classes))
+    y = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    return X * 7 + 100, y, rng.integers(1, 3, rows).astype(float)
+
+
+@pytest.mark.filterwarnings("ignore:.*penalty")
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize(("lasso", "columns"), [(0, 5), (12, 5), (12, 80)])
+def test_the_fit_is_scikit_learns_elastic_net(n_classes, lasso, columns):
+    X, y, weights = problem(n_classes, columns=columns)
+    design, ridge = Design.empty(indicators(y, n_classes), weights).extended(X), 5.0
+    fitted = design.in_units(design.fit(design.base_rates(), ridge, lasso))
+    mean = np.average(X, 0, weights)
+    scaled = (X - mean) / np.sqrt(np.average((X - mean) ** 2, 0, weights))
+    settings = {"C": 1 / (ridge + lasso), "l1_ratio": lasso / (ridge + lasso), "tol": 1e-5}
+    if "penalty" in (known := LogisticRegression().get_params()) and known["penalty"] == "l2":
+        settings["penalty"] = "elasticnet"
+    theirs = LogisticRegression(solver="saga", max_iter=500, random_state=0, **settings)
+    expected = theirs.fit(scaled, y, weights).predict_proba(scaled)[:, int(n_classes == 2) :]
+    np.testing.assert_allclose(chances(fitted[0] + X @ fitted[1:]), expected, atol=0.005)
+
+
+def test_a_barred_or_constant_term_stays_at_zero():
+    X, y, weights = problem(2)
+    X[:, 4] = 0.1
+    design = Design.empty(indicators(y, 2), weights).extended(X)
+    barred = np.array([[0], [np.inf], [0], [0], [0], [0]])
+    fitted = design.fit(np.ones((6, 1)) * [[1], [1], [1], [1], [1], [0]], 1.0, barred)
+    assert (fitted[:, 0] != 0).tolist() == [True, False, True, True, True, False]
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_recalibration_undoes_a_known_distortion(n_classes):
+    rng = np.random.default_rng(0)
+    true = rng.normal(size=(20_000, n_classes))
+    y = (true + rng.gumbel(size=true.shape)).argmax(axis=1)
+    expected = softmax(true, axis=1)[:, int(n_classes == 2) :]
+    distorted = 2.5 * (np.diff(true) if n_classes == 2 else true)
+    distorted[:, 0] += 3
+    slope, shift = recalibrate(distorted, indicators(y, n_classes), np.ones(len(y)), 1.0)
+    assert slope == pytest.approx(0.4, abs=0.02)
+    np.testing.assert_allclose(chances(slope * distorted + shift), expected, atol=0.025)

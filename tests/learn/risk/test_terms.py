@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evomed import Algorithm, Deme
+from evomed_learn.risk.choosing import threshold_for
+from evomed_learn.risk.grammar import FUNCTIONS, TermSpace, find_functions
+from evomed_learn.risk.paths import MOST_TERMS_A_SCORE
+from evomed_learn.risk.terms import add_up, take_apart, to_term, values_of
+from evomed_learn.risk.text import sum_text
+from evomed_plugins import ElitistReplacement, LogLoss, Tournament, parse_formula, to_expression
+from evomed_plugins.representations.formulas.expression import compute
+
+NAMES = ["age", "BMI (kg/m2)", "change", "dose", "smoker"]
+
+
+def random_terms(seed, count, functions=FUNCTIONS):
+    rng = np.random.default_rng(seed)
+    columns = rng.normal(60, 9, 300), rng.lognormal(3, 0.3, 300), rng.normal(0, 1e-4, 300)
+    X = np.column_stack([*columns, rng.exponential(500, 300).round(-2), rng.random(300) < 0.4])
+    space = TermSpace(X, np.arange(5), find_functions(functions), 6, 11)
+    algorithm = Algorithm([space.trees, Tournament(), ElitistReplacement(), LogLoss()], count)
+    return X, space, space.trees.evomed_populate(count, Deme(count, rng), algorithm)
+
+
+@pytest.mark.parametrize("functions", [FUNCTIONS, ("mul", "square", "max")])
+def test_a_term_in_the_users_units_has_the_shape_of_its_tree(functions):
+    X, space, trees = random_terms(0, 400, functions)
+    searched = values_of([to_expression(space.trees, genes) for genes in trees], space.inputs(X))
+    printed = values_of([to_term(space, genes) for genes in trees], X)
+    varying = np.ptp(searched, axis=0) > 1e-9
+    pairs = zip(searched.T[varying], printed.T[varying], strict=True)
+    assert varying.sum() > 250
+    assert min(np.corrcoef(a, b)[0, 1] for a, b in pairs) > 0.99
+
+
+def test_the_longest_sum_reads_back_from_its_lines():
+    X, space, trees = random_terms(1, MOST_TERMS_A_SCORE)
+    terms = [to_term(space, genes) for genes in trees]
+    coefficients = np.random.default_rng(0).normal(size=len(terms)).round(3)
+    total = add_up(-1.5, terms, coefficients)
+    text = sum_text(total, NAMES)
+    assert len(text.splitlines()) - 1 == len(take_apart(total)[1]) == np.count_nonzero(coefficients)
+    np.testing.assert_array_equal(compute(parse_formula(text, NAMES), X), compute(total, X))
+    np.testing.assert_allclose(compute(total, X), values_of(terms, X) @ coefficients - 1.5)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    st.lists(st.tuples(st.floats(-30, 30), st.integers(1, 5)), min_size=1, max_size=30),
+    st.floats(0.01, 1),
+)
+def test_a_threshold_finds_the_share_asked_for_and_no_case_more(cases, sensitivity):
+    scores, weights = np.array(cases).T
+    found = scores >= threshold_for(sensitivity, scores, weights)
+    assert np.average(found, weights=weights) >= sensitivity - 1e-9
+    assert np.average(scores > scores[found].min(), weights=weights) < sensitivity
