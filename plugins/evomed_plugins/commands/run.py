@@ -17,11 +17,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def services(arguments: Namespace) -> list[object]:
     """The plugins that the options ask for. One that owns `map` replaces the recipe's."""
-    from evomed_plugins import Checkpoint, Progress
+    from evomed_plugins import Checkpoint, Progress, ScoopPool
 
     plugins: list[object] = [Progress()]
     if arguments.checkpoint is not None:
         plugins.append(Checkpoint(arguments.checkpoint))
+    if arguments.workers is not None or arguments.hosts is not None:
+        plugins.append(ScoopPool())
     return plugins
 
 

@@ -85,7 +85,8 @@ def test_a_recipe_gives_the_serial_result_and_idle_workers_are_mentioned(tmp_pat
         out, err = capsys.readouterr()
         return json.loads(out), "the workers got no task" in err
 
-    assert run(ISLANDS, "--workers", "2") == (run(ISLANDS)[0], False)
+    own_map = ISLANDS.replace('"one-max"', '"one-max", "local-cores"')
+    assert run(own_map, "--workers", "2") == (run(ISLANDS)[0], False)
     assert run(ISLANDS.partition('{ name = "ring"')[0] + "]", "--workers", "2")[1]
 
 
