@@ -106,7 +106,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--results", type=Path, required=True)
-    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=VARIANTS)
+    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     options = parser.parse_args()
     options.results.touch()
     rows = [json.loads(line) for line in options.results.read_text().splitlines()]
@@ -116,7 +116,8 @@ def main():
             if (run, number, variant) not in done:
                 rows.append(one_run(variant, number, run))
                 print(json.dumps(rows[-1]), file=file, flush=True)
-    report(pd.DataFrame(rows))
+    runs = pd.DataFrame(rows)
+    report(runs[(runs["run"] < options.runs) & runs["variant"].isin(options.variants)].copy())
 
 
 if __name__ == "__main__":
