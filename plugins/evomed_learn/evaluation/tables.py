@@ -9,7 +9,7 @@ from evomed_learn.evaluation.result import Evaluation
 from evomed_learn.evaluation.subgroups import FEWEST_PATIENTS
 
 UNDEFINED = "n/a"
-_SHORT = {"ppv": "PPV", "npv": "NPV"}
+_SHORT = {"ppv": "PPV"}
 
 
 class Cell(NamedTuple):
@@ -53,7 +53,7 @@ def meaning(evaluation: Evaluation) -> str:
             "classes, each against the rest."
         )
     rest = ", against all others" * (len(evaluation.labels) > 2)
-    return f"The positive class is {evaluation.labels[evaluation.positive]}{rest}."
+    return f"The positive class is '{evaluation.labels[evaluation.positive]}'{rest}."
 
 
 def performance(evaluation: Evaluation) -> Table:
@@ -97,7 +97,7 @@ def confusion(evaluation: Evaluation) -> Table:
     caption = f"Rows by true class (down) and the model's prediction (across). {source(evaluation)}"
     if len(scores.predictions.folds) > 1:
         caption += " Counts are means over the repeats."
-    header = labels
+    header = [f"predicted {label}" for label in labels]
     if len(labels) > 3:
         header = [str(number + 1) for number in range(len(labels))]
         labels = [f"{number}. {label}" for number, label in zip(header, labels, strict=True)]
@@ -106,7 +106,7 @@ def confusion(evaluation: Evaluation) -> Table:
 
 
 def by_class(evaluation: Evaluation) -> Table | None:
-    names = "auc", "sensitivity", "specificity", "ppv", "npv", "calibration_slope"
+    names = "auc", "sensitivity", "specificity", "ppv", "calibration_slope", "calibration_intercept"
     rows = [
         (str(evaluation.labels[number]), _cells(figures, names))
         for number, figures in evaluation.scores["model"].by_class.items()

@@ -1,16 +1,22 @@
 """A formula as a tree to draw, and a formula model in Graphviz's language."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from evomed_learn.export.equations import terms_of
 from evomed_learn.export.text import rule_lines, score_names
 from evomed_learn.formula_model import FormulaModel
 from evomed_learn.tables.preparation import Feature, Preparation
-from evomed_plugins.representations.formulas.expression import Apply, Constant, Expression
+from evomed_plugins.representations.formulas.expression import Apply, Constant, Expression, Input
 from evomed_plugins.representations.formulas.printing import write
 
 _SIGNS = {"mul": "×", "div": "÷", "neg": "−", "lt": "<", "gt": ">", "eq": "=", "pow": "power"}
-_ROLES = {"if": ("", "then", "else")}
+_ROLES: dict[str, tuple[str, ...]] = {
+    "if": ("", "then", "else"),
+    "div": ("", "by"),
+    "pow": ("", "to"),
+}
+_ROLES |= dict.fromkeys(["lt", "gt"], ("", "than"))
 _STYLES = {
     "function": "shape=ellipse",
     "input": 'shape=box, style=filled, fillcolor="#dbe9f6"',
@@ -38,12 +44,17 @@ def outline(expression: Expression, features: list[Feature]) -> Node:
             label = write(part, names, {}).replace("*", " × ", part.weight != 1)
             return Node(label, "input", role=role)
         if len(terms := terms_of(part)) > 1:
-            added = tuple(node(term, "minus" * minus) for minus, term in terms)
+            added = tuple(subtracted(term) if minus else node(term) for minus, term in terms)
             return Node("+", "function", added, role)
         name = part.function.name
         roles = _ROLES.get(name, [""] * len(part.arguments))
         label = _SIGNS.get(name, name) if part.function.meaning else name
         return Node(label, "function", tuple(map(node, part.arguments, roles)), role)
+
+    def subtracted(term: Expression) -> Node:
+        if isinstance(term, Input) and term.weight != 1:
+            return node(replace(term, weight=-term.weight))
+        return node(term, "minus")
 
     return node(expression)
 

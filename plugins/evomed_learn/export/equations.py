@@ -16,7 +16,7 @@ from evomed_plugins.representations.formulas.expression import (
     fold,
     nodes_of,
 )
-from evomed_plugins.representations.formulas.functions import Function, add, sub
+from evomed_plugins.representations.formulas.functions import Function, add, if_, sub
 from evomed_plugins.representations.formulas.printing import PRODUCT
 
 # A part that would make a term wider or higher than this gets a name and an equation of its own.
@@ -58,7 +58,7 @@ class Equations(NamedTuple):
     decision: list[Equation]
     guards: list[list[Equation]]
     blanks: list[Equation]
-    has_categories: bool
+    has_indicators: bool
 
 
 def equations(
@@ -81,7 +81,7 @@ def equations(
             _equation(m.words(name), m.words(fill) if isinstance(fill, str) else m.piece(fill))
             for name, fill in columns.items()
         ],
-        any(features[index].category is not None for index in model.inputs),
+        setter.has_indicators,
     )
 
 
@@ -103,6 +103,7 @@ class _Setter:
     features: list[Feature]
     equations: list[Equation] = field(default_factory=list)
     n_parts: int = 0
+    has_indicators: bool = False
 
     def add(self, left: Piece, expression: Expression) -> None:
         place = len(self.equations)
@@ -117,16 +118,22 @@ class _Setter:
         feature = self.features[node.index]
         made = self.m.words(feature.name, "name")
         if feature.category is not None:
-            made = self.m.form("indicator", made, binding=WORD)
+            made = self._indicator(made)
         if node.offset:
             made -= node.offset
         return made if node.weight == 1 else self.m.piece(node.weight) * made
 
+    def _indicator(self, statement: Piece) -> Piece:
+        self.has_indicators = True
+        return self.m.form("indicator", statement, binding=WORD)
+
     def _apply(self, function: Function, *given: Piece) -> Piece:
         arguments = list(given)
         while True:
-            if function.meaning:
-                made: Piece = _SHORT.get(function.name, function.meaning)(self.m, *arguments)
+            if function is if_ and arguments[2] == self.m.piece(0):
+                made: Piece = arguments[1] * self._indicator(arguments[0])
+            elif function.meaning:
+                made = _SHORT.get(function.name, function.meaning)(self.m, *arguments)
             else:
                 made = self.m.call(function.name, *arguments)
             too_high = made.height > HIGHEST
@@ -178,7 +185,7 @@ def _probabilities(
     m: TypesetMaths, calibration: Calibration, scores: list[Piece], classes: list[Any]
 ) -> list[Equation]:
     def chance(label: Piece, numerator: Piece, denominator: Piece) -> Equation:
-        left = m.form("beside", m.symbol("P"), label.bracketed())
+        left = m.form("of", m.symbol("P"), label.bracketed())
         return _equation(left, m.form("fraction", numerator, denominator))
 
     def of_class(name: str, label: Piece) -> Piece:

@@ -42,6 +42,7 @@ LATEX = Notation(
         "below": "$0_{$1}",
         "power": "{$0}^{$1}",
         "beside": "$0 $1",
+        "of": r"$0\mathopen{}$1",
         "comma": "$0, $1",
         "plus": "+ $0",
         "minus": "- $0",
@@ -74,7 +75,7 @@ def latex_text(model: FormulaModel, preparation: Preparation, classes: list[Any]
         r"% A model evolved by evomed. It needs \usepackage{amsmath}.",
         _aligned([_row(each) for each in parts.formulas + parts.decision]),
     ]
-    if parts.has_categories:
+    if parts.has_indicators:
         lines.append("A statement in square brackets counts as 1 if it is true, and else as 0.")
     if parts.blanks:
         listed = ",\n".join(f"${each.left}$: ${each.right[0]}$" for each in parts.blanks)
@@ -83,7 +84,7 @@ def latex_text(model: FormulaModel, preparation: Preparation, classes: list[Any]
         rows = []
         for short, *pieces in parts.guards:
             rows += [_row(short, r"\text{ stands for }"), *map(_row, pieces)]
-        lines += ["These functions are protected:", _aligned(rows)]
+        lines += ["", "These functions are protected:", _aligned(rows)]
     return "\n".join(lines) + "\n"
 
 

@@ -142,7 +142,7 @@ class TypesetMaths:
         listed = arguments[0]
         for argument in arguments[1:]:
             listed = self.form("comma", listed, argument)
-        return self.form("beside", self.words(name, "function"), listed.bracketed())
+        return self.form("of", self.words(name, "function"), listed.bracketed())
 
     def where(self, condition: Piece, a: Any, b: Any) -> Piece:
         return self.cases([(a, condition)], b)

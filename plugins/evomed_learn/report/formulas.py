@@ -18,6 +18,7 @@ HTML = Notation(
         "below": "$0<sub>$1</sub>",
         "power": "$0<sup>$1</sup>",
         "beside": "$0 $1",
+        "of": "$0$1",
         "comma": "$0, $1",
         "plus": "+&nbsp;$0",
         "minus": "−&nbsp;$0",

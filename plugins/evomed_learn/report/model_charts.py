@@ -3,12 +3,14 @@
 import numpy as np
 
 from evomed_learn.evaluation.result import Evaluation
+from evomed_learn.export.equations import terms_of
 from evomed_learn.formula_model import FormulaModel
 from evomed_learn.notices import noting
-from evomed_learn.report.charts import BLUE, COLOURS, RED, Chart, Drawing, Key
+from evomed_learn.report.charts import BLUE, COLOURS, RED, Chart, Drawing, Key, short
 from evomed_plugins.history import to_frame
+from evomed_plugins.representations.formulas.expression import compute, inputs_of
 
-SCORE_BINS = 20
+SCORE_BINS, MOST_TERMS = 20, 12
 
 
 def outputs_chart(evaluation: Evaluation, model: FormulaModel) -> Chart | None:
@@ -38,11 +40,39 @@ def outputs_chart(evaluation: Evaluation, model: FormulaModel) -> Chart | None:
     return drawing.finish("Outputs against thresholds", caption)
 
 
+def terms_chart(evaluation: Evaluation, model: FormulaModel) -> Chart | None:
+    """How far each term of one formula moves the score, which its coefficient does not tell."""
+    terms = [(minus, term) for minus, term in terms_of(model.expressions[0]) if inputs_of(term)]
+    if len(model.formulas) > 1 or len(terms) < 2:
+        return None
+    preparation = evaluation.model.preparation_
+    with noting([]):
+        X, names = (
+            preparation.transform(evaluation.cohort.table, model.inputs),
+            preparation.feature_names,
+        )
+    bars = []
+    for minus, term in terms:
+        low, middle, high = np.quantile((-1) ** minus * compute(term, X), [0.05, 0.5, 0.95])
+        bars.append((high - low, low - middle, ", ".join(names[i] for i in inputs_of(term))))
+    widths, lefts, labels = zip(*sorted(bars, reverse=True)[:MOST_TERMS], strict=True)
+    drawing = Drawing("change in the score", "", left=0.42)
+    drawing.axes.use_sticky_edges = False
+    drawing.axes.barh(range(len(labels)), widths, 0.6, lefts, color=BLUE)
+    drawing.axes.set_yticks(range(len(labels)), [short(label, 28) for label in labels], size=8)
+    drawing.axes.axvline(0, color="#111827", linewidth=0.8)
+    drawing.axes.invert_yaxis()
+    caption = "Each term's range over the middle 90% of all rows, from its median, by its columns."
+    caption += f" The {MOST_TERMS} widest of {len(terms)} are shown." * (len(terms) > MOST_TERMS)
+    return drawing.finish("What moves the score", caption)
+
+
 def history_chart(evaluation: Evaluation) -> Chart | None:
     if not getattr(evaluation.model, "logbook_", None):
         return None
     frame = to_frame(evaluation.model).reset_index()
-    drawing = Drawing("generation", "the search's cost (lower is better)", left=0.17)
+    frame["tried"] = frame["evals"].cumsum()
+    drawing = Drawing("candidates tried", "fitness, in the search's own measure", left=0.17)
     # Of several objectives, the first is the error.
     keys = dict.fromkeys(["best", "best_0"], Key("best on the rows searched", BLUE))
     keys["validation"] = Key("on rows set aside within the fit", RED, "dashed")
@@ -52,11 +82,12 @@ def history_chart(evaluation: Evaluation) -> Chart | None:
     for rows in stages:
         for column in (name for name in keys if name in rows and np.isfinite(rows[name]).any()):
             marker = "o" if len(rows) == 1 else None
-            drawing.line(rows["gen"], rows[column], keys[column], linewidth=1.3, marker=marker)
-    drawing.axes.locator_params(axis="x", integer=True)
+            drawing.line(rows["tried"], rows[column], keys[column], linewidth=1.3, marker=marker)
+    drawing.axes.locator_params(axis="x", integer=True, nbins=4)
+    drawing.axes.xaxis.set_major_formatter("{x:,.0f}")
     caption = (
         f"The search for the model shown: {evaluation.model.n_evaluations_:,} candidates"
-        f"{f' in {len(stages)} runs' * (len(stages) > 1)}, on training rows. "
+        f"{f' in {len(stages)} runs, a line each' * (len(stages) > 1)}, on training rows. "
         f"Stopped by: {evaluation.model.stop_reason_}."
     )
     return drawing.finish("History of the search", caption)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from evomed_learn.estimators.formula_mixin import FormulaMixin
 from evomed_learn.evaluation import tables
 from evomed_learn.evaluation.metrics import METRICS
 from evomed_learn.evaluation.result import Evaluation
@@ -18,7 +19,7 @@ from evomed_learn.formula_model import FormulaModel
 from evomed_learn.report.charts import house_style
 from evomed_learn.report.data_summary import summarise_columns
 from evomed_learn.report.formulas import HTML, lay_out
-from evomed_learn.report.model_charts import history_chart, outputs_chart
+from evomed_learn.report.model_charts import history_chart, outputs_chart, terms_chart
 from evomed_learn.report.performance_charts import performance_charts
 from evomed_plugins.files import replacing
 
@@ -40,7 +41,10 @@ def write_report(
     formula = _formula_of(model)
     with house_style():
         charts = performance_charts(evaluation)
-        model_charts = [formula and outputs_chart(evaluation, formula), history_chart(evaluation)]
+        model_charts = [
+            formula and draw(evaluation, formula) for draw in (outputs_chart, terms_chart)
+        ]
+        model_charts.append(history_chart(evaluation))
     page = templates.get_template("report.html").render(
         evaluation=evaluation,
         title=title,
@@ -48,6 +52,7 @@ def write_report(
         tables=tables,
         metrics=METRICS,
         verdict=_verdict(evaluation),
+        weakest=_weakest_class(evaluation),
         classes=list(
             zip(
                 evaluation.labels, np.bincount(cohort.y, minlength=len(cohort.classes)), strict=True
@@ -67,13 +72,19 @@ def write_report(
 
 
 def _formula_of(model: Any) -> FormulaModel | None:
-    return model._parts()[0] if hasattr(model, "to_latex") else None
+    return model.model_ if isinstance(model, FormulaMixin) else None
 
 
 def _typeset(evaluation: Evaluation, formula: FormulaModel) -> dict[str, Any]:
     preparation, labels = evaluation.model.preparation_, evaluation.labels
     named = zip(score_names(formula, labels), formula.expressions, strict=True)
+    risk = None
+    if formula.calibration and len(formula.thresholds) == 1:
+        risk = formula.calibration.probabilities(np.array([formula.thresholds]))[
+            0, evaluation.positive
+        ]
     return {
+        "risk_at_threshold": risk,
         "equations": equations(formula, preparation, labels, HTML),
         "trees": [lay_out(name, outline(each, preparation.features)) for name, each in named],
     }
@@ -84,7 +95,7 @@ def _verdict(evaluation: Evaluation) -> str:
     difference = evaluation.scores["model"].difference.get("auc")
     if difference is None or difference.interval is None:
         return ""
-    low, high = difference.interval
+    low, high = np.round(difference.interval, 3)
     finding = (
         "higher than" if low > 0 else "lower than" if high < 0 else "not clearly different from"
     )
@@ -92,4 +103,16 @@ def _verdict(evaluation: Evaluation) -> str:
     return (
         f"The model's AUC is {finding} that of logistic regression on the same rows: "
         f"{shown.value}, with a 95% interval of {shown.interval}."
+    )
+
+
+def _weakest_class(evaluation: Evaluation) -> str:
+    """A mean over classes can hide one that is mostly missed."""
+    by_class = evaluation.scores["model"].by_class.items()
+    found = [(v, c) for c, figures in by_class if (v := figures["sensitivity"].value) is not None]
+    if not found:
+        return ""
+    share, c = min(found)
+    return (
+        f"The class recognised least often is '{evaluation.labels[c]}', in {share:.0%} of its rows."
     )

@@ -139,7 +139,7 @@ def _risk_by_class(evaluation: Evaluation, series: list[_Series]) -> Chart:
 
 
 def _thresholds(series: list[_Series], several: bool) -> Chart:
-    drawing = Drawing("risk from which a row counts as positive", "share", xlim=UNIT, ylim=UNIT)
+    drawing = Drawing("risk from which a row counts as positive", "share", xlim=UNIT)
     caption = "What another threshold would give."
     if several:
         for each in series:

@@ -32,6 +32,8 @@ RUNNABLE = Notation(
     | dict.fromkeys(["words", "name", "function"], "$0")
     | {form: f"$0 {form} $1" for form in ("and", "or", ">=")}
     | {
+        "indicator": "bool($0)",
+        "of": "$0$1",
         "below": "$0_$1",
         "power": "(abs($0) ** ($1))",
         "times": "$0 * $1",
@@ -83,6 +85,12 @@ def is_unprotected(expression, row):
     return moderate and all(is_unprotected(each, row) for each in expression.arguments)
 
 
+def test_a_step_is_a_number_times_a_statement():
+    found = typeset(model_of(TABLE, "1 - (-2 if a > 1 else 0) / 4 + (b + c if b < 1 else 0)"))
+    assert found.has_indicators
+    assert [run(found.formulas, **row) for row in TABLE.to_dict("records")] == [2.5, 1, -5.25]
+
+
 @pytest.mark.parametrize("formula", ["a / b", "pow(a, b)", "log(a)", "exp(a)"])
 def test_the_stated_protection_is_the_real_one(formula):
     model = model_of(TABLE, formula)
@@ -97,7 +105,7 @@ def test_the_typeset_probability_and_decision_are_the_models(line):
     calibration = Calibration(((0.0,), (line[0],)), (0.0, line[1]), (-1.0, 3.0))
     model = model_of(TABLE, "b", thresholds=[0.25], calibration=calibration)
     clipping, chance, rule = typeset(model).decision
-    assert chance.left == "P (yes)"
+    assert chance.left == "P(yes)"
     for score, label, (_, risk) in zip(
         X[:, 1], model.predict(TABLE), model.predict_proba(TABLE), strict=True
     ):
@@ -164,11 +172,11 @@ def test_graphviz_draws_names_as_text():
 
 
 def test_the_drawing_keeps_signs_branches_and_the_threshold():
-    dot = model_of(TABLE, "2 * a - (b - (1 if c > 0 else 5))", thresholds=[0.5]).to_dot()
+    dot = model_of(TABLE, "2 * a - (b - (1 if c > 0 else 5)) - 3 * c", thresholds=[0.5]).to_dot()
     lines = dot.splitlines()
     roles = {
         node.split('"')[1]: edge.split('"')[1] for node, edge in pairwise(lines) if "->" in edge
     }
-    assert (roles["2 × a"], roles["b"], roles["if"]) == ("", "minus", "")
+    assert (roles["-3 × c"], roles["b"], roles["if"]) == ("", "minus", "")
     assert (roles["1"], roles["5"]) == ("then", "else")
     assert "yes from 0.5" in dot

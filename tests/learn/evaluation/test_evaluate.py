@@ -1,0 +1,252 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.dummy import DummyClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import confusion_matrix, recall_score, roc_auc_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+import evomed_learn
+from evomed import EvomedError
+from evomed_learn import OffspringSelectionClassifier, evaluate
+from evomed_learn.evaluation.rivals import Rival
+from evomed_learn.methods import METHODS
+from evomed_learn.notices import DataNotice
+from learn.contract import Interrupter, patients
+
+pytestmark = pytest.mark.filterwarnings("ignore::evomed_learn.notices.DataNotice")
+TABLE, RISK = patients()
+NUMBERS, Y = TABLE[["glucose", "age"]], np.where(RISK > 0, "yes", "no")
+ONCE = {"folds": 3, "repeats": 1, "refit": False}
+
+
+def tree():
+    return DecisionTreeClassifier(min_samples_leaf=5)
+
+
+def evolved(**settings):
+    return OffspringSelectionClassifier(population_size=30, max_evaluations=600, **settings)
+
+
+class Witness(ClassifierMixin, BaseEstimator):
+    """Refuses a patient that it has seen, and groups that are not the patients."""
+
+    def fit(self, X, y, groups=None):
+        assert pd.crosstab(groups, X["who"].to_numpy()).astype(bool).sum().max() == 1
+        self.classes_, self.seen_ = np.unique(y), set(X["who"])
+        return self
+
+    def predict_proba(self, X):
+        assert not self.seen_ & set(X["who"])
+        return np.full((len(X), 2), 0.5)
+
+    def predict(self, X):
+        return np.repeat(self.classes_[0], len(X))
+
+
+def visits():
+    """Three near copies of each patient, with labels that only memory can give."""
+    rng, who = np.random.default_rng(0), np.repeat(np.arange(80), 3)
+    X = pd.DataFrame(
+        rng.normal(size=(80, 4))[who] + rng.normal(0, 0.01, (240, 4)), columns=list("abcd")
+    )
+    return X, (rng.permutation(80) % 4 == 0).astype(int)[who], who
+
+
+def test_no_patient_is_on_both_sides_and_folds_are_stratified():
+    X, y, who = visits()
+    found = evaluate(Witness(), X.assign(who=who / 7), y, groups=who.astype(str), refit=False)
+    rows = found.predictions()
+    assert (
+        rows.groupby(["repeat", "fold"])["label"].agg(["size", "sum"]).to_numpy().tolist()
+        == [[48, 12]] * 10
+    )
+    assert (rows["fold"].to_numpy()[:240] != rows["fold"].to_numpy()[240:]).any()
+    assert "240 rows of 80 patients" in found.to_dict()["model"]["rows"]
+
+
+def test_groups_take_the_gain_from_memorising_patients_away():
+    X, y, who = visits()
+    leaky, honest = (
+        evaluate(DecisionTreeClassifier(), X, y, groups=groups, **ONCE).to_dict()["model"]["auc"]
+        for groups in (None, who)
+    )
+    assert leaky > 0.8
+    assert honest < 0.65
+    with pytest.raises(EvomedError, match="'patient_id' looks like a patient's id"):
+        evaluate(tree(), X.assign(patient_id=who), y)
+
+
+def test_the_svm_rivals_inner_folds_keep_patients_whole():
+    X, y, who = visits()
+    leaky, honest = (
+        Rival("svm", random_state=0).fit(X, y, groups).calibration_.slopes[1][0]
+        for groups in (None, who)
+    )
+    assert leaky > 1 > honest
+
+
+def test_the_baselines_are_fitted_inside_the_same_folds():
+    found = evaluate(tree(), NUMBERS, Y, **ONCE)
+    folds = PredefinedSplit(found.predictions()["fold"])
+    logistic = make_pipeline(
+        SimpleImputer(strategy="median"), StandardScaler(), LogisticRegression()
+    )
+    for name, own in {
+        "model": tree().set_params(random_state=0),
+        "logistic": logistic,
+        "majority": DummyClassifier(),
+    }.items():
+        expected = cross_val_predict(own, NUMBERS, Y, cv=folds, method="predict_proba")
+        np.testing.assert_allclose(found.predictions(name).iloc[:, -2:], expected, atol=1e-6)
+    figures = found.to_dict()
+    assert (figures["majority"]["auc"], figures["majority"]["calibration_slope"]) == (0.5, None)
+    difference = figures["model"]["difference_from_logistic"]["auc"]
+    assert difference == pytest.approx(figures["model"]["auc"] - figures["logistic"]["auc"])
+    matrix = confusion_matrix(Y, found.predictions()["prediction"])
+    assert figures["model"]["confusion_matrix"] == matrix.tolist()
+
+
+@pytest.mark.parametrize("positive", ["disease", "healthy"])
+def test_sensitivity_is_of_the_stated_label(positive):
+    y = np.where(RISK > 1, "disease", "healthy")
+    with pytest.raises(EvomedError, match="--positive"):
+        evaluate(tree(), NUMBERS, y)
+    found = evaluate(evolved(), TABLE, y, pos_label=positive, folds=2, repeats=1)
+    expected = recall_score(y, found.predictions()["prediction"], pos_label=positive)
+    figures = found.to_dict()["model"]
+    assert figures["sensitivity"] == pytest.approx(expected) != figures["specificity"]
+    assert found.model.pos_label == positive
+
+
+def test_many_classes_give_means_unless_one_is_named():
+    y = np.array(["low", "middle", "high"])[np.digitize(RISK, [-1, 1])]
+    found = evaluate(tree(), NUMBERS, y, **ONCE)
+    said, figures = found.predictions()["prediction"], found.to_dict()["model"]
+    recalls = recall_score(y, said, average=None)
+    assert [each["sensitivity"] for each in figures["by_class"].values()] == pytest.approx(recalls)
+    assert figures["sensitivity"] == pytest.approx(recalls.mean())
+    named = evaluate(tree(), NUMBERS, y, pos_label="middle", **ONCE).to_dict()["model"]
+    assert named["sensitivity"] == pytest.approx(recalls[2])
+
+
+def test_a_class_of_two_rows_is_evaluated_and_one_of_one_is_named():
+    y = Y.astype(object)
+    y[[3, 40]] = "rare"
+    found = evaluate(tree(), NUMBERS, y, compare=["svm"], **ONCE).to_dict()
+    assert sum(found["compared"]["svm"]["confusion_matrix"][1]) == 2
+    json.dumps(found, allow_nan=False)
+    y[3] = "no"
+    with pytest.raises(EvomedError, match="'rare' is too small"):
+        evaluate(tree(), NUMBERS, y)
+
+
+def test_a_search_that_ends_on_a_constant_says_so():
+    noise = np.random.default_rng(1).integers(2, size=len(Y))
+    with pytest.warns(DataNotice, match="constant"):
+        found = evaluate(
+            evomed_learn.FormulaClassifier(max_evaluations=400), NUMBERS, noise, **ONCE
+        )
+    assert "of 3 folds: the search found nothing" in str(found)
+
+
+def test_a_column_that_gives_the_label_away_is_pointed_out():
+    leaky = NUMBERS.assign(biopsy=np.where(Y == "yes", np.arange(len(Y)) % 5, np.nan))
+    assert "the blanks in column 'biopsy'" in evaluate(tree(), leaky, Y, **ONCE).notes[0]
+
+
+def test_subgroups_split_the_same_predictions():
+    ward = TABLE["ward"].copy()
+    ward[[1, 2]], ward[ward.index[ward == "north"][:5]] = "tiny", " NORTH"
+    found = evaluate(tree(), NUMBERS, Y, subgroups=ward, **ONCE)
+    groups = {each["name"]: each for each in found.to_dict()["subgroups"]}
+    assert list(groups) == ["None", "north", "south", "tiny", "(blank)"]
+    right = found.predictions()["prediction"] == Y
+    assert groups["north"]["accuracy"] == pytest.approx(
+        right[ward.isin(["north", " NORTH"])].mean()
+    )
+    assert groups["tiny"] == {"name": "tiny", "n_rows": 2, "n_patients": 2, "intervals": {}}
+    by_number = evaluate(tree(), NUMBERS, Y, subgroups=np.arange(120), **ONCE).subgroups
+    assert [(each.name, each.rows) for each in by_number[:2]] == [
+        ("up to 29", 30),
+        ("over 29 up to 59", 30),
+    ]
+
+
+def test_an_outside_table_is_scored_by_the_model_as_it_is():
+    model, (X, risk) = evolved(random_state=0).fit(TABLE, Y), patients(seed=1)
+    y = np.where(risk > 0, "YES ", "no")
+    found = evaluate(model, X, y, external=True).to_dict()
+    assert found["model"]["auc"] == pytest.approx(
+        roc_auc_score(risk > 0, model.predict_proba(X)[:, 1])
+    )
+    assert "as it was saved" in found["model"]["rows"]
+    assert "cross-validation" in found["logistic"]["rows"]
+    cases = evaluate(model, X[risk > 0], y[risk > 0], external=True).to_dict()
+    assert cases["model"]["sensitivity"] == pytest.approx(
+        np.mean(model.predict(X[risk > 0]) == "yes")
+    )
+    assert (cases["model"]["auc"], cases["logistic"]) == (None, None)
+    assert "no baseline" in cases["notes"][-1]
+    with pytest.raises(EvomedError, match="'maybe'"):
+        evaluate(model, X, np.where(risk > 0, "maybe", "no"), external=True)
+
+
+def test_cores_and_checkpoints_change_nothing_and_the_last_fit_is_an_ordinary_one(tmp_path):
+    plain = evaluate(evolved(), TABLE, Y, folds=2, repeats=1)
+    saving = evolved(checkpoint=tmp_path / "journal")
+    for n_jobs in 2, 1:
+        assert (
+            evaluate(saving, TABLE, Y, folds=2, repeats=1, n_jobs=n_jobs).to_dict()
+            == plain.to_dict()
+        )
+    assert len(list(tmp_path.iterdir())) == 3
+    assert plain.model.formula_ == evolved(random_state=0).fit(TABLE, Y).formula_
+    assert not hasattr(saving, "model_")
+
+
+def test_ctrl_c_gives_no_figures():
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(evolved(plugins=[Interrupter()]), TABLE, Y, **ONCE)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method(method, tmp_path):
+    estimator = getattr(evomed_learn, METHODS[method])(population_size=20, max_evaluations=200)
+    special = {
+        "offspring-selection": {"population_size": 100, "max_evaluations": 3000},
+        "ensemble": {"n_networks": 2, "n_formulas": 2},
+    }
+    estimator.set_params(**special.get(method, {}))
+    found = evaluate(estimator, TABLE, Y, groups=np.arange(120) // 2, folds=2, repeats=1)
+    assert found.to_dict()["model"]["auc"] > 0.7
+    assert found.chosen["glucose"] == 2
+    found.write_report(tmp_path / "report.html")
+    assert "History of the search" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"folds": 1}, "folds must be"),
+        ({"folds": 100}, "too many"),
+        ({"repeats": 0}, "repeats must be"),
+        ({"compare": ["forrest"]}, "did you mean 'forest'"),
+        ({"compare": {"model": tree()}}, "cannot be called"),
+        ({"estimator": LinearRegression()}, "takes a classifier"),
+        ({"subgroups": [f"s{row}" for row in range(120)]}, "120 subgroups"),
+        ({"y": ["yes"] * 120}, "only one class"),
+        ({"X": NUMBERS.assign(age=[*range(99), "<5", *range(20)])}, "data row 100"),
+    ],
+    ids=range(9),
+)
+def test_bad_input_is_named(settings, cause):
+    with pytest.raises(EvomedError, match=cause):
+        evaluate(**{"estimator": tree(), "X": NUMBERS, "y": Y} | settings)
