@@ -20,6 +20,7 @@ from evomed import EvomedError, hookimpl
 from evomed_learn.methods import METHODS
 from evomed_learn.notices import DataNotice
 from evomed_plugins.cli import main
+from learn.export.models import in_sqlite
 
 ODD_NAMES = ["N", "E", "lambda", "HbA1c %", "BMI (kg/m2)"]
 
@@ -266,6 +267,13 @@ class FormulaContract:
         else:
             exported = [module["predict"](row) for row in rows]
         np.testing.assert_allclose(exported, self.outputs(fitted, X), rtol=1e-9, atol=1e-9)
+
+    def test_the_sql_export_is_the_model(self, fitted):
+        X = self.hard_rows()
+        scored = in_sqlite(fitted.to_sql(), X)
+        if is_classifier(fitted):
+            assert scored.pop("prediction").tolist() == fitted.predict(X).tolist()
+        np.testing.assert_allclose(scored.squeeze(), self.outputs(fitted, X), rtol=1e-9, atol=1e-9)
 
     def test_the_sympy_export_is_the_model(self, fitted):
         import sympy
