@@ -30,8 +30,8 @@ from evomed_learn.estimators.ensemble import FORMULA_SHARE
 
 TABLES = "wisconsin", "pima", "heart"
 POOLS = {"networks": "N", "formulas": "F", "both": "NF"}
-# A member network's evaluations in the table: a quarter of the default.
-EVALUATIONS = 1000
+# A member network's evaluations in the table: an eighth of the default.
+EVALUATIONS = 500
 BAGGING = {"bagging": True, "combine": "mean", "n_networks": 10, "n_formulas": 10}
 
 

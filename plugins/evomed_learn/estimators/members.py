@@ -121,7 +121,10 @@ def _build(shared: tuple[Workshop, Search, float | None, bool, str], order: Orde
     )
     if deadline is not None and common.max_time is not None:
         search.max_time = min(common.max_time, deadline - time.time())
-    built = _Built(workshop.make(order, search), list(search.logbook), search.stop_reasons)
+    member = workshop.make(order, search)
+    # The operators' probabilities in every member's history would be most of a model file.
+    logbook = [{k: v for k, v in row.items() if ": " not in k} for row in search.logbook]
+    built = _Built(member, logbook, search.stop_reasons)
     if "interrupted" in search.stop_reasons:
         raise Interrupted(built)
     if verbose:
