@@ -56,7 +56,7 @@ def main():
         # In a process of its own, since a child's peak memory starts at its parent's.
         subprocess.run([sys.executable, "-c", WRITE, str(arguments.rows)], check=True)
         print(f"{arguments.rows:,} rows, {Path('all.csv').stat().st_size / 2**20:.0f} MB")
-        measure("fit, 2,000 rows", *fit, "few.csv", "--method", "network")
+        measure("fit, 2,000 rows", *fit, "few.csv")
         for name in "few.csv", "tenth.csv", "all.csv", "all.parquet":
             measure(f"predict {name}", *EVOMED, "predict", "model.json", name, "-o", "out.csv")
         measure("pandas and logistic regression, all.csv", sys.executable, "-c", PANDAS)

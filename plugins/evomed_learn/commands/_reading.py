@@ -47,12 +47,10 @@ def texture_step(arguments: Namespace) -> Any:
     return with_settings(TextureFeatures(n_jobs=arguments.jobs), settings, "--texture").fit()
 
 
-def read_training_table(
-    arguments: Namespace, model: Any = None, also: Sequence[str] = ()
-) -> tuple[Any, Any, Any]:
+def read_training_table(arguments: Namespace, model: Any = None) -> tuple[Any, Any, Any]:
     """The features, labels and groups of the rows or images that have a label.
 
-    Given a saved model, the features are the columns of its estimator, followed by `also`.
+    Given a saved model, the features are the columns of its estimator.
     The table's index holds each row's position in the file.
     """
     from evomed_learn.model_files import split_model
@@ -60,13 +58,13 @@ def read_training_table(
 
     texture, estimator = (None, None) if model is None else split_model(model)
     if holds_images(arguments, texture, has_model=model is not None):
-        return _read_images(arguments, texture, estimator, also)
+        return _read_images(arguments, texture, estimator)
     if arguments.texture:
         raise EvomedError(f"--texture is for a folder of images, and {arguments.data} is none")
     table, labels, groups = _read_labelled(arguments)
     _check_identifiers(arguments, table, groups, learning=model is None)
     if estimator is not None:
-        return _for_model(estimator, table, also), labels, groups
+        return _for_model(estimator, table), labels, groups
     if not arguments.regression:
         for leak in find_leaks(table, labels, missing_values(arguments, table)):
             notify(leak.message)
@@ -87,7 +85,7 @@ def _read_labelled(arguments: Namespace) -> tuple[Any, Any, Any]:
         raise EvomedError(f"the target {target!r} cannot also be the group, or be dropped")
     # Positions count the file's columns, some of which are about to go.
     arguments.file_columns = list(table.columns)
-    declared = missing_values(arguments, table) or {}
+    declared = missing_values(arguments, table, target) or {}
     read = target_numbers if arguments.regression else clean_labels
     labels = read(table[target], declared.get(target, ()))
     if unlabelled := int(labels.isna().sum()):
@@ -121,28 +119,20 @@ def _check_identifiers(arguments: Namespace, table: Any, groups: Any, *, learnin
         )
 
 
-def _for_model(estimator: Any, table: Any, also: Sequence[str]) -> Any:
+def _for_model(estimator: Any, table: Any) -> Any:
     from evomed_learn.tables.matching import as_trained, match_columns
-    from evomed_learn.tables.reading import find_column
 
-    kept = [find_column(table, name) for name in also]
-    preparation = estimator.preparation_
-    used = [*estimator.used_columns_, *(name for name in kept if name in preparation.names)]
-    matched = as_trained(preparation, table, match_columns(preparation, used, table.columns))
-    return matched.join(table[[name for name in kept if name not in matched]])
+    matches = match_columns(estimator.preparation_, estimator.used_columns_, table.columns)
+    return as_trained(estimator.preparation_, table, matches)
 
 
-def _read_images(
-    arguments: Namespace, texture: Any, estimator: Any, also: Sequence[str]
-) -> tuple[Any, Any, Any]:
+def _read_images(arguments: Namespace, texture: Any, estimator: Any) -> tuple[Any, Any, Any]:
     import pandas as pd
 
     from evomed_learn.images.folders import read_images
     from evomed_learn.images.pipeline import texture_table
 
-    given = [
-        f"--{name}" for name in (*_FOR_TABLES, "regression") if getattr(arguments, name)
-    ] + list(also)
+    given = [f"--{name}" for name in (*_FOR_TABLES, "regression") if getattr(arguments, name)]
     if given:
         raise EvomedError(
             f"images have no columns, so leave out {given[0]}: subfolders name the classes, and "

@@ -39,7 +39,9 @@ def named_column(arguments: Namespace, table: Any, name: str) -> str:
     return find_column(getattr(arguments, "file_columns", table), name)
 
 
-def missing_values(arguments: Namespace, table: Any) -> dict[str, list[str]] | None:
+def missing_values(
+    arguments: Namespace, table: Any, target: str | None = None
+) -> dict[str, list[str]] | None:
     """For each column of the table, the cells that --missing declares blank."""
     declared: dict[str, list[str]] = {}
     for text in arguments.missing:
@@ -48,7 +50,8 @@ def missing_values(arguments: Namespace, table: Any) -> dict[str, list[str]] | N
         if column.strip("<> "):
             names = [named_column(arguments, table, column)]
         else:
-            names, value = list(table.columns), text
+            # A 0 that means not measured elsewhere is still a label.
+            names, value = [name for name in table.columns if name != target], text
         for name in names:
             declared.setdefault(name, []).append(value)
     return {name: values for name, values in declared.items() if name in table} or None

@@ -15,6 +15,8 @@ from evomed_learn.commands._reading import texture_step
 from evomed_learn.notices import notify, numbering_rows
 from evomed_plugins.commands._workers import on_workers
 
+WEIGH_RECALL = ("kernel",)
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_fitting_arguments(parser)
@@ -23,10 +25,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from evomed_learn.tables.labels import required_positive
+
     check_output(arguments.output, arguments.data, arguments.checkpoint)
     table, labels, groups = read_training_table(arguments)
-    with numbering_rows(table.index):
-        model = estimator = build_estimator(arguments, table).fit(table, labels, groups=groups)
+    model = estimator = build_estimator(arguments, table)
+    if arguments.method in WEIGH_RECALL and labels.nunique() == 2:
+        required_positive(labels.drop_duplicates().to_numpy(), estimator.pos_label, "recall")
+    # Handed over rather than kept, so that a large table is freed once it is prepared.
+    given = [table]
+    del table
+    with numbering_rows(labels.index):
+        estimator.fit(given.pop(), labels, groups=groups)
     if Path(arguments.data).is_dir():
         from evomed_learn.images.pipeline import ImagePipeline
 
@@ -35,7 +45,7 @@ def run(arguments: Namespace) -> None:
     print(model.describe())
     notify(
         f"wrote {arguments.output} after {estimator.n_evaluations_:,} evaluations on "
-        f"{len(table):,} rows (stopped by: {estimator.stop_reason_})"
+        f"{len(labels):,} rows (stopped by: {estimator.stop_reason_})"
     )
 
 

@@ -95,6 +95,8 @@ class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         training = Training(
             self.preparation_.transform(table), encoded, weights, numbers, n_classes
         )
+        # A caller who keeps no table gets its memory back for the search.
+        del X, table, target
 
         search = self._plan_search(training)
         self.model_ = self._search(training, search)

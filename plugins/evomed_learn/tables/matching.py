@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from evomed import EvomedError
+from evomed_learn.notices import listing
 from evomed_learn.tables.layout import numbered_name
 from evomed_learn.tables.preparation import Preparation
 from evomed_learn.tables.reading import find_column
@@ -33,8 +34,8 @@ def match_columns(
         except EvomedError as error:
             problems.append((name, error))
     if problems:
-        others = ", ".join(repr(name) for name, _ in problems[1:])
-        raise EvomedError(f"{problems[0][1]}" + f" It also lacks {others}" * bool(others))
+        others = listing((name for name, _ in problems[1:]), 20)
+        raise EvomedError(f"{problems[0][1]}" + f" (it also lacks {others})" * bool(others))
     if len(set(found.values())) < len(found):
         raise EvomedError("the model has columns whose names differ only in case; spell them alike")
     return found

@@ -126,7 +126,7 @@ def _numbers(text: Text) -> pd.Series | None:
         text[:16].cast(pa.float64())
         values = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
         if not (values == np.floor(values)).all():
-            return pd.Series(values)
+            return pd.Series(values, copy=False)
         if (np.abs(values) < 2**53).all():
             return pd.Series(values.astype(np.int64))
         # Long ids would lose their last digits, and so stay text.

@@ -108,6 +108,11 @@ def test_a_stray_is_named_by_its_row_in_the_file_until_it_is_declared(evomed):
     assert evomed("predict m.json t.csv")[0] == 0
 
 
+def test_a_value_that_is_blank_in_all_columns_is_still_a_label(evomed):
+    clean_table().replace({"ill": {"no": "0", "yes": "1"}}).to_csv("t.csv", index=False)
+    assert "on 120 rows" in evomed(f"fit t.csv --target ill -o m.json --missing 0 {QUICK}")[2]
+
+
 def test_scoring_in_pieces_keeps_order_ids_and_row_numbers(evomed, monkeypatch):
     evomed(f"fit t.csv --target ill -o m.json {QUICK}")
     monkeypatch.setattr(source, "CELLS_AT_ONCE", 1)
@@ -143,6 +148,7 @@ def test_a_risk_formula_by_sensitivity_size_and_term(evomed):
     Path("t.csv").write_text(Path("t.csv").read_text().replace("yes\n", "disease\n"))
     fit = "fit t.csv --target ill -o m.json --jobs 1 --set max_evaluations=2000 --sensitivity 0.9"
     assert "--positive" in evomed(fit)[2]
+    assert "--positive" in evomed("fit t.csv --target ill -o m.json --method kernel")[2]
     assert evomed(f"{fit} --positive disease")[0] == 0
     model, X = evomed_learn.load("m.json"), clean_table().drop(columns="ill")
     assert (model.sensitivity, model.pos_label) == (0.9, "disease")

@@ -1,3 +1,5 @@
+import json
+import re
 from io import StringIO
 from pathlib import Path
 
@@ -46,6 +48,22 @@ def test_from_synthetic_phantoms_to_a_diagnosis(evomed, study, monkeypatch):
         code, out, said = evomed(line)
         assert (code, out) == (2, "")
         assert cause in said
+
+
+def test_evaluating_a_folder(evomed, study):
+    figures = json.loads(
+        evomed(f"evaluate {study} --folds 2 --repeats 1 --json --positive tumour {QUICK}")[1]
+    )
+    assert figures["model"]["auc"] > 0.9
+    assert figures["majority"]["accuracy"] == 0.5
+
+
+def test_the_example_in_the_docs(evomed, study, capsys):
+    Path("scans").symlink_to(study)
+    page = (Path(__file__).parents[3] / "docs/images.md").read_text(encoding="utf-8")
+    example = re.search("```python\n(.*?)```", page, re.DOTALL)[1]
+    exec(example.replace("random_state=0", "random_state=0, max_generations=1"), {})  # noqa: S102
+    assert capsys.readouterr().out.endswith("['normal' 'normal']\n")
 
 
 @pytest.mark.parametrize("output", ["default", "pandas"])
