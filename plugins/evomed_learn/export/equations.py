@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from evomed_learn.calibration import Calibration
+from evomed_learn.export.source_maths import meaning_of
 from evomed_learn.export.typeset_maths import WORD, Notation, Piece, TypesetMaths
 from evomed_learn.formula_model import FormulaModel
 from evomed_learn.tables.preparation import Feature, Preparation
@@ -133,7 +134,8 @@ class _Setter:
             if function is if_ and arguments[2] == self.m.piece(0):
                 made: Piece = arguments[1] * self._indicator(arguments[0])
             elif function.meaning:
-                made = _SHORT.get(function.name, function.meaning)(self.m, *arguments)
+                write: Callable[..., Piece] = _SHORT.get(function.name, function.meaning)
+                made = write(self.m, *arguments)
             else:
                 made = self.m.call(function.name, *arguments)
             too_high = made.height > HIGHEST
@@ -163,7 +165,7 @@ class _NamingMaths(TypesetMaths):
 def _guard(notation: Notation, function: Function) -> list[Equation]:
     m = _NamingMaths(notation)
     letters = [m.symbol(letter) for letter in "ab"[: len(function.takes)]]
-    meant = function.meaning(m, *letters)  # type: ignore[misc]
+    meant = meaning_of(function)(m, *letters)
     return [_equation(_SHORT[function.name](m, *letters), meant), *m.parts]
 
 

@@ -80,9 +80,8 @@ def _typeset(evaluation: Evaluation, formula: FormulaModel) -> dict[str, Any]:
     named = zip(score_names(formula, labels), formula.expressions, strict=True)
     risk = None
     if formula.calibration and len(formula.thresholds) == 1:
-        risk = formula.calibration.probabilities(np.array([formula.thresholds]))[
-            0, evaluation.positive
-        ]
+        (risks,) = formula.calibration.probabilities(np.array([formula.thresholds]))
+        risk = risks[evaluation.positive]
     return {
         "risk_at_threshold": risk,
         "equations": equations(formula, preparation, labels, HTML),

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from evomed_learn import evaluate
+from evomed_learn import FormulaClassifier, evaluate
 from learn.contract import patients
 from learn.export.models import model_of
 
@@ -110,3 +110,17 @@ def test_chromium_shows_it_whole(report):
     assert facts == f"drawn {7 if len(found.labels) == 2 else 5}, strangers 0, spills false"
     assert {f"Predicting {NAME}", "ROC curve", "Decision curve", "By smoker"} <= set(lines)
     assert lines[lines.index("AUC") + 1] == f"{found.to_dict()['model']['auc']:.3f}"
+
+
+def test_without_a_last_fit_and_with_one_class_in_an_outside_table(tmp_path):
+    X, risk = patients()
+    y, path = np.where(risk > 0, "yes", "no"), tmp_path / "report.html"
+    estimator = FormulaClassifier(max_evaluations=400)
+    evaluate(estimator, X, y, folds=2, repeats=1, refit=False).write_report(path)
+    assert "2 of 2" in path.read_text("utf-8")
+    assert "<h2>The model" not in path.read_text("utf-8")
+    evaluate(model_of(X, "glucose - 120"), X[risk > 0], y[risk > 0], external=True).write_report(
+        path
+    )
+    assert "There is no baseline" in path.read_text("utf-8")
+    assert "ROC curve" not in path.read_text("utf-8")
