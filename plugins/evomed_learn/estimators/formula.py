@@ -27,6 +27,9 @@ from evomed_learn.risk.terms import take_apart, values_of
 from evomed_learn.tables.labels import required_positive
 from evomed_learn.tables.training import Training
 
+# Squares of larger numbers would overflow.
+LARGEST = 1e100
+
 
 class FormulaClassifier(FormulaMixin, EvolvedClassifier):
     """Log-odds as a short sum of terms: columns, ranges, hinges, thresholds, ratios, products.
@@ -208,6 +211,9 @@ class FormulaClassifier(FormulaMixin, EvolvedClassifier):
 
     def _search(self, training: Training, search: Search) -> RiskModel:
         self._check_settings()
+        if (sizes := np.abs([training.X.min(axis=0), training.X.max(axis=0)])).max() > LARGEST:
+            name = self.preparation_.feature_names[sizes.max(axis=0).argmax()]
+            raise EvomedError(f"column {name!r} has numbers beyond {LARGEST:g}; change its unit")
         order, weights = self._order(training), training.weights / training.weights.max()
         # The weights add up to the rows that they are worth, so their scale cannot feign evidence.
         training = replace(training, weights=weights * weights.sum() / (weights**2).sum())

@@ -5,30 +5,34 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
+from scipy.special import betaln
 
 from evomed.batch import Array
 from evomed_learn.formula_model import Formula
 from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.model import Candidate, Validation
-from evomed_learn.risk.paths import NOTHING, USUAL, Setting, models_of
+from evomed_learn.risk.paths import NOTHING, USUAL, Setting, easy_length, models_of
 from evomed_learn.risk.regression import recalibrate
 from evomed_learn.risk.terms import add_up, values_of
 from evomed_learn.tables.training import Training
-from evomed_plugins.fitness.log_loss import indicators, surprise
+from evomed_plugins.fitness.log_loss import chances, indicators, surprise
 
 DIGITS = 3
-# What a term must save to be worth reading: in nats, and as a share of the loss.
-TERM_PRICE, TERM_SHARE = 0.05, 0.0015
-# Past so many terms a score, a formula is hard to take in, and each costs this much more.
-EASY_TERMS, LONG_PRICE = 12, 0.75
+# The share of the loss that a term must save to be worth reading.
+TERM_SHARE = 0.001
+# In nats: the price of going past an easy length, and of each term beyond it.
+LONG_PRICE, LONG_TERM_PRICE = 2.0, 0.6
+# The weight of the log of the number of ways to pick a model's terms. It favours a few of
+# many columns, and all of a few.
+SEARCH_PRICE = 0.5
 # Inner folds are noisy, so a setting must beat the usual one by so many standard errors.
-CAUTION = 1.0
+CAUTION = 2.5
 # The ridge that holds a calibration slope at 1, and the least that it may be.
 SLOPE_STIFFNESS, LEAST_SLOPE = 6.0, 0.2
 RIGID = 1e12
 # An out-of-fold association of so many standard errors needs no other evidence.
 CLEAR = 4.0
-SHUFFLES, SIGNIFICANCE = 999, 0.02
+FLIPS, FLIPS_AT_ONCE, SIGNIFICANCE = 1000, 20, 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +75,7 @@ def try_settings(
             parts[setting].append(model[0] + values @ model[1:])
     trials, losses = {}, {}
     for setting, model in models.items():
-        scores = np.vstack(parts[setting]).clip(-100, 100)
+        scores = np.vstack(parts.pop(setting)).clip(-100, 100)
         if not model[1:].any():
             scores[:] = model[0]
         slope, shift = recalibrate(scores, targets, unseen.weights, SLOPE_STIFFNESS)
@@ -79,10 +83,10 @@ def try_settings(
             slope = LEAST_SLOPE
             _, shift = recalibrate(slope * scores, targets, unseen.weights, RIGID)
         scores = slope * scores + shift
-        losses[setting] = np.bincount(unseen.groups, unseen.weights * surprise(scores, targets))
+        losses[setting] = unseen.weights * surprise(scores, targets)
         trials[setting] = Trial(model, float(losses[setting].sum()), slope, scores)
     for setting, trial in trials.items():
-        excess = losses[setting] - losses[USUAL]
+        excess = np.bincount(unseen.groups, losses[setting] - losses[USUAL])
         trials[setting] = replace(trial, error=float(excess.std() * math.sqrt(len(excess))))
     return trials, unseen
 
@@ -98,12 +102,15 @@ def _without_folds(final: Growth, models: dict[Setting, Array]) -> dict[Setting,
 
 def choose(trials: dict[Setting, Trial], max_terms: int | None) -> Trial:
     """The trial with terms whose loss and length are the best bargain."""
-    n_scores = trials[NOTHING].coefficients.shape[1]
-    price = TERM_PRICE + TERM_SHARE * min(trial.loss for trial in trials.values()) / n_scores
+    on_offer = trials[NOTHING].coefficients[1:]
+    n_scores, most = on_offer.shape[1], on_offer.size
+    price = TERM_SHARE * min(trial.loss for trial in trials.values()) / n_scores
 
     def cost(trial: Trial) -> float:
-        beyond = max(0, trial.n_terms - EASY_TERMS * n_scores)
-        return trial.cautious_loss + price * trial.n_terms + LONG_PRICE * beyond
+        count, beyond = trial.n_terms, trial.n_terms - easy_length(n_scores)
+        length = price * count + (LONG_PRICE + LONG_TERM_PRICE * beyond) * (beyond > 0)
+        ways = -float(betaln(count + 1, most - count + 1))
+        return float(trial.cautious_loss + length + SEARCH_PRICE * ways)
 
     allowed = (each for each in trials.values() if 0 < each.n_terms <= (max_terms or math.inf))
     return min(allowed, key=cost, default=trials[NOTHING])
@@ -124,7 +131,9 @@ def is_evidence(best: Trial, unseen: Training, final: Growth, rng: np.random.Gen
     """Whether the labels depend on the features at all. The best of many settings can be luck."""
     if best.scores is not None:
         targets = indicators(unseen.y, unseen.n_classes)
-        surplus, lead = (a - np.average(a, 0, unseen.weights) for a in (targets, best.scores))
+        # Probabilities are bounded, so one wild value cannot hide what the other rows show.
+        predicted = chances(best.scores)
+        surplus, lead = (a - np.average(a, 0, unseen.weights) for a in (targets, predicted))
         by_group = np.bincount(unseen.groups, unseen.weights * (surplus * lead).sum(axis=1))
         if by_group.sum() > CLEAR * np.linalg.norm(by_group):
             return True
@@ -136,13 +145,14 @@ def _features_matter(final: Growth, rng: np.random.Generator) -> bool:
     design, groups = final.design, np.unique(final.training.groups, return_inverse=True)[1]
     features = design.columns[:, 1 : 1 + final.n_linear]
     residuals = design.residuals(design.columns @ design.base_rates())
-    signs = rng.integers(2, size=(1 + SHUFFLES, groups.max() + 1), dtype=np.int8) * 2 - 1
-    signs[0] = 1
-    largest, total = np.zeros((2, len(signs)))
+    seed, (largest, total) = rng.integers(2**63), np.zeros((2, 1 + FLIPS))
     for residual in residuals.T:
         by_group = sparse.csr_array((residual, (groups, np.arange(len(groups))))) @ features
         by_group /= np.maximum(np.linalg.norm(by_group, axis=0), 1e-300)
-        squares = np.vstack([some @ by_group for some in np.array_split(signs, 10)]) ** 2
+        # The same signs for every class, drawn in pieces to spare memory.
+        flips, shape = np.random.default_rng(seed), (FLIPS_AT_ONCE, len(by_group))
+        flipped = (flips.choice([-1.0, 1.0], shape) @ by_group for _ in range(FLIPS // shape[0]))
+        squares = np.vstack([by_group.sum(axis=0), *flipped]) ** 2
         largest, total = np.maximum(largest, squares.max(axis=1)), total + squares.sum(axis=1)
     return any(np.mean(each >= each[0]) <= SIGNIFICANCE for each in (largest, total))
 

@@ -22,7 +22,7 @@ MOST_INPUTS, MOST_NODES = 3, 12
 SEARCH_ROWS = 2500
 TERMS_A_ROUND, TUNED, SEEDED_PAIRS, SEEDED_FEATURES = 4, 16, 20, 6
 # In nats: what an input is charged beyond the log of its odds, and what a cut is.
-INPUT_CHARGE, CUT_CHARGE = 1.0, 2.5
+INPUT_CHARGE, CUT_CHARGE = 0.5, 2.0
 # The share of the odds that is spread evenly, and not by the features' part in the model.
 EVEN_ODDS = 0.4
 # However many rows there are, a term must remove this share of the loss to be worth reading.
@@ -158,7 +158,8 @@ class Growth:
     def _unshrunk_loss(self) -> float:
         barred = np.where(self.coefficients != 0, 0, np.inf)
         fitted = self.design.fit(self.coefficients, 0.5, barred)
-        return self.design.loss(fitted) + (fitted[1:] ** 2).sum() / 4 + np.count_nonzero(fitted)
+        penalty = (fitted[1:] ** 2).sum() / 4 + np.count_nonzero(fitted)
+        return self.design.loss(fitted) + float(penalty)
 
     def _with(self, genes: Array) -> Self:
         term = to_term(self.space, genes)

@@ -14,11 +14,17 @@ SIZES = (*range(1, 13), 14, 16, 18, 21, 25, 30, 36, 44, 55, 70, 100, 150, 250)
 # Lasso penalties, in standard errors of a slope under the base rates, and the ridge beside each.
 PENALTIES = (3.0, 2.0, 1.4, 1.0, 0.7, 0.45, 0.3, 0.18, 0.1, 0.05)
 RIDGE_PER_LASSO = 2.0
+EASY_TERMS, EASY_TERMS_A_FURTHER_SCORE = 12, 4
 
 Setting = tuple[str, float]
 NOTHING: Setting = ("pruned", 0)
 # What does best over many tables when nothing else is known.
 USUAL: Setting = ("shrunk", 0.45)
+
+
+def easy_length(n_scores: int) -> int:
+    """Past so many terms, a model is hard to take in."""
+    return EASY_TERMS + EASY_TERMS_A_FURTHER_SCORE * (n_scores - 1)
 
 
 def models_of(growth: Growth, linear_too: bool) -> dict[Setting, Array]:
@@ -27,23 +33,34 @@ def models_of(growth: Growth, linear_too: bool) -> dict[Setting, Array]:
     models = {NOTHING: design.base_rates()}
     models |= {("pruned", size): model for size, model in _pruned(growth)}
     models |= {("shrunk", penalty): model for penalty, model in _shrunk(design, linear | True)}
+    models["trimmed", USUAL[1]] = _trimmed(design, models[USUAL])
     if linear_too:
         same = {p: models["shrunk", p] for p in PENALTIES}.items()
         models |= {("linear", p): m for p, m in (same if linear.all() else _shrunk(design, linear))}
     return {setting: design.in_units(model) for setting, model in models.items()}
 
 
+def _elastic_net(design: Design, start: Array, penalty: float, allowed: Array) -> Array:
+    lasso = penalty * design.noise(design.base_rates())
+    return design.fit(start, RIDGE_PER_LASSO * lasso.mean(), np.where(allowed, lasso, np.inf))
+
+
 def _shrunk(design: Design, allowed: Array) -> Iterator[tuple[float, Array]]:
     """An elastic net, which suits many weak effects."""
     model = design.base_rates()
-    noise = design.noise(model)
     for penalty in PENALTIES:
-        lasso = np.where(allowed[:, None], penalty * noise, np.inf)
-        if _fits_a_formula(
-            longer := design.fit(model, RIDGE_PER_LASSO * penalty * noise.mean(), lasso)
-        ):
+        if _fits_a_formula(longer := _elastic_net(design, model, penalty, allowed[:, None])):
             model = longer
         yield penalty, model
+
+
+def _trimmed(design: Design, usual: Array) -> Array:
+    """The usual model, cut to a length that is easy to read."""
+    excess = int(np.count_nonzero(usual[1:])) - easy_length(usual.shape[1])
+    if excess <= 0:
+        return usual
+    shorter = _drop_weakest(design, usual, 1.0, excess)
+    return _elastic_net(design, shorter, USUAL[1], shorter != 0)
 
 
 def _pruned(growth: Growth) -> Iterator[tuple[int, Array]]:

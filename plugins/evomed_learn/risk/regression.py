@@ -18,7 +18,7 @@ INTERCEPT_RIDGE = 1e-2
 MOST_STEPS, MOST_SWEEPS, MOST_HALVINGS = 25, 200, 12
 # Newton's method leaves about the square of a step's gain, here in nats.
 SMALL_GAIN, SMALL_SHARE = 0.05, 1e-4
-FEWEST_ENTRANTS = 30
+FEWEST_ENTRANTS, MOST_IN_USE = 30, 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Design:
         columns[:, :known], means = self.columns, shares @ values
         new = np.subtract(values, means, out=columns[:, known:])
         spreads = np.sqrt(shares @ new**2)
-        spreads[np.ptp(values, axis=0) == 0] = np.inf
+        spreads[(np.ptp(values, axis=0) == 0) | (spreads == 0)] = np.inf
         new /= spreads
         means, spreads = np.append(self.means, means), np.append(self.spreads, spreads)
         return replace(self, columns=columns, means=means, spreads=spreads)
@@ -142,7 +142,8 @@ def _working_set(current: Array, urge: Array) -> Array:
     used = current != 0
     used[0] = True
     waiting = np.where(used, 0, urge)
-    room = max(FEWEST_ENTRANTS, np.count_nonzero(used))
+    count = int(np.count_nonzero(used))
+    room = max(0, min(max(FEWEST_ENTRANTS, count), MOST_IN_USE - count))
     bar = np.partition(waiting, -room - 1, axis=None)[-room - 1] if waiting.size > room else 0
     return np.asarray(used | ((waiting > 0) & (waiting >= bar)))
 

@@ -115,8 +115,9 @@ class TermGain(DataFitness):
             # A large offset would drown the variance in rounding.
             np.subtract(outputs, outputs[:, :1], out=values[:count])
             stacked = values.reshape(-1, TREES_AT_ONCE, n_rows)
-            sums = np.vstack(stacked @ probes.of_values)[:count].astype(np.float64)
-            squares = np.vstack(np.square(stacked, out=stacked) @ probes.of_squares)[:count]
+            sums = (stacked @ probes.of_values).reshape(len(values), -1)[:count].astype(np.float64)
+            np.square(stacked, out=stacked)
+            squares = (stacked @ probes.of_squares).reshape(len(values), -1)[:count]
             by_score = sums[:, 1:].reshape(count, probes.n_scores, -1)
             slope, known = by_score[:, :, 0], (by_score[:, :, 1:] ** 2).sum(axis=2)
             variance = np.maximum(squares[:, :1] - sums[:, :1] ** 2, 0)

@@ -1,0 +1,90 @@
+"""FormulaClassifier with its defaults beside logistic regression, on ten folds of seven tables.
+
+python tests/benchmarks/formula_accuracy.py --data FOLDER [TABLE ...]
+"""
+
+import argparse
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import recall_score, roc_auc_score
+from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
+
+from evomed_learn import FormulaClassifier
+from evomed_learn.notices import DataNotice
+
+TABLES = ["wisconsin", "heart", "pima", "thyroid", "dermatology", "mammography", "diabetes_labs"]
+
+
+def auc(y, probabilities):
+    if probabilities.shape[1] == 2:
+        return roc_auc_score(y, probabilities[:, 1])
+    return roc_auc_score(y, probabilities, multi_class="ovr")
+
+
+def one_fold(X, y, train, test):
+    """The fold's figures, and its rows' labels, predictions and risks."""
+    began = time.process_time()
+    model = FormulaClassifier(random_state=0).fit(X.iloc[train], y[train])
+    seconds = time.process_time() - began
+    seen, unseen = (model.preparation_.transform(X.iloc[rows]) for rows in (train, test))
+    rival = make_pipeline(StandardScaler(), LogisticRegression()).fit(seen, y[train])
+    predicted, probabilities = model.predict(X.iloc[test]), model.predict_proba(X.iloc[test])
+    figures = {
+        "auc": auc(y[test], probabilities),
+        "logistic auc": auc(y[test], rival.predict_proba(unseen)),
+        "accuracy": np.mean(predicted == y[test]),
+        "terms": model.n_terms_,
+        "cpu seconds": seconds,
+    }
+    rows = pd.DataFrame({"label": y[test], "predicted": predicted})
+    for positive in model.model_.order[1:]:
+        figures["said sensitivity"] = model.model_.validation.sensitivity[positive]
+        figures["said specificity"] = model.model_.validation.specificity[positive]
+        rows = rows == model.classes_[positive]
+        rows["risk"] = probabilities[:, positive]
+    return figures, rows
+
+
+def one_table(path):
+    table = pd.read_csv(path)
+    if path.stem == "wisconsin":
+        table = table.dropna()
+    X, y = table.iloc[:, :-1], table.iloc[:, -1].to_numpy()
+    splits = StratifiedKFold(10, shuffle=True, random_state=0).split(X, y)
+    folds, rows = zip(*(one_fold(X, y, *split) for split in splits), strict=True)
+    folds, rows = pd.DataFrame(folds), pd.concat(rows)
+    figures = folds.mean()
+    figures["terms"] = folds["terms"].median()
+    if "risk" in rows:
+        log_odds = logit(rows[["risk"]].clip(1e-12, 1 - 1e-12))
+        figures["slope"] = LogisticRegression(C=1e9).fit(log_odds, rows["label"]).coef_.item()
+        recalls = recall_score(rows["label"], rows["predicted"], average=None)
+        figures["specificity"], figures["sensitivity"] = recalls
+    return figures
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("tables", nargs="*", default=TABLES)
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", DataNotice)
+    results = {}
+    with threadpool_limits(1):
+        for name in arguments.tables:
+            results[name] = one_table(arguments.data / f"{name}.csv")
+            print(name, results[name].round(4).to_dict(), flush=True)
+    print(pd.DataFrame(results).T.agg(["mean", "median"]).round(4).to_string())
+
+
+if __name__ == "__main__":
+    main()
