@@ -67,6 +67,8 @@ def compare(arguments, n_folds):
                 model.fit(X, y, **options)
                 seconds.setdefault(label, []).append(time.process_time() - began)
                 scores.setdefault(label, []).append(np.mean(model.predict(X_test) == y_test))
+            last = (f"{k} {seconds[k][-1]:.2f} s, {scores[k][-1]:.3f}" for k in scores)
+            print(f"  {name} {seed}:", "; ".join(last), flush=True)
         for label, spent in seconds.items():
             line = f"{name:14} {label:20} {np.mean(spent):6.2f} CPU s"
             line += f" {np.sum(spent) / np.sum(seconds['GeneticSVC']):5.1f}x"
