@@ -71,7 +71,8 @@ class Rounds:
 
     def grow(self, models: dict[str, Growth]) -> dict[str, Growth]:
         """Add terms to each model until a round finds none that pays."""
-        grown, growing, reasons = dict(models), list(models), self.search.stop_reasons
+        # In place, since an outgrown model holds a copy of all its rows.
+        grown, growing, reasons = models, list(models), self.search.stop_reasons
         try:
             for number in range(1, self.max_rounds + 1):
                 for waiting, name in zip(range(len(growing), 0, -1), list(growing), strict=True):
