@@ -50,10 +50,8 @@ def plot_history(source: Any, panels: Sequence[str] | str | None = None) -> Figu
 
     `source` is as for `to_frame`. Each of several objectives gets a panel of its own.
     """
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise EvomedError("plots need matplotlib: pip install 'evomed[plot]'") from error
+    from matplotlib import pyplot
+
     frame = to_frame(source)
     drawn: dict[str, list[str]] = {}
     for panel in [panels] if isinstance(panels, str) else panels or PANELS:

@@ -31,10 +31,8 @@ def typical_row(features: list[Feature]) -> Array:
 
 def plot_terms(totals: dict[str, Expression], features: list[Feature]) -> Any:
     """A panel for each term of the sums, which are given by the name of their score."""
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise EvomedError("plots need matplotlib: pip install 'evomed[plot]'") from error
+    from matplotlib import pyplot
+
     terms = [(name, *each) for name, total in totals.items() for each in take_apart(total)[1]]
     if not terms:
         raise EvomedError("the model has no terms to plot")
