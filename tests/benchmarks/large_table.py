@@ -17,6 +17,7 @@ import sys, numpy as np, pandas as pd, pyarrow as pa, pyarrow.csv
 rows, rng = int(sys.argv[1]), np.random.default_rng(0)
 table = pd.DataFrame({f"lab_{i}": rng.normal(100, 20, rows).round(2) for i in range(18)})
 risk = (table.lab_0 - table.lab_1 + table.lab_2 - 100) / 20 + rng.logistic(size=rows)
+risk += (table.lab_4 - 100) * (table.lab_5 - 100) / 400
 table.loc[::50, "lab_3"] = np.nan
 table["sex"], table["smoker"] = rng.choice(["f", "m"], rows), rng.choice(["no", "yes"], rows)
 table["ill"] = np.where(risk > 0, "yes", "no")
@@ -50,18 +51,19 @@ def main():
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--method", action="append", default=[])
     arguments = parser.parse_args()
-    fit = [*EVOMED, "fit", "--target", "ill", "-o", "model.json", "--jobs", "1", "--max-time", "2"]
+    fit = [*EVOMED, "fit", "--target", "ill", "-o", "model.json", "--jobs", "1"]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         # In a process of its own, since a child's peak memory starts at its parent's.
         subprocess.run([sys.executable, "-c", WRITE, str(arguments.rows)], check=True)
         print(f"{arguments.rows:,} rows, {Path('all.csv').stat().st_size / 2**20:.0f} MB")
-        measure("fit, 2,000 rows", *fit, "few.csv")
+        measure("fit, 2,000 rows", *fit, "few.csv", "--max-time", "2")
         for name in "few.csv", "tenth.csv", "all.csv", "all.parquet":
             measure(f"predict {name}", *EVOMED, "predict", "model.json", name, "-o", "out.csv")
         measure("pandas and logistic regression, all.csv", sys.executable, "-c", PANDAS)
         for method in arguments.method:
-            measure(f"fit all.csv, {method}", *fit, "all.csv", "--method", method)
+            limit = [] if method == "formula" else ["--max-time", "2"]
+            measure(f"fit all.csv, {method}", *fit, "all.csv", "--method", method, *limit)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -97,6 +98,7 @@ class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         )
         # A caller who keeps no table gets its memory back for the search.
         del X, table, target
+        pa.default_memory_pool().release_unused()
 
         search = self._plan_search(training)
         self.model_ = self._search(training, search)

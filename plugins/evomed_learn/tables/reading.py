@@ -43,8 +43,6 @@ def read_table(
         with _naming(path):
             check_size(file.source.count_rows(), len(file.names))
         table = pd.concat(file.pieces(file.names, typed), ignore_index=True)
-    # Arrow keeps freed memory for itself, and a fit needs it.
-    pa.default_memory_pool().release_unused()
     padding = [name for name in table if UNNAMED.fullmatch(name) and table[name].isna().all()]
     return table.drop(columns=padding)
 
