@@ -25,7 +25,7 @@ StrictModes no
 PasswordAuthentication no
 PermitUserRC no
 GatewayPorts yes
-SetEnv TEST_HOST={name} HOME={folder}
+SetEnv TEST_HOST={name} HOME={folder} {blas}
 Match LocalPort 23
     AllowStreamLocalForwarding no
 """
@@ -159,7 +159,10 @@ class Cluster:
         self.ip(name, f"address add {address}/24 dev cable")
         self.ip(name, "link set cable up")
         config = self.folder / f"sshd_{name}"
-        config.write_text(SSHD_CONFIG.format(address=address, folder=self.folder, name=name))
+        # These choose BLAS's kernels, and so the last digits of results.
+        blas = " ".join(f"{k}={v}" for k, v in os.environ.items() if k.startswith("OPENBLAS_"))
+        facts = {"address": address, "folder": self.folder, "name": name, "blas": blas}
+        config.write_text(SSHD_CONFIG.format(**facts))
         # `ip netns exec` keeps these mounts from the machine.
         mounts = 'mount -t tmpfs none /run && mkdir /run/sshd && mount -t tmpfs none "$0"'
         server = SSHD, "-D", "-f", config, "-E", f"{config}.log"

@@ -138,7 +138,9 @@ def on_hosts():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=[*JOBS, "hosts"], metavar="{kernel,short-kernel,islands,hosts}")
+    parser.add_argument(
+        "job", choices=[*JOBS, "hosts"], metavar="{kernel,short-kernel,islands,hosts}"
+    )
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()

@@ -2,6 +2,7 @@ import logging
 import os
 import random
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,12 @@ from evomed_plugins.backends.cluster.pools import open_pool
 from toy_problems import GA, bits, outcome
 
 POOL = ep.ScoopPool()
+
+
+@pytest.fixture(autouse=True)
+def few_imports(monkeypatch):
+    """Or each pool would import all that the other tests have."""
+    monkeypatch.setattr("evomed_plugins.backends.cluster.broker.FOLLOWED", ("toy_problems",))
 
 
 @pytest.fixture
@@ -57,6 +64,7 @@ def test_a_pool_is_used_inside_its_block_and_leaves_no_trace(tmp_path):
         assert len(set(on_both(tmp_path / "draws", lambda: np.random.random()))) == 2  # noqa: NPY002
         assert POOL.map(lambda *_: map_plugin(-1).workers, None, [1]) == [1]
         assert POOL.map(max, 0, []) == []
+        assert POOL.map(lambda _, name: name in sys.modules, None, ["toy_problems"]) == [True]
         with ThreadPoolExecutor(3) as threads:
             sums = threads.map(lambda n: POOL.map(int.__add__, n, range(300)), [1, 2, 3])
             assert list(sums) == [list(range(n, n + 300)) for n in (1, 2, 3)]

@@ -42,6 +42,11 @@ plugins = [
 """
 
 
+@pytest.fixture(autouse=True)
+def few_imports(monkeypatch):
+    monkeypatch.setattr("evomed_plugins.backends.cluster.broker.FOLLOWED", ())
+
+
 @pytest.fixture
 def evomed(tmp_path):
     def evomed(*arguments, **files):
