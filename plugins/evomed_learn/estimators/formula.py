@@ -249,7 +249,7 @@ class FormulaClassifier(FormulaMixin, EvolvedClassifier):
         if best.n_terms and not choosing.is_evidence(best, unseen, final, search.rng("evidence")):
             best = trials[NOTHING]
         front = choosing.front_of(trials, best)
-        given = final, values_of(final.terms, final.training.X), unseen, order, self.sensitivity
+        given = final, unseen, order, self.sensitivity
         candidates = tuple(choosing.finish(trial, *given) for trial in front)
         return RiskModel.of(candidates[front.index(best)], candidates, order)
 

@@ -160,22 +160,22 @@ def _features_matter(final: Growth, rng: np.random.Generator) -> bool:
 def finish(
     trial: Trial,
     final: Growth,
-    values: Array,
     unseen: Training,
     order: tuple[int, ...],
     sensitivity: float | None,
 ) -> Candidate:
-    """The trial's formulas as they are printed. `values` are those of the final model's terms."""
+    """The trial's formulas as they are printed."""
     design = final.design
     slopes = trial.slope * trial.coefficients[1:]
     used = slopes != 0
     slopes[used] = [float(f"{slope:.{DIGITS}g}") for slope in slopes[used]]
     # The intercepts make up for the slope and the rounding, so that the mean risk is right.
-    scores = values @ slopes
+    sizes = slopes * np.nan_to_num(design.spreads[1:, None])
+    scores = design.columns[:, 1:] @ sizes + design.means[1:] @ slopes
     start = design.base_rates()[0] - np.average(scores, 0, design.weights)
     _, shift = recalibrate(scores + start, design.targets, design.weights, RIGID)
     intercepts = np.round(start + shift, DIGITS)
-    strongest = np.argsort(-np.abs(slopes) * np.nan_to_num(design.spreads[1:, None]), 0, "stable")
+    strongest = np.argsort(-np.abs(sizes), axis=0, kind="stable")
     formulas = tuple(
         Formula(add_up(float(intercept), [final.terms[n] for n in ranked], own[ranked]))
         for intercept, own, ranked in zip(intercepts, slopes.T, strongest.T, strict=True)

@@ -42,10 +42,14 @@ class RiskModel(FormulaModel, frozen=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for each in self.front:
-            if (len(each.formulas), len(each.thresholds)) != (
-                len(self.formulas),
-                len(self.thresholds),
+        n_classes = len(self.order or self.formulas)
+        for each in self.chosen, *self.front:
+            found = each.validation
+            rates = (found.sensitivity, found.specificity) if found else ()
+            if (
+                len(each.formulas) != len(self.formulas)
+                or len(each.thresholds) != len(self.thresholds)
+                or any(len(by_class) != n_classes for by_class in rates)
             ):
                 raise ValueError("a model of the front does not match the classes")
 
