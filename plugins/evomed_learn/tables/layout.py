@@ -76,9 +76,9 @@ def find_layout(rows: Iterable[Row], header: bool | None) -> Layout:
         raise EvomedError("the file is empty")
     (line, cells), *below = sample[_first_row(sample, with_header=header is not False) :]
     if header is False:
-        rows = [cells, *(cells for _, cells in below)]
-        usual = Counter(map(len, rows)).most_common(1)[0][0]
-        width = max(_extent(cells) for cells in rows if len(cells) == usual)
+        data = [cells, *(cells for _, cells in below)]
+        usual = Counter(map(len, data)).most_common(1)[0][0]
+        width = max(_extent(cells) for cells in data if len(cells) == usual)
         return Layout([numbered_name(i) for i in range(width)], width, line)
     if header is None and _looks_like_data(cells):
         raise EvomedError(
