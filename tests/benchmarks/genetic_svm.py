@@ -12,11 +12,11 @@ import resource
 import time
 
 import numpy as np
+from medical_tables import CODES, load, main, mean_and_error, outer_folds, preparation
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
-from svm_tables import CODES, load, main, mean_and_error, outer_folds, preparation
 
 from evomed_learn import GeneticSVC, KernelClassifier
 from evomed_learn.estimators.genetic_svm import PATIENCE

@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 from deap import gp
+from medical_tables import CODES, load, main, mean_and_error, outer_folds, preparation
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, precision_score, recall_score, roc_auc_score
@@ -21,7 +22,6 @@ from sklearn.model_selection import (
     cross_val_score,
 )
 from sklearn.svm import SVC
-from svm_tables import CODES, load, main, mean_and_error, outer_folds, preparation
 
 import evomed
 import evomed_plugins as parts

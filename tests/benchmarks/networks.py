@@ -18,11 +18,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from medical_tables import CODES, load, preparation
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
-from svm_tables import CODES, load, preparation
 from threadpoolctl import threadpool_limits
 
 from evomed_learn import EnsembleClassifier, NetworkClassifier

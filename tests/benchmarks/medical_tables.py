@@ -1,4 +1,4 @@
-"""The tables and the outer folds of the SVM benchmarks."""
+"""The tables and the outer folds that several benchmarks share."""
 
 import argparse
 import warnings
