@@ -21,6 +21,7 @@ from .fitness.squared_error import AdjustedRSquared as AdjustedRSquared
 from .fitness.squared_error import ClippedSquaredError as ClippedSquaredError
 from .fitness.squared_error import MeanSquaredError as MeanSquaredError
 from .fitness.squared_error import RSquared as RSquared
+from .fitness.squared_error import ScaledSquaredError as ScaledSquaredError
 from .fitness.svm.gram import gram as gram
 from .fitness.svm.mercer import MercerTest as MercerTest
 from .fitness.svm.rbf import RBFCoding as RBFCoding
