@@ -22,7 +22,7 @@ def name_of(plugin: object) -> str:
 def hooks_of(plugin: object) -> dict[str, Any]:
     """The hook implementations of a plugin or its class, by role. Refuses a misspelt one."""
     hooks = {}
-    for name in dir(plugin):
+    for name in (each for each in dir(plugin) if not each.startswith("__")):
         attribute = inspect.getattr_static(plugin, name, None)
         function = getattr(attribute, "__func__", attribute)
         if not inspect.isfunction(function):
