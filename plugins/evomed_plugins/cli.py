@@ -1,6 +1,7 @@
 """The `evomed` command. Its subcommands come from the installed packages."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -57,6 +58,9 @@ def _refusal(message: str) -> Any:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a subcommand. Bad input gets one line on standard error, and no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Labels may hold any letter, and the locale's encoding may not.
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = tell  # type: ignore[assignment]

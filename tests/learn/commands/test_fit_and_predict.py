@@ -173,6 +173,15 @@ def test_regression(evomed):
     np.testing.assert_allclose(scored["prediction"], table["dose"], atol=0.1)
 
 
+def test_scores_are_utf_8_whatever_the_locale(evomed, monkeypatch):
+    clean_table().replace({"ill": {"yes": "sévère"}}).to_csv("t.csv", index=False)
+    evomed(f"fit t.csv --target ill -o m.json {QUICK}")
+    with monkeypatch.context() as patch, Path("out.csv").open("w", encoding="ascii") as out:
+        patch.setattr(sys, "stdout", out)
+        evomed("predict m.json t.csv")
+    assert "probability_sévère" in Path("out.csv").read_text(encoding="utf-8")
+
+
 def test_a_label_stays_text_in_a_spreadsheet(evomed):
     Path("t.csv").write_text(Path("t.csv").read_text().replace("yes\n", "=1+1\n"))
     evomed(f"fit t.csv --target ill -o m.json {QUICK}")
