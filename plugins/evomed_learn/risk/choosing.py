@@ -40,6 +40,7 @@ class Trial:
     """One setting: its model of all rows, and its folds' calibrated scores of their held rows.
 
     `error` is the standard error of the difference between its loss and the usual setting's.
+    `unshown` is the training loss that pruning cost this model beyond what it cost any fold.
     Without folds there are no scores, and the loss is Akaike's estimate.
     """
 
@@ -48,6 +49,7 @@ class Trial:
     slope: float = 1.0
     scores: Array | None = None
     error: float = 0.0
+    unshown: float = 0.0
 
     @property
     def n_terms(self) -> int:
@@ -55,7 +57,7 @@ class Trial:
 
     @property
     def cautious_loss(self) -> float:
-        return self.loss + CAUTION * self.error
+        return self.loss + self.unshown + CAUTION * self.error
 
 
 def try_settings(
@@ -69,9 +71,12 @@ def try_settings(
     unseen = whole.take(np.concatenate(held))
     targets = indicators(unseen.y, whole.n_classes)
     parts: dict[Setting, list[Array]] = {setting: [] for setting in models}
+    fold_losses = []
     for fold, rows in zip(folds, held, strict=True):
         values = np.nan_to_num(values_of(fold.terms, whole.X[rows])).clip(-1e100, 1e100)
-        for setting, model in models_of(fold, linear_too).items():
+        fold_models = models_of(fold, linear_too)
+        fold_losses.append(_lost_by_pruning(fold, fold_models))
+        for setting, model in fold_models.items():
             parts[setting].append(model[0] + values @ model[1:])
     trials, losses = {}, {}
     for setting, model in models.items():
@@ -88,14 +93,28 @@ def try_settings(
     for setting, trial in trials.items():
         excess = np.bincount(unseen.groups, losses[setting] - losses[USUAL])
         trials[setting] = replace(trial, error=float(excess.std() * math.sqrt(len(excess))))
+    # The same length can cost all rows' model a term that the folds, with other terms, kept.
+    for setting, lost in _lost_by_pruning(final, models).items():
+        unshown = (lost - max(each[setting] for each in fold_losses)) * unseen.weights.sum()
+        trials[setting] = replace(trials[setting], unshown=max(0.0, float(unshown)))
     return trials, unseen
 
 
+def _lost_by_pruning(growth: Growth, models: dict[Setting, Array]) -> dict[Setting, float]:
+    """For each length, by how much the mean training loss is above the longest model's."""
+    design = growth.design
+    losses = {
+        setting: design.loss(design.from_units(model)) / float(design.weights.sum())
+        for setting, model in models.items()
+        if setting[0] == "pruned"
+    }
+    return {setting: loss - min(losses.values()) for setting, loss in losses.items()}
+
+
 def _without_folds(final: Growth, models: dict[Setting, Array]) -> dict[Setting, Trial]:
-    values, design = values_of(final.terms, final.training.X), final.design
-    trials = {}
+    design, trials = final.design, {}
     for setting, model in models.items():
-        loss = design.weights @ surprise(model[0] + values @ model[1:], design.targets)
+        loss = design.loss(design.from_units(model))
         trials[setting] = Trial(model, float(loss + np.count_nonzero(model[1:])))
     return trials
 
@@ -170,12 +189,12 @@ def finish(
     used = slopes != 0
     slopes[used] = [float(f"{slope:.{DIGITS}g}") for slope in slopes[used]]
     # The intercepts make up for the slope and the rounding, so that the mean risk is right.
-    sizes = slopes * np.nan_to_num(design.spreads[1:, None])
-    scores = design.columns[:, 1:] @ sizes + design.means[1:] @ slopes
+    sizes = design.from_units(np.vstack([np.zeros(slopes.shape[1]), slopes]))
+    scores = design.columns @ sizes
     start = design.base_rates()[0] - np.average(scores, 0, design.weights)
     _, shift = recalibrate(scores + start, design.targets, design.weights, RIGID)
     intercepts = np.round(start + shift, DIGITS)
-    strongest = np.argsort(-np.abs(sizes), axis=0, kind="stable")
+    strongest = np.argsort(-np.abs(sizes[1:]), axis=0, kind="stable")
     formulas = tuple(
         Formula(add_up(float(intercept), [final.terms[n] for n in ranked], own[ranked]))
         for intercept, own, ranked in zip(intercepts, slopes.T, strongest.T, strict=True)

@@ -29,6 +29,8 @@ EVEN_ODDS = 0.4
 LEAST_SHARE = 0.003
 # One Newton step is rough, so each nat of charge also takes this share of a term's gain.
 DOUBT = 0.01
+# For the same reason, a shorter tree with this share of the leader's gain gets a real fit too.
+RIVAL_SHARE = 0.6
 # The gain, in nats and as a share, that a rounder cut may give up.
 ROUNDING_LOSS, ROUNDING_SHARE = 0.25, 0.002
 
@@ -133,11 +135,10 @@ class Growth:
             least = LEAST_SHARE * grown._loss_on(fitness, rows)
             profit = tuned["gain"] * (1 - DOUBT * tuned["charge"])
             profit -= np.maximum(tuned["charge"], least)
-            paying = [tuned.genes[row] for row in np.argsort(-profit) if profit[row] > 0]
-            best = next((each for each in paying if grown._is_new_and_short(each)), None)
-            if best is None:
+            paying = tuned.take([row for row in np.argsort(-profit) if profit[row] > 0])
+            if (longer := grown._with_best_of(paying, fitness)) is None:
                 break
-            grown = grown._with(grown._rounded(best, fitness))
+            grown = longer
             fitness = fitness.given(*grown._model(rows))
         return grown
 
@@ -154,6 +155,19 @@ class Growth:
                 rival = without._with(moved)
                 grown = min(grown, rival, key=Growth._unshrunk_loss)
         return grown
+
+    def _with_best_of(self, ranked: Batch, fitness: TermGain) -> Self | None:
+        """Add the first tree, or a shorter one of nearly its gain if that really fits as well."""
+        rivals: list[tuple[Self, float]] = []
+        shortest, bar = np.inf, 0.0
+        for genes, gain, charge in zip(ranked.genes, ranked["gain"], ranked["charge"], strict=True):
+            size = genes["size"][0]
+            if size < shortest and gain >= bar and self._is_new_and_short(genes):
+                rivals.append((self._with(self._rounded(genes, fitness)), charge + size / 4))
+                shortest, bar = size, bar or RIVAL_SHARE * gain
+        if len(rivals) > 1:
+            return min(rivals, key=lambda rival: rival[0]._unshrunk_loss() + rival[1])[0]
+        return rivals[0][0] if rivals else None
 
     def _unshrunk_loss(self) -> float:
         barred = np.where(self.coefficients != 0, 0, np.inf)

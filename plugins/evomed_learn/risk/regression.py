@@ -84,6 +84,12 @@ class Design:
         plain[0] -= self.means @ plain
         return np.asarray(plain)
 
+    def from_units(self, plain: Array) -> Array:
+        """The inverse of `in_units`."""
+        coefficients = plain * np.nan_to_num(self.spreads[:, None])
+        coefficients[0] += self.means @ plain
+        return np.asarray(coefficients)
+
     def curvature(self, scores: Array, terms: Array, owners: Array) -> Array:
         """The loss's Hessian in the coefficients at (terms, owners), sorted by owner."""
         predicted, root = chances(scores), np.sqrt(self.weights)[:, None]
