@@ -34,7 +34,7 @@ STEP = np.dtype(
 
 @helper
 def _translate(tree: Array, operations: Array, stack: int, steps: Array) -> int:
-    """Write a tree's steps, in order, at the end of `steps`, twice its length; return where they start.
+    """Write a tree's steps at the end of `steps`, of twice its length; return where they start.
 
     Prefix order read backwards is a stack program. A leaf under a function of two arguments
     becomes that function's operand, which saves a step and a trip to the stack. Conditions
