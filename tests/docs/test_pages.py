@@ -18,7 +18,7 @@ PRINTS = {
     "docs/methods/formula.md": "Out-of-fold sensitivity",
     "docs/methods/genetic-svm.md": "worst",
     "docs/methods/kernels.md": "x",
-    "docs/methods/networks.md": "",
+    "docs/methods/networks.md": "worst",
     "docs/methods/offspring-selection.md": "Log-odds",
     "docs/methods/self-configuring.md": "",
 }

@@ -65,6 +65,7 @@ def inputs_of(*expressions: Expression) -> list[int]:
 
 def compute(expression: Expression, X: Array) -> Array:
     """The formula's value for each row of X, with the true functions."""
+    X = np.asarray(X)
 
     def leaf(node: Leaf) -> Any:
         if isinstance(node, Constant):

@@ -88,6 +88,7 @@ class Network(Struct, frozen=True):
 
     def _run(self, X: Array) -> list[Array]:
         scaled = zip(self.inputs, self.scales, strict=True)
+        X = np.asarray(X)
         nodes = [(X[:, index] - scale.offset) / scale.unit for index, scale in scaled]
         for neuron in self.neurons:
             total = np.full(len(X), neuron.bias)
