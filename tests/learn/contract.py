@@ -223,6 +223,11 @@ class ClassifierContract(EstimatorContract):
         np.testing.assert_allclose(probabilities.sum(axis=1), 1)
         assert model.score(X, y) > 0.6
 
+    def test_weights_that_add_up_to_one(self):
+        X, y = self.data()
+        model = self.make().fit(X, y, sample_weight=np.full(len(y), 1 / len(y)))
+        assert np.mean(model.classes_[model.predict_proba(X).argmax(axis=1)] == y) > 0.75
+
     def test_a_wrong_positive_label_is_named(self):
         with pytest.raises(EvomedError, match=r"'ill'.*'disease', 'healthy'"):
             self.make(pos_label="ill").fit(*self.data())

@@ -273,3 +273,19 @@ def test_plugins_replace_parts_of_the_search_and_the_budget_holds():
 def test_wrong_settings_are_named(settings, message):
     with pytest.raises(EvomedError, match=message):
         small(**settings).fit(*rare_disease(300, 0))
+
+
+@pytest.mark.parametrize("validation_fraction", [0.2, 0])
+@pytest.mark.parametrize("hospitals", [2, 4, 6])
+def test_a_few_large_groups_hide_no_signal(hospitals, validation_fraction):
+    X, risk = patients(300)
+    model = small(validation_fraction=validation_fraction)
+    assert "glucose" in model.fit(X, risk > 0, groups=np.arange(300) % hospitals).used_columns_
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_visits_of_a_few_patients_are_no_evidence(seed):
+    rng, patient = np.random.default_rng(seed), np.arange(300) % 10
+    X = rng.normal(size=(10, 8))[patient] + rng.normal(0, 0.1, (300, 8))
+    with pytest.warns(DataNotice, match="found nothing"):
+        small().fit(X, patient % 2, groups=patient)

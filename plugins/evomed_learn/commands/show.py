@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> None:
     forms = [form for form, method in METHOD_FOR_FORMAT.items() if hasattr(model, method)]
     if arguments.format not in forms:
         raise EvomedError(
-            f"a {type(model).__name__} cannot be shown as {arguments.format}, "
+            f"this {type(model).__name__} cannot be shown as {arguments.format}, "
             f"only as {' or '.join(forms)}"
         )
     print(getattr(model, METHOD_FOR_FORMAT[arguments.format])(**options).rstrip("\n"))

@@ -111,6 +111,8 @@ class EvolvedSVM(EvolvedClassifier):
         self._check_size(*training.X.shape)
         check_number("cv", self.cv, 2, whole=True)
         check_number("search_rows", self.search_rows, 20, MOST_ROWS, whole=True)
+        # Weights multiply C, so on another scale they would mean another SVM.
+        training = replace(training, weights=training.weights / training.weights.mean())
         # BLAS's threads gain nothing on matrices of this size, and would ignore `n_jobs`.
         with threadpool_limits(1):
             kernel, C, matrix = self._evolve(self._prepare(training, search), search)

@@ -101,6 +101,8 @@ def evaluate(
             cohort = _with_its_columns(cohort, estimator)
         for leak in find_leaks(cohort.table, cohort.classes[cohort.y], own.get("missing_values")):
             notify(leak.message)
+        if not external:
+            _mention_copies(cohort)
         if external and hasattr(estimator, "preparation_"):
             preparation = estimator.preparation_
         else:
@@ -247,3 +249,16 @@ def _settings(estimator: Any) -> dict[str, Any]:
     settings = estimator.get_params(deep=False)
     kept = {k: v for k, v in settings.items() if k not in ("n_jobs", "verbose", "checkpoint")}
     return {"estimator": type(estimator).__name__, "parameters": plain(kept)}
+
+
+def _mention_copies(cohort: Cohort) -> None:
+    """Rows that a join or a paste has repeated are tested on after being learned from."""
+    rows = pd.util.hash_pandas_object(cohort.table, index=False).to_numpy()
+    alike = pd.DataFrame({"row": rows, "patient": cohort.patients}).drop_duplicates()
+    copies = int(alike["row"].duplicated().sum())
+    # In a table of few possible rows, patients are alike by chance.
+    if 20 * copies > len(rows) and np.log(cohort.table.nunique() + 1).sum() > 2 * np.log(len(rows)):
+        notify(
+            f"{copies:,} of the {len(rows):,} rows repeat another in every column; if they are "
+            "copies of one patient, all figures are too good until they are removed or grouped"
+        )

@@ -40,6 +40,8 @@ _READERS = """def _number(row, column, fill, missing):
 
 def _category(row, column, fill, known):
     key = cell_key(row[column])
+    if known == ("false", "true"):
+        key = {"0": "false", "1": "true"}.get(key, key)
     return key if key in known else fill"""
 
 _SCORES = """def scores(row):

@@ -6,11 +6,22 @@ from typing import Any
 from evomed_learn.calibration import Calibration
 from evomed_learn.formula_model import FormulaModel
 from evomed_learn.tables.preparation import Preparation
+from evomed_plugins.representations.formulas.expression import Apply, nodes_of
+from evomed_plugins.representations.formulas.functions import EQUAL_WITHIN, LARGEST_EXPONENT, TINY
 from evomed_plugins.representations.formulas.printing import (
     format_formula,
     format_number,
     quote_name,
 )
+
+PROTECTIONS = {
+    "div": f"a divisor within {TINY:g} of 0 counts as 1",
+    "pow": "pow(a, b) is exp(b*log(a))",
+    "log": f"log is of the absolute value, and of at least {TINY:g}",
+    "exp": f"exp is of at most {LARGEST_EXPONENT:g} either way",
+    "sqrt": "sqrt is of the absolute value",
+    "eq": f"eq holds within {EQUAL_WITHIN:g}",
+}
 
 
 def score_names(model: FormulaModel, classes: list[Any]) -> list[str]:
@@ -42,7 +53,17 @@ def rule_lines(model: FormulaModel, preparation: Preparation, classes: list[Any]
         lines.append("Prediction: the most probable class.")
     if model.calibration:
         lines += _calibration_lines(model.calibration, score_names(model, classes), classes)
-    return [*lines, blanks_line(model.inputs, preparation)]
+    return [*lines, *protection_lines(model), blanks_line(model.inputs, preparation)]
+
+
+def protection_lines(model: FormulaModel) -> list[str]:
+    """What a reader must know to compute the formula by hand; no line if it is all ordinary."""
+    nodes = (node for expression in model.expressions for node in nodes_of(expression))
+    used = {node.function.name for node in nodes if isinstance(node, Apply)}
+    if "pow" in used:
+        used |= {"exp", "log"}
+    rules = [rule for name, rule in PROTECTIONS.items() if name in used]
+    return [f"Here {'; '.join(rules)}."] if rules else []
 
 
 def blanks_line(inputs: Iterable[int], preparation: Preparation) -> str:

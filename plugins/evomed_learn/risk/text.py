@@ -4,7 +4,7 @@ from typing import Any
 
 from scipy.special import expit
 
-from evomed_learn.export.text import blanks_line, score_names
+from evomed_learn.export.text import blanks_line, protection_lines, score_names
 from evomed_learn.risk.model import RiskModel
 from evomed_learn.risk.terms import take_apart
 from evomed_learn.tables.preparation import Preparation
@@ -46,7 +46,7 @@ def describe(
     if model.validation is None:
         lines.append("No rows were held out, so sensitivity and specificity are not known.")
     if model.inputs:
-        lines.append(blanks_line(model.inputs, preparation))
+        lines += [*protection_lines(model), blanks_line(model.inputs, preparation)]
     return "\n".join(lines)
 
 

@@ -82,7 +82,10 @@ def read_numbers(name: str, series: pd.Series, missing: Sequence[str]) -> Array:
     if holds_numbers(series):
         values: Array = series.to_numpy(np.float64, na_value=np.nan)
         if missing:
-            values = np.where(np.isin(values, [key_number(key) for key in missing]), np.nan, values)
+            # In the column's own precision, as 99.9 is another number in float32.
+            precision = np.float32 if str(series.dtype).lower() == "float32" else np.float64
+            blanks = np.array([key_number(key) for key in missing], precision)
+            values = np.where(np.isin(values, blanks), np.nan, values)
     else:
         cells = Cells(series, missing)
         distinct = np.array([key_number(key) for key in cells.keys])
@@ -164,6 +167,8 @@ class CategoryColumn(_Column, frozen=True, kw_only=True, tag="category"):
     def encode(self, series: pd.Series, remarks: Remarks) -> list[Array]:
         cells = Cells(series, self.missing)
         numbers = {cell_key(category): number for number, category in enumerate(self.categories)}
+        if numbers.keys() == {"false", "true"}:
+            numbers |= {"0": numbers["false"], "1": numbers["true"]}
         remarks.note_new(self, [n for key, (n, _) in cells.tally().items() if key not in numbers])
         remarks.note_blanks(self, int(cells.counts[cells.keys == ""].sum()))
         filler = numbers[cell_key(self.fill)]

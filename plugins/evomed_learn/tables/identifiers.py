@@ -15,17 +15,19 @@ from evomed_learn.tables.columns import Cells, holds_numbers
 # With no more distinct values than this, nothing is taken for an identifier by its values alone.
 FEW = 20
 
-_SERIAL = "(id|no|nr|num|number|code|key|name|#)"
+_SERIAL = "(id|no|nr|nbr|num|number|code|key|name|#)"
 _PERSON = "(patient|patienten|pat|pt|subject|subj|participant|person)"
 _PATIENT = re.compile(rf"{_PERSON} ?{_SERIAL}( {_SERIAL})?|id {_PERSON}|mrn|seqn|u?subjid")
 _EXPLICIT = re.compile(
     rf"(.* )?(id|uid|uuid|mrn|identifier)( {_SERIAL})?|id .*"
-    rf"|(case|record|sample|study|visit|hospital|nhs|accession|row) ?{_SERIAL}"
+    rf"|(case|record|sample|study|visit|hospital|nhs|accession|row|chart|file) ?{_SERIAL}"
 )
 # These also name findings, such as case or control, and so need many distinct values.
-_LIKELY = re.compile(rf"{_PERSON}|case|record|sample|study|pid|(first |last |full |sur)?name")
+_LIKELY = re.compile(rf"{_PERSON}|case|record|sample|study|[prs]id|(first |last |full |sur)?name")
 # And these measurements, such as nitric oxide, and so need the values of a row number.
 _COUNTER = re.compile(r"unnamed \d+|index|row|no|nr|#|(lfd|s|sl|sr|serial) (no|nr|number)")
+# What many patients share.
+_SHARED = re.compile(r"(ward|site|centre|center|clinic|unit|doctor|device|batch|visit|wave).*")
 _CODE = re.compile(r"[^\d\s]*[ -]?\d\S*")
 
 _MONTH = "(jan|feb|mar|mär|apr|may|mai|jun|jul|aug|sep|oct|okt|nov|dec|dez)[a-z]*"
@@ -128,7 +130,7 @@ def doubtful_identifiers(table: pd.DataFrame) -> list[str]:
 def check_patients(table: pd.DataFrame, groups: Any = None) -> None:
     """Refuse a table in which an id repeats, unless `groups` keeps each id's rows together.
 
-    An id of something that many patients share, such as a ward, passes.
+    An id whose name says that many patients share it, such as a ward's, passes.
     """
     for name, series in table.items():
         if not (isinstance(name, str) and is_identifier(name, series)):
@@ -137,7 +139,8 @@ def check_patients(table: pd.DataFrame, groups: Any = None) -> None:
         rows = pd.DataFrame({"id": ids.to_numpy(), "group": _own_or(groups, len(table))})
         rows = rows[rows["id"].notna() & (rows["id"] != "")]
         personal = re.fullmatch(rf"{_PATIENT.pattern}|{_PERSON}|id", _words(name))
-        if not personal and (groups is not None or 10 * rows["id"].nunique() < len(rows)):
+        shared = _SHARED.fullmatch(_words(name)) and 10 * rows["id"].nunique() < len(rows)
+        if not personal and (groups is not None or shared):
             continue
         if len(parted := (pairs := rows.drop_duplicates())[pairs["id"].duplicated()]):
             first, second = rows.index[rows["id"] == parted["id"].iloc[0]][0], parted.index[0]

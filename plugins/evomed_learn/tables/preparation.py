@@ -1,5 +1,6 @@
 """The preparation of a table, learned from training rows. Every estimator uses it."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -140,9 +141,20 @@ def missing_by_position(missing_values: Any, names: Sequence[str]) -> dict[int, 
     if not isinstance(missing_values, Mapping):
         missing_values = dict.fromkeys(range(len(names)), missing_values)
     return {
-        _position(column, names, "missing_values"): tuple(map(cell_key, _as_list(values)))
+        _position(column, names, "missing_values"): _blank_keys(values)
         for column, values in missing_values.items()
     }
+
+
+def _blank_keys(values: Any) -> tuple[str, ...]:
+    """A number that is typed with a comma, as its file has it, has been read by now."""
+    keys = [cell_key(value) for value in _as_list(values)]
+    for key in list(keys):
+        if re.fullmatch(r"[+-]?\d+,\d+", key):
+            keys.append(cell_key(key.replace(",", ".")))
+        if re.fullmatch(r"[+-]?\d{1,3}(,\d{3})+", key):
+            keys.append(cell_key(key.replace(",", "")))
+    return tuple(keys)
 
 
 def _as_list(value: Any) -> list[Any]:
