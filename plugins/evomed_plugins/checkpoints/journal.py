@@ -66,7 +66,8 @@ class Journal:
         try:
             # An absolute path, since SQLite gives ":memory:" and "" meanings of their own.
             path = Path(self.path).absolute()
-            with closing(sqlite3.connect(path, SECONDS_TO_WAIT, isolation_level=None)) as database:
+            opened = sqlite3.connect(path, timeout=SECONDS_TO_WAIT, isolation_level=None)
+            with closing(opened) as database:
                 database.execute("BEGIN IMMEDIATE")
                 self._check_format(database, path)
                 yield database

@@ -35,7 +35,7 @@ class SensitivitySpecificity(FormulaFitness):
     def cost(self, outputs: Array, y: Array, weights: Array) -> Array:
         correct = _correct(outputs, y, weights)
         recalls = [np.average(correct, 1, weights * (y == value)) for value in np.unique(y)]
-        return -np.prod(recalls, axis=0)  # type: ignore[no-any-return]
+        return -np.asarray(np.prod(recalls, axis=0))
 
 
 @dataclass(frozen=True, eq=False)
