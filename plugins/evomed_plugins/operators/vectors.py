@@ -58,7 +58,7 @@ class PointCrossover(Operator):
         count, length = mothers.shape
         cuts = np.empty((0, count), dtype=np.int32)
         for free in range(length - 1, max(0, length - 1 - self.points), -1):
-            cut: Array = deme.rng.integers(1, free, size=count, endpoint=True, dtype=np.int32)
+            cut = np.asarray(deme.rng.integers(1, free, count, np.int32, endpoint=True))
             for taken in np.sort(cuts, axis=0):
                 cut += cut >= taken
             cuts = np.vstack([cuts, cut])
