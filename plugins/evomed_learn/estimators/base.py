@@ -2,6 +2,7 @@
 
 import inspect
 import secrets
+import time
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
 
@@ -73,6 +74,7 @@ class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         groups : array of shape (rows,), optional
             Each row's patient. No split inside the fit parts a patient's rows.
         """
+        started = time.monotonic()
         self.__dict__.pop("model_", None)
         table = as_table(X)
         validate_data(self, table, y, skip_check_array=True)
@@ -100,7 +102,7 @@ class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         del X, table, target
         pa.default_memory_pool().release_unused()
 
-        search = self._plan_search(training)
+        search = self._plan_search(training, started)
         self.model_ = self._search(training, search)
         self.logbook_, self.n_evaluations_ = search.logbook, search.n_evaluations
         self.stop_reason_ = search.stop_reason
@@ -125,7 +127,7 @@ class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
     def _compile(self) -> None:
         """Compile what the search needs, so that doing so does not use up `max_time`."""
 
-    def _plan_search(self, training: Training) -> Search:
+    def _plan_search(self, training: Training, started: float) -> Search:
         if not isinstance(self.plugins, list | tuple | None):
             raise EvomedError(f"plugins must be a list of plugins, not {self.plugins!r}")
         check_number("population_size", self.population_size, 1, whole=True)
@@ -136,11 +138,21 @@ class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             check_number("max_evaluations", evaluations, 1, whole=True)
         if self.max_time is not None:
             check_number("max_time", self.max_time, 0)
-            self._compile()
+            started += self._seconds_compiling()
         seed = self._seed()
         key = None if self.checkpoint is None else self._checkpoint_key(training)
         running = self.n_jobs, bool(self.verbose), self.checkpoint
-        return Search(self.population_size, evaluations, self.max_time, seed, *running, key)
+        limits = self.population_size, evaluations, self.max_time
+        return Search(*limits, seed, *running, key, started=started)
+
+    def _seconds_compiling(self) -> float:
+        """Only real compiling is free of `max_time`; loading compiled code is not."""
+        from numba.core.event import install_timer
+
+        seconds: list[float] = []
+        with install_timer("numba:compile", seconds.append):
+            self._compile()
+        return sum(seconds)
 
     def _checkpoint_key(self, training: Training) -> dict[str, Any]:
         """Defaults are left out, so that a checkpoint outlives the adding of a setting."""

@@ -1,5 +1,6 @@
 """A fit's runs of evolution: their budgets, seeds, checkpoints and common history."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
@@ -55,9 +56,17 @@ class Search:
         """A generator that depends on the fit's seed and the purpose alone."""
         return np.random.default_rng([self.seed, *purpose.encode()])
 
-    def stage(self, name: str, share: float = 1.0, **settings: Any) -> Stage:
+    @property
+    def seconds_left(self) -> float:
+        """Of `max_time`, which counts from the start of `fit`; infinity without a limit."""
+        if self.max_time is None:
+            return math.inf
+        return max(0.0, self.started + self.max_time - time.monotonic())
+
+    def stage(self, name: str, share: float = 1.0, reserve: float = 0, **settings: Any) -> Stage:
         """A stage with that share of the evaluations and time that are left.
 
+        The last `reserve` seconds are kept for the steps that follow the search.
         After Ctrl-C a stage only draws a first population, so that the fit ends with a model.
         """
         settings = {
@@ -69,7 +78,7 @@ class Search:
             left = self.max_evaluations - self.n_evaluations
             settings.setdefault("max_evaluations", max(1, int(left * share)))
         if self.max_time is not None:
-            settings["max_time"] = max(0, share * (self.started + self.max_time - time.monotonic()))
+            settings["max_time"] = share * max(0.0, self.seconds_left - reserve)
         services: list[object] = []
         if self.verbose:
             services.append(evomed_plugins.Progress(name, always=True))
@@ -82,7 +91,7 @@ class Search:
     def evolve(
         self, name: str, plugins: Sequence[object], share: float = 1.0, **settings: Any
     ) -> evomed.Result:
-        """Run a stage here, and record it."""
+        """Run a stage here, and record it. The arguments are those of `stage`."""
         try:
             result = self.stage(name, share, **settings).evolve(plugins)
         except KeyboardInterrupt:
