@@ -26,11 +26,19 @@ def helper(function: F) -> F:
 
 
 def kernel(function: F) -> F:
-    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    compiled = numba.njit(function, nogil=True, cache=True, **_OPTIONS)
-    # numba would keep the cache when a helper in another file changes.
-    compiled._cache._cache_file._source_stamp = _digest_of_sources(function.__module__)
-    compiled.is_evomed_kernel = True
+    """Compile a function that Python calls. It releases the GIL, and is cached if it can be."""
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        # A shared temporary folder would not do: numba unpickles what it finds there.
+        compiled.evomed_cache_note = (
+            "to keep the result, set NUMBA_CACHE_DIR to a folder that you can write to"
+        )
+    else:
+        # numba would keep the cache when a helper in another file changes.
+        compiled._cache._cache_file._source_stamp = _digest_of_sources(function.__module__)
+        compiled.evomed_cache_note = "the result is cached"
     return cast(F, compiled)
 
 
@@ -50,9 +58,10 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     announced = False
 
     def on_start(self, started: Any) -> None:
-        if not self.announced and hasattr(started.data["dispatcher"], "is_evomed_kernel"):
+        note = getattr(started.data["dispatcher"], "evomed_cache_note", None)
+        if note and not self.announced:
             self.announced = True
-            print("evomed: compiling for this machine; the result is cached", file=sys.stderr)
+            print(f"evomed: compiling for this machine; {note}", file=sys.stderr)
 
     def on_end(self, ended: Any) -> None:
         """Only the start is news."""

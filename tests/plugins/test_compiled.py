@@ -1,5 +1,8 @@
+import os
 import subprocess
 import sys
+
+import pytest
 
 KERNEL = """from evomed_plugins.compiled import kernel
 from kernels.inner import answer
@@ -16,15 +19,34 @@ def answer():
 """
 
 
-def test_compiling_is_said_once_and_redone_when_a_helper_changes(tmp_path):
-    def ask():
-        command = [sys.executable, "-B", "-c", "from kernels.outer import ask; print(ask())"]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-        return int(done.stdout), "compiling" in done.stderr
-
+@pytest.fixture
+def ask(tmp_path):
     (tmp_path / "kernels").mkdir()
     (tmp_path / "kernels/outer.py").write_text(KERNEL)
     (tmp_path / "kernels/inner.py").write_text(HELPER.format(1))
-    assert [ask(), ask()] == [(1, True), (1, False)]
+
+    def ask(**variables):
+        command = [sys.executable, "-B", "-c", "from kernels.outer import ask; print(ask())"]
+        env = os.environ | {"NUMBA_CACHE_DIR": ""} | variables
+        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return int(done.stdout), done.stderr.partition("compiling for this machine; ")[2].strip()
+
+    return ask
+
+
+def test_compiling_is_said_once_and_redone_when_a_helper_changes(ask, tmp_path):
+    assert [ask(), ask()] == [(1, "the result is cached"), (1, "")]
     (tmp_path / "kernels/inner.py").write_text(HELPER.format(2))
-    assert ask() == (2, True)
+    assert ask() == (2, "the result is cached")
+
+
+def test_kernels_run_where_no_folder_can_be_written_and_the_advice_works(ask, tmp_path):
+    # A file where a folder should be stops root too.
+    (blocked := tmp_path / "kernels/__pycache__").touch()
+    homeless = {"HOME": str(blocked), "XDG_CACHE_HOME": str(blocked)}
+    answer, note = ask(**homeless)
+    assert answer == 1
+    assert "set NUMBA_CACHE_DIR" in note
+    advised = homeless | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert [ask(**advised), ask(**advised)] == [(1, "the result is cached"), (1, "")]
