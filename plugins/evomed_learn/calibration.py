@@ -1,10 +1,12 @@
 """From a model's scores to probabilities."""
 
+from typing import Any
+
 import numpy as np
 from msgspec import Struct
 from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression
 
+from evomed import EvomedError
 from evomed.batch import Array
 from evomed_plugins.representations.formulas.functions import clip
 
@@ -28,6 +30,8 @@ class Calibration(Struct, frozen=True):
         cls, scores: Array, y: Array, weights: Array, bounds: tuple[float, float]
     ) -> "Calibration":
         """Fit by logistic regression, on rows that hold every class."""
+        from sklearn.linear_model import LogisticRegression
+
         unit = (bounds[1] - bounds[0]) / RANGE_IN_UNITS
         fitted = LogisticRegression(max_iter=1000).fit(
             np.clip(np.nan_to_num(scores), *bounds) / unit, y, weights / weights.mean()
@@ -41,3 +45,14 @@ class Calibration(Struct, frozen=True):
     def probabilities(self, scores: Array) -> Array:
         clipped = scores if self.bounds is None else clip(np, scores, *self.bounds)
         return np.asarray(softmax(clipped @ np.transpose(self.slopes) + self.intercepts, axis=1))
+
+
+def checked_probabilities(model: Any, features: Array) -> Array:
+    with np.errstate(over="ignore", invalid="ignore"):
+        probabilities = np.asarray(model.probabilities(features))
+    if (lacking := np.isnan(probabilities)).any():
+        raise EvomedError(
+            f"the model has no probability for data row {lacking.any(axis=1).argmax() + 1}; "
+            "check that row's values and units"
+        )
+    return probabilities

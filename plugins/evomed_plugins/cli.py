@@ -1,6 +1,8 @@
 """The `evomed` command. Its subcommands come from the installed packages."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -12,6 +14,7 @@ from typing import Any, NoReturn
 from evomed import EvomedError, catalogue
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 class _Parser(argparse.ArgumentParser):
@@ -56,8 +59,16 @@ def _refusal(message: str) -> Any:
     return refuse
 
 
+def _collect_less() -> None:
+    """Libraries make most of a command's objects, and searching them for garbage finds none."""
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a subcommand. Bad input gets one line on standard error, and no traceback."""
+    if argv is None:
+        _collect_less()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Labels may hold any letter, and the locale's encoding may not.
         sys.stdout.reconfigure(encoding="utf-8")

@@ -16,7 +16,7 @@ from evomed_plugins.fitness.svm.machine import Solver
 from kernel_examples import table
 from learn.contract import ClassifierContract
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parent / "saved_models"
 
 
 class SVMContract(ClassifierContract):

@@ -25,7 +25,7 @@ from evomed_learn.notices import DataNotice
 from evomed_plugins import MeanSquaredError
 from learn.contract import ClassifierContract, patients
 
-SAVED = Path(__file__).parent / "saved" / "ensemble_1.json"
+SAVED = Path(__file__).parent / "saved_models" / "ensemble_1.json"
 
 
 def small(**settings):

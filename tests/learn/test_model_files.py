@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from evomed import EvomedError
-from evomed_learn import OffspringSelectionClassifier, load, model_files, save
+from evomed_learn import OffspringSelectionClassifier, load, model_format, save
 from evomed_learn.formula_model import Formula
 from installed_packages import installed
 from learn.contract import patients
@@ -112,7 +112,7 @@ def test_a_file_cannot_choose_where_a_fit_writes(path):
 
 def test_an_oversized_model_is_neither_read_nor_written(model, path, monkeypatch):
     before = path.read_bytes()
-    monkeypatch.setattr(model_files, "LARGEST_FILE", len(before) - 1)
+    monkeypatch.setattr(model_format, "LARGEST_FILE", len(before) - 1)
     for attempt in lambda: load(path), lambda: save(model, path):
         with pytest.raises(EvomedError, match="larger than a model may be"):
             attempt()

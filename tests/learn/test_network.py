@@ -18,7 +18,7 @@ from evomed_plugins.cli import main
 from learn.contract import ClassifierContract, RegressorContract, patients
 
 BUDGET = {"population_size": 30, "max_evaluations": 240, "random_state": 0}
-SAVED = Path(__file__).parent / "saved" / "network_1.json"
+SAVED = Path(__file__).parent / "saved_models" / "network_1.json"
 
 
 def classifier(**settings):

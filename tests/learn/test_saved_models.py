@@ -2,14 +2,18 @@
 
 import json
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 from evomed import EvomedError
 from evomed_learn import load
-from evomed_learn.model_files import VERSION
-from learn.saved_models.write_missing import FOLDER, KINDS, inputs, outputs
+from evomed_learn.commands.show import METHOD_FOR_FORMAT
+from evomed_learn.model_format import MODEL_TYPES, VERSION
+from evomed_plugins.cli import main
+from learn.saved_models.write_missing import ESTIMATORS, FOLDER, KINDS, inputs, outputs
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::evomed_learn.notices.DataNotice", "ignore::RuntimeWarning"
@@ -25,6 +29,7 @@ def expected_of(path):
 
 
 def test_each_kind_has_a_file():
+    assert sorted(MODEL_TYPES) == ESTIMATORS
     lacking = [kind for kind in KINDS if not (FOLDER / f"{kind}.v{VERSION}.model.json").exists()]
     assert not lacking, "run tests/learn/saved_models/write_missing.py"
 
@@ -38,6 +43,27 @@ def test_a_saved_model_predicts_as_it_did(path):
         np.testing.assert_allclose(found["predict_proba"], expected["predict_proba"], atol=1e-9)
     else:
         np.testing.assert_allclose(found["predict"], expected["predict"], atol=1e-9)
+
+
+@each_file
+def test_the_command_shows_what_the_estimator_does(path, capsys):
+    model = load(path)
+    for form, method in METHOD_FOR_FORMAT.items():
+        has_form = hasattr(model, method)
+        assert main(["show", str(path), "--format", form]) == (0 if has_form else 2)
+        shown = capsys.readouterr().out
+        assert not has_form or shown.strip() == getattr(model, method)().strip()
+
+
+def test_formulas_are_scored_and_shown_without_the_libraries_of_the_search(tmp_path):
+    path, rows = FOLDER / "FormulaClassifier.v1.model.json", tmp_path / "rows.csv"
+    inputs(expected_of(path)).to_csv(rows, index=False)
+    code = (
+        "import sys; from evomed_plugins.cli import main\n"
+        "assert main(['predict', *sys.argv[1:]]) == main(['show', sys.argv[1]]) == 0\n"
+        "assert not {'sklearn', 'numba', 'sympy', 'matplotlib'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, path, rows], check=True, capture_output=True)
 
 
 def places(holder):
@@ -74,6 +100,7 @@ def test_a_hostile_file_is_refused_or_predicts_numbers(path, tmp_path):
     del document["checksum"]
     for text in damaged(document, 25):
         (tmp_path / "m.json").write_text(text)
+        assert main(["show", str(tmp_path / "m.json")]) in (0, 2)
         try:
             found = outputs(load(tmp_path / "m.json"), X)
         except EvomedError:

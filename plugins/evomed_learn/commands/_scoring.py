@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evomed.batch import Array
+from evomed_learn.calibration import checked_probabilities
 from evomed_learn.commands._output import as_text
-from evomed_learn.estimators.base import checked_probabilities
+from evomed_learn.model_format import SavedModel
 from evomed_learn.notices import DataNotice, numbering_rows
 from evomed_learn.tables.remarks import Remarks
 
@@ -21,24 +22,27 @@ FEATURES_AT_ONCE = 4_000_000
 
 
 def write_scores(
-    estimator: Any,
+    saved: SavedModel[Any],
     pieces: Iterable[tuple[pd.DataFrame, pd.DataFrame]],
     file: IO[str],
     *,
     flag: bool,
-    terms: bool,
+    explainer: Any,
 ) -> None:
-    """Each piece is a pair of tables: columns to copy, and the estimator's in their order."""
+    """Each piece is a pair of tables: columns to copy, and the model's in their order.
+
+    `explainer` is None, or the estimator whose `contributions` are to be written too.
+    """
     remarks = Remarks()
-    step = max(1, FEATURES_AT_ONCE // len(estimator.preparation_.features))
+    step = max(1, FEATURES_AT_ONCE // len(saved.preparation.features))
     for copied, table in pieces:
         for start in range(0, len(table), step):
             rows, done = table.iloc[start : start + step], remarks.rows_before
             columns = [(n, _text(s.iloc[start : start + step])) for n, s in copied.items()]
             with numbering_rows(range(done, done + len(rows))):
-                columns += _scores(estimator, rows, remarks)
-            if terms:
-                columns += _contributions(estimator, rows)
+                columns += _scores(saved, rows, remarks)
+            if explainer is not None:
+                columns += _contributions(explainer, rows)
             if flag:
                 columns.append((FLAG_COLUMN, _text(_flags(remarks.far_now, len(rows)))))
             if not done:
@@ -49,12 +53,11 @@ def write_scores(
     remarks.tell()
 
 
-def _scores(estimator: Any, rows: pd.DataFrame, remarks: Remarks) -> list[tuple[str, Any]]:
-    model = estimator.model_
-    features = estimator.preparation_.transform(rows, model.inputs, remarks)
-    if not hasattr(estimator, "classes_"):
+def _scores(saved: SavedModel[Any], rows: pd.DataFrame, remarks: Remarks) -> list[tuple[str, Any]]:
+    model, labels = saved.model, saved.classes
+    features = saved.preparation.transform(rows, model.inputs, remarks)
+    if labels is None:
         return [("prediction", _numbers(model.estimate(features)))]
-    labels = estimator.classes_.tolist()
     probabilities = zip(labels, checked_probabilities(model, features).T, strict=True)
     return [
         ("prediction", _text(labels).take(model.decide(features))),

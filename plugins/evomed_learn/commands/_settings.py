@@ -55,18 +55,3 @@ def missing_values(
         for name in names:
             declared.setdefault(name, []).append(value)
     return {name: values for name, values in declared.items() if name in table} or None
-
-
-def with_terms(estimator: Any, n_terms: int | None) -> Any:
-    """The model that --terms picks from the estimator's front."""
-    if n_terms is None:
-        return estimator
-    check_formula(estimator, "--terms")
-    return estimator.pick(n_terms)
-
-
-def check_formula(estimator: Any, option: str) -> None:
-    if not hasattr(estimator, "pick"):
-        raise EvomedError(
-            f"{option} is for models of --method formula, not for a {type(estimator).__name__}"
-        )

@@ -7,11 +7,10 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-import evomed_learn
 from evomed import Command, EvomedError
+from evomed_learn.commands._models import load_formula, read_with_terms
 from evomed_learn.commands._output import check_output
 from evomed_learn.commands._reading import add_file_arguments, file_options, holds_images
-from evomed_learn.commands._settings import check_formula, with_terms
 from evomed_plugins.files import replacing
 
 
@@ -37,49 +36,50 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from evomed_learn.commands._scoring import write_scores
-    from evomed_learn.model_files import split_model
 
     if arguments.output:
         check_output(arguments.output, arguments.model, arguments.data)
         if (suffix := Path(arguments.output).suffix.lower()) in (".xlsx", ".xls", ".parquet"):
             raise EvomedError(f"scores are written as CSV, not {suffix}; choose another name")
-    texture, estimator = split_model(evomed_learn.load(arguments.model))
-    estimator = with_terms(estimator, arguments.terms)
+    saved = read_with_terms(arguments.model, arguments.terms)
+    explainer = None
     if arguments.contributions:
-        check_formula(estimator, "--contributions")
-    if holds_images(arguments, texture, has_model=True):
-        pieces = _image_pieces(arguments, texture, estimator)
-    else:
-        pieces = _table_pieces(arguments, estimator)
+        explainer = load_formula(arguments.model, "--contributions")
+        explainer.model_ = saved.model
+    of_images = holds_images(arguments, saved.texture, has_model=True)
+    pieces = (_image_pieces if of_images else _table_pieces)(arguments, saved)
     with replacing(arguments.output) if arguments.output else nullcontext(sys.stdout) as file:
-        write_scores(estimator, pieces, file, flag=arguments.flag, terms=arguments.contributions)
+        write_scores(saved, pieces, file, flag=arguments.flag, explainer=explainer)
 
 
-def _table_pieces(arguments: Namespace, estimator: Any) -> Iterator[tuple[Any, Any]]:
+def _table_pieces(arguments: Namespace, saved: Any) -> Iterator[tuple[Any, Any]]:
     from evomed_learn.tables.matching import as_trained, match_columns
     from evomed_learn.tables.reading import find_column, open_table
 
+    preparation = saved.preparation
     with open_table(arguments.data, **file_options(arguments)) as file:
-        matches = match_columns(estimator.preparation_, estimator.used_columns_, file.names)
+        matches = match_columns(preparation, preparation.names_of(saved.model.inputs), file.names)
         ids = list(dict.fromkeys(find_column(file.names, name) for name in arguments.id))
         used = list(matches.values())
         for piece in file.pieces([*used, *ids], as_text=set(ids) - set(used)):
-            yield piece[ids], as_trained(estimator.preparation_, piece, matches)
+            yield piece[ids], as_trained(preparation, piece, matches)
 
 
-def _image_pieces(arguments: Namespace, texture: Any, estimator: Any) -> Iterator[tuple[Any, Any]]:
+def _image_pieces(arguments: Namespace, saved: Any) -> Iterator[tuple[Any, Any]]:
     import pandas as pd
 
     from evomed_learn.images.folders import find_images
     from evomed_learn.images.pipeline import texture_table
+    from evomed_learn.model_files import load, split_model
 
     if arguments.id:
         raise EvomedError("images have no columns, so leave out --id: each row names its file")
     given = Path(arguments.data)
     paths, root = find_images(given), given if given.is_dir() else given.parent
     names = pd.DataFrame({"image": [path.relative_to(root).as_posix() for path in paths]})
+    texture, _ = split_model(load(arguments.model))
     table = texture_table(texture.set_params(n_jobs=-1), paths)
-    yield names, table if estimator.preparation_.named else pd.DataFrame(table.to_numpy())
+    yield names, table if saved.preparation.named else pd.DataFrame(table.to_numpy())
 
 
 command = Command("score a table's rows, or images, with a model, as CSV", add_arguments, run)

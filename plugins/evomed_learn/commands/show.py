@@ -2,9 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-import evomed_learn
 from evomed import Command, EvomedError
-from evomed_learn.commands._settings import check_formula, with_terms
+from evomed_learn.commands._models import load_formula, read_with_terms
 
 METHOD_FOR_FORMAT = {
     "text": "describe",
@@ -26,26 +25,37 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from evomed_learn.model_files import split_model
+    from evomed_learn.export.forms import write_formula
+    from evomed_learn.formula_model import FormulaModel
 
     options = {name: value for name in ("table", "keep") if (value := getattr(arguments, name))}
     if options and arguments.format != "sql":
         raise EvomedError("--table and --keep go with --format sql")
-    texture, estimator = split_model(model := evomed_learn.load(arguments.model))
-    if arguments.front:
-        check_formula(estimator, "--front")
-        print(estimator.front_.to_string(index=False))
-        return
+    saved = read_with_terms(arguments.model, arguments.terms)
     # Only the text tells of an image's features; the other forms take them as columns.
-    if texture is None or arguments.format != "text" or arguments.terms is not None:
-        model = with_terms(estimator, arguments.terms)
+    with_texture = saved.texture and arguments.format == "text" and arguments.terms is None
+    if arguments.front:
+        shown = load_formula(arguments.model, "--front").front_.to_string(index=False)
+    elif isinstance(saved.model, FormulaModel) and not with_texture:
+        shown = write_formula(saved, arguments.format, **options)
+    else:
+        shown = _from_estimator(arguments)
+    print(shown.rstrip("\n"))
+
+
+def _from_estimator(arguments: Namespace) -> str:
+    from evomed_learn.model_files import load, split_model
+
+    model = load(arguments.model)
+    if arguments.format != "text":
+        _, model = split_model(model)
     forms = [form for form, method in METHOD_FOR_FORMAT.items() if hasattr(model, method)]
     if arguments.format not in forms:
         raise EvomedError(
             f"this {type(model).__name__} cannot be shown as {arguments.format}, "
             f"only as {' or '.join(forms)}"
         )
-    print(getattr(model, METHOD_FOR_FORMAT[arguments.format])(**options).rstrip("\n"))
+    return str(getattr(model, METHOD_FOR_FORMAT[arguments.format])())
 
 
 command = Command("print a model, or export it", add_arguments, run)

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from evomed import EvomedError
 from evomed.batch import Array
 from evomed.errors import check_number
+from evomed_learn.calibration import checked_probabilities
 from evomed_learn.estimators.search import Search
 from evomed_learn.notices import notify
 from evomed_learn.tables.labels import positive_class
@@ -28,17 +29,6 @@ from evomed_learn.tables.training import Training, check_weights, number_groups
 RUNNING = ("n_jobs", "verbose", "checkpoint")
 # A checkpoint judges for itself whether it can go on under other limits.
 LIMITS = ("max_time", "max_evaluations", "max_generations")
-
-
-def checked_probabilities(model: Any, features: Array) -> Array:
-    with np.errstate(over="ignore", invalid="ignore"):
-        probabilities = np.asarray(model.probabilities(features))
-    if (lacking := np.isnan(probabilities)).any():
-        raise EvomedError(
-            f"the model has no probability for data row {lacking.any(axis=1).argmax() + 1}; "
-            "check that row's values and units"
-        )
-    return probabilities
 
 
 class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
@@ -190,8 +180,7 @@ class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
     @property
     def used_columns_(self) -> list[str]:
         """The columns that the model reads."""
-        features = self.preparation_.features
-        return list(dict.fromkeys(features[index].column.name for index in self.model_.inputs))
+        return self.preparation_.names_of(self.model_.inputs)
 
     def describe(self) -> str:
         """The fitted model in words, as `evomed show` prints it."""

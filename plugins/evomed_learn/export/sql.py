@@ -25,8 +25,8 @@ def sql_query(
     model: FormulaModel,
     preparation: Preparation,
     classes: list[Any],
-    table: str,
-    keep: Sequence[str],
+    table: str = "patients",
+    keep: Sequence[str] = (),
 ) -> str:
     steps = Steps(table)
     carried = {name: steps.column(name) for name in keep}

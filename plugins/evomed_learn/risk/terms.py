@@ -1,12 +1,13 @@
 """Terms as the user reads them: in their units, with few digits, and added up."""
 
+from __future__ import annotations
+
 from functools import reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from evomed.batch import Array
-from evomed_learn.risk.grammar import Number, TermSpace, first_place
-from evomed_plugins import to_expression
 from evomed_plugins.representations.formulas.expression import (
     Apply,
     Constant,
@@ -25,6 +26,10 @@ from evomed_plugins.representations.formulas.functions import (
 )
 from evomed_plugins.representations.formulas.parsing import is_condition
 
+# The grammar imports numba, which scoring and printing a saved model do without.
+if TYPE_CHECKING:
+    from evomed_learn.risk.grammar import TermSpace
+
 # How many decimal places a cut may have beyond the first digit of its feature's spread.
 FINEST_CUT = 4
 
@@ -39,6 +44,9 @@ def values_of(terms: list[Expression], X: Array) -> Array:
 
 def to_term(space: TermSpace, genes: Array) -> Expression:
     """A tree over the features themselves. Its values differ by a factor and an offset."""
+    from evomed_learn.risk.grammar import first_place
+    from evomed_plugins import to_expression
+
     genes = genes.copy()
     for position, centre, scale in space.cuts(genes):
         place = first_place(scale) + FINEST_CUT
@@ -66,6 +74,8 @@ def _factors(node: Expression) -> list[Expression]:
 
 
 def _factor(space: TermSpace, node: Expression, alone: bool) -> Expression:
+    from evomed_learn.risk.grammar import Number
+
     def plain(part: Expression) -> Expression:
         match part:
             case Input(index):

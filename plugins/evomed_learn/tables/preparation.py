@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from msgspec import Struct
-from sklearn.utils import check_array
 
 from evomed import EvomedError
 from evomed.batch import Array
@@ -30,8 +30,14 @@ class Feature(NamedTuple):
     def name(self) -> str:
         return self.column.name + ("" if self.category is None else f" = {self.category}")
 
+    @property
+    def typical(self) -> float:
+        """Its value for a patient who has the column's median or commonest category."""
+        fill = self.column.fill
+        return float(fill if self.category is None else fill == self.category)
 
-class Preparation(Struct, frozen=True):
+
+class Preparation(Struct, frozen=True, dict=True):
     """How a table's columns become features, which keep the user's units.
 
     Attributes
@@ -81,7 +87,7 @@ class Preparation(Struct, frozen=True):
         check_size(len(table), len(prepared.features), "features (a category counts as one)")
         return prepared
 
-    @property
+    @cached_property
     def features(self) -> list[Feature]:
         return [
             Feature(column, shown) for column in self.columns for shown in column.categories_shown
@@ -90,6 +96,10 @@ class Preparation(Struct, frozen=True):
     @property
     def feature_names(self) -> list[str]:
         return [feature.name for feature in self.features]
+
+    def names_of(self, inputs: Iterable[int]) -> list[str]:
+        """The columns behind the features with these numbers."""
+        return list(dict.fromkeys(self.features[index].column.name for index in inputs))
 
     def transform(
         self,
@@ -121,6 +131,8 @@ class Preparation(Struct, frozen=True):
 def as_table(X: Any) -> pd.DataFrame:
     """Any two-dimensional input as a DataFrame, without a copy where none is needed."""
     if not isinstance(X, pd.DataFrame):
+        from sklearn.utils import check_array
+
         # A list of rows may mix numbers and text, which numpy would all turn into text.
         given = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
         cells = check_array(given, dtype=None, ensure_all_finite=False)

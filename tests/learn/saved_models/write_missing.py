@@ -16,7 +16,7 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import make_pipeline
 
 import evomed_learn
-from evomed_learn.model_files import VERSION
+from evomed_learn.model_format import VERSION
 
 FOLDER = Path(__file__).parent
 ESTIMATORS = [

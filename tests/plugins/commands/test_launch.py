@@ -123,3 +123,10 @@ def test_bad_options_get_one_line(arguments, message, tmp_path, monkeypatch, cap
     assert main(arguments.split()) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+def test_a_file_that_the_script_leaves_open_is_flushed(evomed, tmp_path):
+    script = "def note(): log.write('kept')\n"
+    script += "if __name__ == '__main__': log = open('log', 'w'); note()"
+    assert evomed("launch", "--workers", "1", "s.py", s_py=script)[0] == 0
+    assert (tmp_path / "log").read_text() == "kept"
