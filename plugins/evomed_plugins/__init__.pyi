@@ -54,9 +54,11 @@ from .operators.vectors import PointCrossover as PointCrossover
 from .operators.vectors import UniformCrossover as UniformCrossover
 from .representations.formulas.conversion import to_expression as to_expression
 from .representations.formulas.conversion import to_tree as to_tree
+from .representations.formulas.expression import compute as compute
 from .representations.formulas.parsing import parse_formula as parse_formula
 from .representations.formulas.primitives import primitive_set as primitive_set
 from .representations.formulas.printing import format_formula as format_formula
+from .representations.formulas.simplification import simplify as simplify
 from .representations.kernels.expressions import format_kernel as format_kernel
 from .representations.kernels.expressions import to_kernel as to_kernel
 from .representations.kernels.primitives import kernel_primitives as kernel_primitives

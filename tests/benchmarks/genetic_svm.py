@@ -12,7 +12,9 @@ import resource
 import time
 
 import numpy as np
-from medical_tables import CODES, load, main, mean_and_error, outer_folds, preparation
+from medical_tables import main
+from papers.common.command import mean_and_error
+from papers.common.tables import CODES, load, outer_folds, preparation
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import make_pipeline

@@ -1,7 +1,6 @@
-"""Evolved networks against thefittest's, and the ensembles of the self-configuring paper.
+"""Evolved networks against thefittest's, and the time of a default fit.
 
 python tests/benchmarks/networks.py peer --data FOLDER --python ENVIRONMENT/bin/python
-python tests/benchmarks/networks.py table --data FOLDER
 python tests/benchmarks/networks.py defaults --data FOLDER
 """
 
@@ -12,37 +11,29 @@ import sys
 import time
 import warnings
 from collections import defaultdict
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from medical_tables import CODES, load, preparation
-from sklearn.linear_model import LogisticRegression
+from papers.common.tables import load, preparation
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
-from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
-from evomed_learn import EnsembleClassifier, NetworkClassifier
-from evomed_learn.estimators.ensemble import FORMULA_SHARE
+from evomed_learn import NetworkClassifier
 
 TABLES = "wisconsin", "pima", "heart"
-POOLS = {"networks": "N", "formulas": "F", "both": "NF"}
-# A member network's evaluations in the table: an eighth of the default.
-EVALUATIONS = 500
-BAGGING = {"bagging": True, "combine": "mean", "n_networks": 10, "n_formulas": 10}
 
 
 class Scores:
-    """Test error in percent, AUC and one further figure, by method and table.
+    """Test error in percent, AUC and CPU seconds, by method and table.
 
     Each finished split is a line of the results file, from which a later call goes on.
     """
 
-    def __init__(self, arguments, further):
-        self.arguments, self.further, self.new = arguments, further, {}
+    def __init__(self, arguments):
+        self.arguments, self.new = arguments, {}
         self.path = Path(arguments.results or f"{arguments.experiment}.jsonl")
 
     def finished(self):
@@ -62,12 +53,12 @@ class Scores:
                     print(json.dumps([name, run, self.new]), file=file)
                 self.new = {}
 
-    def add(self, method, y, probabilities, further):
+    def add(self, method, y, probabilities, seconds):
         error = 100 * np.mean((np.asarray(probabilities) > 0.5) != y)
-        self.new[method] = error, roc_auc_score(y, probabilities), further
+        self.new[method] = error, roc_auc_score(y, probabilities), seconds
 
     def show(self, baseline):
-        print(f"error (its difference from {baseline} ± standard error) / AUC / {self.further}")
+        print(f"error (its difference from {baseline} ± standard error) / AUC / CPU seconds")
         found = defaultdict(lambda: defaultdict(list))
         for name, _, scores in self.finished():
             for method, row in scores.items():
@@ -75,10 +66,10 @@ class Scores:
         for method, tables in found.items():
             cells = []
             for table, rows in tables.items():
-                error, auc, further = np.mean(rows, axis=0)
+                error, auc, seconds = np.mean(rows, axis=0)
                 gaps = np.subtract(rows, found[baseline][table])[:, 0]
                 gap = f"{gaps.mean():+.1f} ± {gaps.std(ddof=1) / np.sqrt(len(gaps)):.1f}"
-                cells.append(f"{table} {error:.1f} ({gap}) / {auc:.3f} / {further:.3g}")
+                cells.append(f"{table} {error:.1f} ({gap}) / {auc:.3f} / {seconds:.3g}")
             print(method, *cells, sep=" | ")
 
 
@@ -86,7 +77,7 @@ def peer(arguments):
     """Both get the same prepared rows, one thread, and a first fit that is not timed."""
     script = Path(__file__).with_name("networks_thefittest.py")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    scores = Scores(arguments, "CPU seconds")
+    scores = Scores(arguments)
     NetworkClassifier(max_evaluations=300).fit(*load("pima", arguments.data))
     with subprocess.Popen([arguments.python, script], **pipes) as other:
         for name, run, X, new, y, truth in scores.splits():
@@ -102,41 +93,6 @@ def peer(arguments):
                 method = f"evomed, {model.n_evaluations_} networks"
                 scores.add(method, truth, model.predict_proba(new)[:, 1], seconds)
     scores.show("thefittest")
-
-
-class EveryVariant(EnsembleClassifier):
-    """Combines one pool in every way."""
-
-    def _search(self, training, search):
-        workshop, pool = self._build_pool(training, search)
-        ways = ["mean"] if self.bagging else ["formula", "unguided", "weighted", "mean", "best"]
-        self.variants_, consensus = {}, self.consensus
-        for label, letters in POOLS.items():
-            kept = [n for n, member in enumerate(pool.members) if member.name[0] in letters]
-            part = replace(pool, members=[pool.members[n] for n in kept], errors=pool.errors[kept])
-            for way in ways:
-                self.combine = "formula" if way == "unguided" else way
-                self.consensus = 0 if way == "unguided" else consensus
-                own = replace(search, n_evaluations=0, max_evaluations=FORMULA_SHARE * EVALUATIONS)
-                model = self._combine(workshop, part, own)
-                self.variants_[f"{'bagging' if self.bagging else way}, {label}"] = model
-        return model
-
-
-def table(arguments):
-    scores = Scores(arguments, "members kept")
-    for name, run, X, new, y, truth in scores.splits():
-        logistic = make_pipeline(preparation(name), LogisticRegression()).fit(X, y)
-        scores.add("logistic", truth, logistic.predict_proba(new)[:, 1], 1)
-        for settings in {}, BAGGING:
-            shares = 10 + FORMULA_SHARE * 10 if settings else 20 + FORMULA_SHARE * 21
-            common = {"max_evaluations": shares * EVALUATIONS, "categorical": CODES.get(name)}
-            ensemble = EveryVariant(random_state=run, **common, **settings).fit(X, y)
-            for method, model in ensemble.variants_.items():
-                ensemble.model_ = model
-                probabilities = ensemble.predict_proba(new)[:, 1]
-                scores.add(method, truth, probabilities, len(model.members))
-    scores.show("logistic")
 
 
 def defaults(arguments):
@@ -157,7 +113,7 @@ def defaults(arguments):
 
 
 if __name__ == "__main__":
-    experiments = {each.__name__: each for each in (peer, table, defaults)}
+    experiments = {each.__name__: each for each in (peer, defaults)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

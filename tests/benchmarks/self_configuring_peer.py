@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from regression_problems import PROBLEMS, sample
+from papers.common.problems import PROBLEMS, sample
 
 FUNCTIONS = ("cos", "sin", "add", "sub", "mul", "div")
 

@@ -1,0 +1,1 @@
+"""What the papers' scripts share with each other, and with tests/benchmarks."""
