@@ -7,8 +7,9 @@ from evomed.deme import Deme
 from evomed.errors import CompositionError, EvomedError, Interrupted
 from evomed.hookspecs import STALLED, hookimpl
 from evomed.loop import evolve
+from evomed.result import Result
 from evomed.roles import call, override
-from evomed.run import Result, Run
+from evomed.run import Run
 
 __all__ = [
     "STALLED",

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -87,9 +88,8 @@ class Algorithm:
         self.hook = build_hooks(active)
         # Workers lack the map plugin, and must find the others at the same positions.
         self.everything = list(walk([p for p in active if p is not self.owners.get("map")]))
-        self.n_parents: int = self.declared(
-            "cross", "n_parents", 2 if "cross" in self.owners else 1
-        )
+        self.n_parents: int = self.declared("cross", "n_parents", 1 + ("cross" in self.owners))
+        self._signs = np.where(self.declared("evaluate", "maximise", False), -1.0, 1.0)
         self.reads_failures = any(getattr(p, "reads_failures", False) for p in self.everything)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -104,7 +104,7 @@ class Algorithm:
         holders = (plugin for plugin in walk(self.owners.get(role)) if hasattr(plugin, name))
         return getattr(next(holders, None), name, default)
 
-    @property
+    @cached_property
     def planned_generations(self) -> int:
         """The length of the run as far as it is known, for schedules."""
         by_work = self.max_evaluations and self.max_evaluations // self.population_size
@@ -119,7 +119,7 @@ class Algorithm:
 
     def as_fitness(self, cost: Array) -> Array:
         """Costs as the user states them: objectives declared in `maximise` change sign."""
-        return np.where(self.declared("evaluate", "maximise", False), -cost, cost)
+        return np.asarray(cost * self._signs)
 
     def map(self, function: Callable[["Algorithm", Any], T], tasks: Sequence[Any]) -> list[T]:
         """Run `function(algorithm, task)` for each task, through the `map` plugin if any."""
@@ -162,7 +162,8 @@ class Algorithm:
                 f"{name_of(fitness or self.owners['evaluate'])} gave costs of shape {cost.shape} "
                 f"for {len(genes)} individuals"
             )
-        cost = np.where(np.isnan(cost), np.inf, cost).reshape(len(genes), -1)
+        # fmin passes over NaN.
+        cost = np.fmin(cost, np.inf).reshape(len(genes), -1)
         return Batch(**{"genes": genes} | columns | {"cost": cost})
 
 

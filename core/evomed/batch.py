@@ -17,8 +17,8 @@ class Batch:
     """
 
     def __init__(self, **columns: Array) -> None:
-        lengths = {name: len(column) for name, column in columns.items()}
-        if len(set(lengths.values())) > 1:
+        if len(set(map(len, columns.values()))) > 1:
+            lengths = {name: len(column) for name, column in columns.items()}
             raise ValueError(f"the columns of a batch must be equally long, not {lengths}")
         self.columns = columns
 
@@ -65,8 +65,9 @@ class Batch:
         filled = [batch for batch in batches if len(batch)]
         if len(filled) <= 1:
             return filled[0] if filled else Batch()
-        shared = [name for name in filled[0].columns if all(name in each for each in filled)]
-        return Batch(**{name: join([each[name] for each in filled]) for name in shared})
+        tables = [batch.columns for batch in filled]
+        shared = set(tables[0]).intersection(*tables)
+        return Batch(**{n: join([each[n] for each in tables]) for n in tables[0] if n in shared})
 
 
 def join(arrays: list[Array]) -> Array:
@@ -75,7 +76,8 @@ def join(arrays: list[Array]) -> Array:
     if not record.names:
         return np.concatenate(arrays)
     # numpy copies records field by field, and plain bytes many times faster.
-    return np.concatenate([each.view(f"V{record.itemsize}") for each in arrays]).view(record)
+    as_bytes = np.dtype((np.void, record.itemsize))
+    return np.concatenate([each.view(as_bytes) for each in arrays]).view(record)
 
 
 class Brood:

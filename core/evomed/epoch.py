@@ -14,6 +14,8 @@ from evomed.errors import CompositionError, Interrupted
 from evomed.hookspecs import STALLED
 from evomed.roles import name_of
 
+PACE_MEMORY = 0.6
+
 
 @dataclass(eq=False)
 class Epoch:
@@ -23,7 +25,7 @@ class Epoch:
     generations: int
     evaluations: float
     deadline: float
-    seconds_per_child: float = math.inf
+    seconds_per_child: float
     records: list[dict[str, Any]] = field(default_factory=list)
     best: Batch = field(default_factory=Batch)
     stop_reason: str | None = None
@@ -148,7 +150,9 @@ def _evaluate(
         start = rows.stop
         deme.evaluations += len(piece)
         epoch.evaluations -= len(piece)
-        epoch.seconds_per_child = max(time.time() - began, 1e-6) / len(piece)
+        # A few quick children say little about the next, so pieces grow step by step.
+        measured = max(time.time() - began, 1e-6) / len(piece)
+        epoch.seconds_per_child = max(measured, PACE_MEMORY * epoch.seconds_per_child)
         if not len(epoch.best) or piece.cost[:, 0].min() < epoch.best.cost[0, 0]:
             epoch.best = piece.best()
 
@@ -158,5 +162,6 @@ def _record(algorithm: Algorithm, deme: Deme, evaluations: int) -> dict[str, Any
     deme.log = {}
     record = {"evals": evaluations, "cost": population.cost, **log}
     if hasattr(algorithm.representation, "sizes"):
-        record["mean_size"] = algorithm.representation.sizes(population.genes).mean()
+        sizes = algorithm.representation.sizes(population.genes)
+        record["mean_size"] = sizes.sum() / len(sizes)
     return record

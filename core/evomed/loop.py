@@ -7,10 +7,11 @@ import numpy as np
 
 from evomed.algorithm import DEFAULT_GENERATIONS, Algorithm, count_jobs
 from evomed.deme import Deme
-from evomed.epoch import Epoch, advance
-from evomed.errors import CompositionError, Interrupted, check_number
+from evomed.errors import CompositionError, check_number
+from evomed.result import Result
 from evomed.roles import name_of
-from evomed.run import Result, Run
+from evomed.run import Run
+from evomed.schedule import run_epoch
 
 
 def evolve(
@@ -47,16 +48,18 @@ def evolve(
     limits = max_generations, max_evaluations, max_time
     algorithm = Algorithm(list(plugins), population_size, *limits, count_jobs(n_jobs))
     run = Run(algorithm, seed, np.random.default_rng(seed))
+    interval = algorithm.declared("migrate", "interval", 1)
     try:
         algorithm.hook.evomed_start(run=run)
         if not run.demes:
             _found(run)
         while not _observe(run):
-            interval = algorithm.declared("migrate", "interval", 1)
             generations_left = (max_generations or math.inf) - run.generation
             active = [deme for deme in run.demes if deme.active]
-            _advance(run, active, int(min(interval - run.generation % interval, generations_left)))
-            if "migrate" in algorithm.owners and not run.stop_reason and _migration_is_due(run):
+            run_epoch(run, active, int(min(interval - run.generation % interval, generations_left)))
+            # Not if `max_generations` cut the epoch short, so that a longer run is the same.
+            due = run.generation % interval == 0 or not any(deme.active for deme in run.demes)
+            if due and "migrate" in algorithm.owners and not run.stop_reason:
                 run.demes = list(algorithm.hook.evomed_migrate(demes=run.demes, run=run))
     except KeyboardInterrupt:
         if not len(run.best):
@@ -88,58 +91,7 @@ def _found(run: Run) -> None:
         Deme(size, rng, state=dict(state))
         for (size, state), rng in zip(plans, generators, strict=True)
     ]
-    _advance(run, [deme for deme in run.demes if deme.size], generations=1)
-
-
-def _advance(run: Run, demes: list[Deme], generations: int) -> None:
-    """Run one epoch. Demes share what is left of the evaluations by size, never by timing."""
-    algorithm = run.algorithm
-    shares = [math.inf] * len(demes)
-    if algorithm.max_evaluations is not None:
-        left, ends = algorithm.max_evaluations - run.evaluations, np.cumsum([d.size for d in demes])
-        shares = np.diff([left * int(end) // int(ends[-1]) for end in ends], prepend=0).tolist()
-    deadline = math.inf if algorithm.max_time is None else run.started + algorithm.max_time
-    pace = run.scratch.get("seconds_per_child", math.inf)
-    epochs = [
-        Epoch(deme, generations, share, deadline, pace)
-        for deme, share in zip(demes, shares, strict=True)
-    ]
-    order, done = _longest_first(run, len(epochs)), []
-    try:
-        done = algorithm.map(advance, [epochs[position] for position in order])
-    except Interrupted as interrupt:
-        # A simple map plugin lets one task's interruption through as it is.
-        if isinstance(interrupt.so_far, list):
-            done = interrupt.so_far
-        raise
-    finally:
-        # A worker hands back a copy of its deme.
-        for position, epoch in zip(order, done, strict=False):
-            epochs[position] = epoch or epochs[position]
-        advanced = {deme: epoch.deme for deme, epoch in zip(demes, epochs, strict=True)}
-        run.demes = [advanced.get(deme, deme) for deme in run.demes]
-        run.account_for(epochs)
-    run.scratch["seconds_per_child"] = max(epoch.seconds_per_child for epoch in epochs)
-    run.scratch["epoch_seconds"] = [epoch.seconds for epoch in epochs]
-    # A deme that has spent its share ends nothing while the others have left some of theirs.
-    if run.evaluations >= (algorithm.max_evaluations or math.inf):
-        run.stop_reason = "evaluations" if any(e.stop_reason for e in epochs) else None
-    elif any(epoch.stop_reason == "time" for epoch in epochs):
-        run.stop_reason = "time"
-
-
-def _longest_first(run: Run, count: int) -> list[int]:
-    """The order in which to hand out demes, so that workers end at about the same time."""
-    seconds = run.scratch.get("epoch_seconds", ())
-    if run.algorithm.workers == 1 or len(seconds) != count:
-        return list(range(count))
-    return sorted(range(count), key=seconds.__getitem__, reverse=True)
-
-
-def _migration_is_due(run: Run) -> bool:
-    """Not after an epoch that `max_generations` cut short, so that a longer run is the same."""
-    interval = run.algorithm.declared("migrate", "interval", 1)
-    return run.generation % interval == 0 or not any(deme.active for deme in run.demes)
+    run_epoch(run, [deme for deme in run.demes if deme.size], generations=1)
 
 
 def _observe(run: Run) -> bool:

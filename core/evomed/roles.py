@@ -77,8 +77,9 @@ def call(plugin: object, role: str, **arguments: Any) -> Any:
     hook = getattr(plugin, PREFIX + role, None)
     if hook is None:
         raise CompositionError(f"{name_of(plugin)} cannot {role}: it has no {PREFIX}{role} hook")
-    named = _parameters(getattr(hook, "__func__", hook))
-    return hook(**{name: value for name, value in arguments.items() if name in named})
+    for name in arguments.keys() - _parameters(getattr(hook, "__func__", hook)):
+        del arguments[name]
+    return hook(**arguments)
 
 
 @lru_cache(maxsize=256)

@@ -1,13 +1,12 @@
-"""The changing side of a run, and what it leaves behind."""
+"""The changing side of a run."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from statistics import fmean
 from typing import Any
 
-import moocore
 import numpy as np
 from deap.tools import Logbook
 
@@ -70,82 +69,23 @@ class Run:
         evaluations = sum(record.pop("evals") for record in records)
         self.evaluations += evaluations
         cost = np.concatenate([record.pop("cost") for record in records] + resting)
-        best, median = self.algorithm.as_fitness(np.stack([cost.min(0), _median(cost)]))
-        names = dict.fromkeys(name for record in records for name in record)
+        cost.sort(axis=0)
+        # The lower middle value: a mean of two would be NaN between infinities.
+        best, median = self.algorithm.as_fitness(cost.take([0, (len(cost) - 1) // 2], axis=0))
+        by_name: dict[str, list[float]] = {}
+        for record in records:
+            for name, value in record.items():
+                by_name.setdefault(name, []).append(value)
         self.logbook.record(
             gen=len(self.logbook),
             evals=evaluations,
             total_evals=self.evaluations,
-            best=_plain(best),
-            median=_plain(median),
-            **{name: fmean([r[name] for r in records if name in r]) for name in names},
+            best=plain(best),
+            median=plain(median),
+            **{name: math.fsum(values) / len(values) for name, values in by_name.items()},
         )
 
 
-def dense_ranks(cost: Array) -> Array:
-    """Costs in the same order in each objective, but finite, as Pareto sorting needs them."""
-    return np.column_stack([np.unique(column, return_inverse=True)[1] for column in cost.T])
-
-
-def _median(cost: Array) -> Array:
-    # The lower middle value: a mean of two would be NaN between infinities.
-    return np.asarray(np.sort(cost, axis=0)[(len(cost) - 1) // 2])
-
-
-def _plain(objectives: Array) -> Any:
+def plain(objectives: Array) -> Any:
+    """A number, or a list with one for each objective."""
     return objectives.item() if objectives.size == 1 else objectives.tolist()
-
-
-@dataclass(frozen=True, eq=False)
-class Result:
-    """What `evolve` returns.
-
-    Attributes
-    ----------
-    winner : Batch
-        The one individual of least cost (in the first objective), or the one that an
-        observer chose, with all its columns.
-    population : Batch
-        The last individuals of all demes.
-    logbook : deap.tools.Logbook
-        One row a generation, the last one included even if it was cut short.
-    stop_reason : str
-        "generations", "evaluations", "time", "stalled", "interrupted", or an observer's.
-    """
-
-    algorithm: Algorithm = field(repr=False)
-    winner: Batch
-    population: Batch
-    demes: list[Deme] = field(repr=False)
-    logbook: Logbook = field(repr=False)
-    state: dict[str, Any] = field(repr=False)
-    n_evaluations: int
-    stop_reason: str
-
-    @property
-    def best(self) -> Any:
-        """The winner as the representation decodes it, such as a `gp.PrimitiveTree`."""
-        return self.decode(self.winner.genes[0])
-
-    @property
-    def best_fitness(self) -> Any:
-        """The winner's fitness: a number, or a list with one for each objective."""
-        return _plain(self.algorithm.as_fitness(self.winner.cost[0]))
-
-    @property
-    def front(self) -> Batch:
-        """The last individuals that no other dominates, one for each distinct cost."""
-        if self.winner.cost.shape[1] == 1:
-            return self.population.best()
-        front = self.population.take(moocore.is_nondominated(dense_ranks(self.population.cost)))
-        return front.best(len(front))
-
-    @property
-    def front_fitness(self) -> Array:
-        """The front's fitness, of shape (individuals, objectives)."""
-        return self.algorithm.as_fitness(self.front.cost)
-
-    def decode(self, genes: Array) -> Any:
-        """One row of genes as the representation's own kind of individual."""
-        representation = self.algorithm.representation
-        return representation.decode(genes) if hasattr(representation, "decode") else genes

@@ -72,6 +72,18 @@ def test_slow_fitness_stops_near_the_limit(seconds_each, size, topology, monkeyp
     assert fitness.accounts_for(result)
 
 
+def test_a_quick_first_child_does_not_let_slow_ones_overrun(monkeypatch):
+    began, now = time.time(), [0.0]
+    monkeypatch.setattr(time, "time", lambda: began + now[0])
+
+    def take_time(seen, genes):
+        now[0] += 0.05 * len(genes) * (len(seen) >= 3)
+
+    plugins = [*reals(ep.BatchFitness(Recorded(take_time))), *GA]
+    assert evolve(plugins, population_size=5000, max_time=5, seed=0).stop_reason == "time"
+    assert 5 <= now[0] <= 5.5
+
+
 @pytest.mark.parametrize("topology", [[], [ep.Ring(3)]])
 @pytest.mark.parametrize("scheme", [GA, OFFSPRING])
 @pytest.mark.parametrize("after", [10, 500])

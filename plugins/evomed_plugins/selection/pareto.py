@@ -8,7 +8,7 @@ import numpy as np
 from evomed import Batch, Brood, Deme, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number
-from evomed.run import dense_ranks
+from evomed.result import dense_ranks
 
 
 def fronts(cost: Array) -> Array:
