@@ -38,6 +38,13 @@ class Training:
             held &= self.groups != self.groups[self._strata == lost][0]
         return np.asarray(held)
 
+    def sample(self, count: int, rng: np.random.Generator) -> "Training":
+        """About so many rows, with the same share of each class and at least one row of it."""
+        if count >= len(self.y):
+            return self
+        ungrouped = replace(self, groups=np.arange(len(self.y)))
+        return self.take(~ungrouped.hold_out(1 - count / len(self.y), rng))
+
     def folds(self, n_folds: int, rng: np.random.Generator) -> Array:
         """Each row's fold, with the classes spread evenly."""
         stratum, rank, count = self._deal(rng)
