@@ -1,6 +1,7 @@
 """A fitted model made of formulas, as it predicts and as it is stored."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
 from msgspec import Struct
@@ -34,45 +35,49 @@ class Formula:
         return isinstance(other, Formula) and self.expression == other.expression
 
     def to_json(self) -> list[Any]:
-        return [_node_to_json(node) for node in nodes_of(self.expression)]
+        return [self._write_node(node) for node in nodes_of(self.expression)]
 
     @classmethod
-    def from_json(cls, nodes: list[Any]) -> "Formula":
+    def from_json(cls, nodes: list[Any]) -> Self:
         remaining = iter(nodes)
 
         def read(depth: int) -> Expression:
-            match next(remaining, None):
-                case str(name) if depth < DEEPEST:
-                    return checked_apply(
-                        name, *(read(depth + 1) for _ in find_function(name).takes)
-                    )
-                case bool(value) | float(value):
-                    return Constant(value)
-                case {"input": int(index), "weight": float(weight), "offset": float(offset)}:
-                    return Input(index, weight, offset)
-            raise ValueError("a formula is malformed or nested too deeply")
+            if depth > DEEPEST:
+                raise ValueError("a formula is nested too deeply")
+            return cls._read_node(next(remaining, None), lambda: read(depth + 1))
 
         expression = read(0)
         if list(remaining):
             raise ValueError("a formula has nodes to spare")
         return cls(expression)
 
+    @staticmethod
+    def _read_node(written: Any, next_argument: Callable[[], Expression]) -> Expression:
+        match written:
+            case str(name):
+                return checked_apply(name, *(next_argument() for _ in find_function(name).takes))
+            case bool(value) | float(value):
+                return Constant(value)
+            case {"input": int(index), "weight": float(weight), "offset": float(offset)}:
+                return Input(index, weight, offset)
+        raise ValueError("a formula is malformed")
 
-def _node_to_json(node: Expression) -> Any:
-    if isinstance(node, Input):
-        return {"input": node.index, "weight": float(node.weight), "offset": float(node.offset)}
-    if not isinstance(node, Apply):
-        return node.value if isinstance(node.value, bool) else float(node.value)
-    try:
-        same = find_function(node.function.name).plain is node.function.plain
-    except EvomedError:
-        same = False
-    if not same:
-        raise EvomedError(
-            f"the model uses your function {node.function.name!r}, and a model file holds no "
-            "code; offer the function from a plugin package under that name to save it"
-        )
-    return node.function.name
+    @staticmethod
+    def _write_node(node: Expression) -> Any:
+        if isinstance(node, Input):
+            return {"input": node.index, "weight": float(node.weight), "offset": float(node.offset)}
+        if not isinstance(node, Apply):
+            return node.value if isinstance(node.value, bool) else float(node.value)
+        try:
+            same = find_function(node.function.name).plain is node.function.plain
+        except EvomedError:
+            same = False
+        if not same:
+            raise EvomedError(
+                f"the model uses your function {node.function.name!r}, and a model file holds no "
+                "code; offer the function from a plugin package under that name to save it"
+            )
+        return node.function.name
 
 
 class FormulaModel(Struct, frozen=True):

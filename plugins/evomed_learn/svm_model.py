@@ -1,5 +1,7 @@
 """A fitted support vector machine, as it predicts and as it is stored."""
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from msgspec.structs import replace
 from evomed import EvomedError
 from evomed.batch import Array
 from evomed_learn.calibration import Calibration
+from evomed_learn.formula_model import Formula
 from evomed_plugins.fitness.svm.gram import gram
 from evomed_plugins.fitness.svm.machine import Decisions, Machine
 from evomed_plugins.representations.formulas.expression import (
@@ -16,59 +19,39 @@ from evomed_plugins.representations.formulas.expression import (
     Constant,
     Expression,
     Input,
-    nodes_of,
 )
 from evomed_plugins.representations.formulas.functions import BUILT_IN
-from evomed_plugins.representations.formulas.parsing import DEEPEST
-from evomed_plugins.representations.kernels.expressions import ROWS
 from evomed_plugins.representations.kernels.primitives import VECTOR_FUNCTIONS
 
 _FUNCTIONS = BUILT_IN | VECTOR_FUNCTIONS
 
 
-class KernelFormula:
-    """A kernel in a model. In a file it is a list in prefix order: names, numbers, "x" and "y"."""
+class KernelFormula(Formula):
+    """A kernel in a model. In a file its nodes are functions' names, numbers, "x" and "y"."""
 
-    def __init__(self, expression: Expression) -> None:
-        self.expression = expression
+    @staticmethod
+    def _read_node(written: Any, next_argument: Callable[[], Expression]) -> Expression:
+        match written:
+            case "x" | "y":
+                return Input("xy".index(written))
+            case str(name) if function := _FUNCTIONS.get(name):
+                return Apply(function, tuple(next_argument() for _ in function.takes))
+            case float(value):
+                return Constant(value)
+        raise ValueError("the kernel is malformed")
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, KernelFormula) and self.expression == other.expression
-
-    def to_json(self) -> list[Any]:
-        return [_node_to_json(node) for node in nodes_of(self.expression)]
-
-    @classmethod
-    def from_json(cls, nodes: list[Any]) -> "KernelFormula":
-        remaining = iter(nodes)
-
-        def read(depth: int) -> Expression:
-            match next(remaining, None):
-                case "x" | "y" as row:
-                    return ROWS[row == "y"]
-                case str(name) if name in _FUNCTIONS and depth < DEEPEST:
-                    function = _FUNCTIONS[name]
-                    return Apply(function, tuple(read(depth + 1) for _ in function.takes))
-                case float(value):
-                    return Constant(value)
-            raise ValueError("the kernel is malformed or nested too deeply")
-
-        expression = read(0)
-        if list(remaining):
-            raise ValueError("the kernel has nodes to spare")
-        return cls(expression)
-
-
-def _node_to_json(node: Expression) -> Any:
-    if isinstance(node, Input):
-        return "xy"[node.index]
-    if isinstance(node, Constant):
-        return float(node.value)
-    if _FUNCTIONS.get(node.function.name) is not node.function:
-        raise EvomedError(
-            f"the kernel uses your function {node.function.name!r}, and a model file holds no code"
-        )
-    return node.function.name
+    @staticmethod
+    def _write_node(node: Expression) -> Any:
+        if isinstance(node, Input):
+            return "xy"[node.index]
+        if isinstance(node, Constant):
+            return float(node.value)
+        if _FUNCTIONS.get(node.function.name) is not node.function:
+            raise EvomedError(
+                f"the kernel uses your function {node.function.name!r}, and a model file holds "
+                "no code"
+            )
+        return node.function.name
 
 
 class Kernel(Struct, frozen=True):
@@ -111,7 +94,7 @@ class Kernel(Struct, frozen=True):
         return matrix
 
 
-class SVMModel(Struct, frozen=True):
+class SVMModel(Struct, frozen=True, dict=True):
     """A kernel and a `Machine`. The support vectors are training rows, in the user's units."""
 
     kernel: Kernel
@@ -138,11 +121,15 @@ class SVMModel(Struct, frozen=True):
     def inputs(self) -> list[int]:
         return list(self.kernel.inputs)
 
+    @cached_property
+    def _arrays(self) -> tuple[Array, Machine]:
+        """The standardised support vectors and the machine. They take longer than scoring a row."""
+        support = self.kernel.standardised(np.array(self.support_vectors, order="F"))
+        return support, Machine(*map(np.array, (self.counts, self.coefficients, self.intercepts)))
+
     def decisions(self, X: Array) -> Decisions:
-        kernel = self.kernel
+        kernel, (support, machine) = self.kernel, self._arrays
         rows = kernel.standardised(X[:, self.inputs])
-        support = kernel.standardised(np.array(self.support_vectors))
-        machine = Machine(*map(np.array, (self.counts, self.coefficients, self.intercepts)))
         return machine.decisions(lambda s: kernel.values(rows[s], support, s.start + 1), len(X))
 
     def probabilities(self, X: Array) -> Array:

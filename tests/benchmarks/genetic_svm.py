@@ -22,7 +22,7 @@ from sklearn.svm import SVC
 
 from evomed_learn import GeneticSVC, KernelClassifier
 from evomed_learn.estimators.genetic_svm import PATIENCE
-from evomed_plugins.fitness.svm.machine import FEWEST_ITERATIONS, ITERATIONS_PER_ROW
+from evomed_plugins.fitness.svm.solver import FEWEST_ITERATIONS, ITERATIONS_PER_ROW
 
 
 def contenders(name, rows, seed):

@@ -12,7 +12,7 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 import evomed_learn
 from evomed import EvomedError
 from evomed_learn.notices import DataNotice
-from evomed_plugins.fitness.svm.machine import Solver
+from evomed_plugins.fitness.svm.solver import Solver
 from kernel_examples import table
 from learn.contract import ClassifierContract
 

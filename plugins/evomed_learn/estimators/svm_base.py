@@ -23,7 +23,8 @@ from evomed_learn.svm_model import Kernel, KernelFormula, SVMModel, as_tuples
 from evomed_learn.tables.training import Training
 from evomed_plugins import StartFrom
 from evomed_plugins.fitness.svm.base import class_weights, confined_class
-from evomed_plugins.fitness.svm.machine import Decisions, Solver, joined
+from evomed_plugins.fitness.svm.machine import Decisions
+from evomed_plugins.fitness.svm.solver import Solver, joined
 from evomed_plugins.representations.formulas.expression import Expression
 from evomed_plugins.representations.formulas.printing import format_number
 

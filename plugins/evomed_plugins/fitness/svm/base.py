@@ -13,7 +13,7 @@ from evomed import EvomedError
 from evomed.batch import Array
 from evomed.errors import check_number
 from evomed_plugins.fitness.data import DataFitness
-from evomed_plugins.fitness.svm.machine import Solver
+from evomed_plugins.fitness.svm.solver import Solver
 
 
 def class_weights(class_weight: Any, labels: Array) -> Array | None:
@@ -51,8 +51,8 @@ class SVMFitness(DataFitness):
     pos_label : label, optional
     class_weight : "balanced", dict or None
     max_iter : int, optional
-        The cap on the solver's iterations; by default 20 a row, and at least 5,000. A
-        candidate that reaches it gets the worst cost.
+        The cap on the solver's iterations for a pair of classes; by default 20 a row of the
+        largest pair, and at least 5,000. A candidate that reaches it gets the worst cost.
     """
 
     folds: int | ArrayLike = field(default=5, repr=False)

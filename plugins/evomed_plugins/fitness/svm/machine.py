@@ -1,17 +1,13 @@
-"""Support vector machines on a precomputed Gram matrix. The solver is scikit-learn's."""
+"""What a trained support vector machine says of rows, given the kernel's values."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.svm import _libsvm
 
 from evomed.batch import Array
 
-# The default cap on the solver's iterations. Settings that generalise need about one a row.
-ITERATIONS_PER_ROW, FEWEST_ITERATIONS = 20, 5000
 CELLS_AT_ONCE = 1 << 21
 
 
@@ -82,84 +78,6 @@ class Decisions(NamedTuple):
         return self.leads[:, 1] if self.leads.shape[1] == 2 else self.votes
 
 
-class Trained(NamedTuple):
-    machine: Machine
-    support: Array
-    converged: bool
-    iterations: int
-
-
 @cache
 def _pairs(classes: int) -> tuple[Array, ...]:
     return np.triu_indices(classes, 1)
-
-
-def _solve(gram: Array, y: Array, weights: Array, C: float, max_iter: int) -> Trained:
-    """The call inside `SVC.fit`, whose checks take three times as long as it does on 240 rows."""
-    _libsvm.set_verbosity_wrap(0)
-    support, _, counts, coefficients, intercepts, *_, stopped_early, steps = _libsvm.fit(
-        gram, y.astype(float), kernel="precomputed", C=C, sample_weight=weights, max_iter=max_iter
-    )
-    machine = Machine(counts, coefficients, intercepts)
-    return Trained(machine, support, not stopped_early, int(steps.max()))
-
-
-@cache
-def _counts_unweighted_rows() -> bool:
-    """Whether the solver's row numbers count rows of weight 0. In scikit-learn 1.9 they do not."""
-    y, weights = np.array([0, 0, 1]), np.array([0.0, 1.0, 1.0])
-    return bool(_solve(np.eye(3), y, weights, 1.0, FEWEST_ITERATIONS).support.max() == 2)
-
-
-@dataclass(frozen=True, eq=False)
-class Solver:
-    """Trains machines for one set of rows, under any Gram matrix.
-
-    Attributes
-    ----------
-    y : class numbers from 0
-    class_weights : one for each class, or None for weights that balance the classes
-    max_iter : None for a cap in proportion to the rows
-    """
-
-    y: Array
-    weights: Array
-    class_weights: Array | None
-    max_iter: int | None = None
-
-    @property
-    def iterations(self) -> int:
-        return self.max_iter or max(FEWEST_ITERATIONS, ITERATIONS_PER_ROW * len(self.y))
-
-    def train(self, gram: Array, C: float, without: Array | None = None) -> Trained:
-        """Rows are left out by a weight of 0, which spares a copy of the matrix."""
-        weights = self.weights if without is None else np.where(without, 0.0, self.weights)
-        totals = np.bincount(self.y, weights)
-        by_class = totals.mean() / totals if self.class_weights is None else self.class_weights
-        trained = _solve(gram, self.y, weights * by_class[self.y], C, self.iterations)
-        if _counts_unweighted_rows():
-            return trained
-        return trained._replace(support=np.flatnonzero(weights)[trained.support])
-
-    def cross_validate(
-        self, gram: Array, C: float, folds: Array
-    ) -> Iterator[tuple[Array, Trained, Decisions]]:
-        """For each fold: its rows, a machine trained on the others, and what that says of them."""
-        for fold in np.unique(folds):
-            held = np.flatnonzero(folds == fold)
-            trained = self.train(gram, C, without=folds == fold)
-            yield held, trained, _decide(trained, gram, held)
-
-
-def _decide(trained: Trained, gram: Array, rows: Array) -> Decisions:
-    def values(some: slice) -> Array:
-        return gram[rows[some]].take(trained.support, axis=1)
-
-    return trained.machine.decisions(values, len(rows))
-
-
-def joined(folds: list[tuple[Array, Trained, Decisions]]) -> Decisions:
-    """The folds' decisions in the order of the rows."""
-    order = np.concatenate([held for held, _, _ in folds]).argsort()
-    parts = zip(*(decisions for _, _, decisions in folds), strict=True)
-    return Decisions(*(np.concatenate(part)[order] for part in parts))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evomed import Batch, EvomedError, hookimpl
+from evomed import Batch, EvomedError, Run, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number, suggestion
 from evomed_plugins.fitness.svm.base import SVMFitness
@@ -41,7 +41,8 @@ class RBFCoding:
     coding : "real" or "binary"
         Numbers from 0 to 1, or Gray codes. A feature has one gene either way.
     select_features : bool
-        Whether the genes choose features. Genes that choose none stand for all.
+        Whether the genes choose features. Genes that choose none stand for all. The logbook's
+        `mean_size` is the number of features, averaged over the population.
     C_range, gamma_range : (low, high)
     """
 
@@ -71,19 +72,26 @@ class RBFCoding:
     def parts(self) -> tuple[object, ...]:
         return (self.representation,)
 
+    @hookimpl(tryfirst=True)
+    def evomed_observe(self, run: Run) -> None:
+        counts = [len(self.features_of(genes)) for genes in run.population.genes]
+        run.logbook[-1]["mean_size"] = float(np.mean(counts))
+
+    def features_of(self, genes: Array) -> Array:
+        mask = genes[2:] >= 0.5 if self.coding == "real" else genes[2 * BITS :]
+        return np.flatnonzero(mask) if mask.any() else np.arange(self.n_features)
+
     def decode(self, genes: Array) -> Candidate:
         if self.coding == "real":
-            steps, mask = np.round(genes[:2] * STEPS), genes[2:] >= 0.5
+            steps = np.round(genes[:2] * STEPS)
         else:
             bits = np.logical_xor.accumulate(genes[: 2 * BITS].reshape(2, BITS), axis=1)
-            steps, mask = bits @ (1 << np.arange(BITS)[::-1]), genes[2 * BITS :]
+            steps = bits @ (1 << np.arange(BITS)[::-1])
         C, gamma = (
             float(np.clip(float(f"{low * (high / low) ** (step / STEPS):.3g}"), low, high))
             for (low, high), step in zip((self.C_range, self.gamma_range), steps, strict=True)
         )
-        return Candidate(
-            C, gamma, np.flatnonzero(mask) if mask.any() else np.arange(self.n_features)
-        )
+        return Candidate(C, gamma, self.features_of(genes))
 
     def encode(self, C: float, gamma: float) -> Array:
         """The genes nearest to these parameters, with every feature."""
@@ -160,7 +168,7 @@ class RBFCrossValidation(SVMFitness):
         np.exp(np.maximum(matrix, -LARGEST_EXPONENT, out=matrix), out=matrix)
         scorer, folds = self.scorer, []
         for fold in self.solver.cross_validate(matrix, candidate.C, self.fold_numbers):
-            if not fold[1].converged:
+            if not fold.trained.converged:
                 return -math.inf
             folds.append(fold)
         return scorer(self.features, folds)

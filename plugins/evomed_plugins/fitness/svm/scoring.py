@@ -14,7 +14,8 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from evomed import EvomedError
 from evomed.batch import Array
 from evomed.errors import suggestion
-from evomed_plugins.fitness.svm.machine import Decisions, Solver, Trained, joined
+from evomed_plugins.fitness.svm.machine import Decisions
+from evomed_plugins.fitness.svm.solver import Fold, Solver, joined
 
 OF_THE_POSITIVE_CLASS = (
     *("average_precision", "f1", "jaccard", "precision", "recall"),
@@ -64,7 +65,7 @@ class FoldScorer:
             raise EvomedError(f"scoring must be a scorer or its name, not {scoring!r}")
         self.scorer = get_scorer(scoring)
 
-    def __call__(self, X: Array, folds: list[tuple[Array, Trained, Decisions]]) -> float:
+    def __call__(self, X: Array, folds: list[Fold]) -> float:
         y, weights = self.solver.y, self.solver.weights
         if self.scoring == "accuracy":
             # scikit-learn's checks of the labels would take longer than training a small SVM.
