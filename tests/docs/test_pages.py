@@ -1,18 +1,21 @@
-"""The manual's Python runs and its links lead somewhere. Plugin authors' pages are tested apart."""
+"""The manual's Python runs, its commands parse and its links lead somewhere."""
 
 import re
 import runpy
+import shlex
 from pathlib import Path
 
 import matplotlib
 import pytest
 
 import evomed_plugins
+from evomed import catalogue
+from evomed_plugins.cli import _parser
 
 ROOT = Path(__file__).parents[2]
 PRINTS = {
-    "README.md": "worst",
     "docs/composing.md": "generations",
+    "docs/evaluating.md": "logistic regression",
     "docs/formulas.md": "weight",
     "docs/from-deap.md": "",
     "docs/methods/formula.md": "Out-of-fold sensitivity",
@@ -39,6 +42,21 @@ def test_the_pages_code_runs(page, tmp_path, monkeypatch, capsys):
         assert names["result"].best_fitness > REACHES[page]
 
 
+def test_every_command_line_that_is_shown_parses():
+    text = "\n".join(page.read_text("utf-8") for page in ROOT.glob("docs/**/*.md"))
+    shell = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).replace("\\\n", "")
+    lines = re.findall(r"^evomed (\w[^|>#\n]*)", shell, re.MULTILINE)
+    assert len(lines) > 20
+    parser = _parser()
+    for line in lines:
+        parser.parse_args(shlex.split(line))
+
+
+def test_the_table_of_commands_is_whole():
+    listed = re.findall(r"^\| `evomed (\w+)`", (ROOT / "docs/commands.md").read_text("utf-8"), re.M)
+    assert set(listed) == {n for n, c in catalogue().commands.items() if c.package == "evomed"}
+
+
 def test_links_lead_to_files_and_headings_that_exist():
     def headings(page):
         titles = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
@@ -55,8 +73,9 @@ def test_links_lead_to_files_and_headings_that_exist():
     assert broken == []
 
 
-def test_the_table_names_only_plugins_that_exist():
+def test_the_table_names_every_plugin_and_no_other():
     table = (ROOT / "docs/composing.md").read_text("utf-8").split("\n## ")[1]
     names = set(re.findall(r"`([A-Z]\w+)`", table))
-    assert "Ring" in names
-    assert names <= set(dir(evomed_plugins))
+    classes = {name for name in evomed_plugins.__all__ if name[0].isupper()}
+    # `from_deap` stands for the adapters, and a base class is no plugin.
+    assert names == {name for name in classes if not name.startswith("Deap")} - {"FormulaFitness"}

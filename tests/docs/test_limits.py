@@ -1,0 +1,47 @@
+"""The table of limits gives the code's own values."""
+
+import pkgutil
+import re
+from pathlib import Path
+
+PAGE = Path(__file__).parents[2] / "docs/formats.md"
+TABLES = "evomed_learn.tables.limits"
+SHAPES = "evomed_plugins.representations"
+CONSTANTS = {
+    "Rows to learn from or evaluate": f"{TABLES}:MOST_ROWS",
+    "Columns, each category counting as one": f"{TABLES}:MOST_COLUMNS",
+    "Rows × columns": f"{TABLES}:MOST_CELLS",
+    "Categories of a column": f"{TABLES}:MOST_CATEGORIES",
+    "Classes": f"{TABLES}:MOST_CLASSES",
+    "Rows for `kernel` and `genetic-svm`": "evomed_learn.estimators.svm_base:MOST_ROWS",
+    "Rows × columns for `kernel` and `genetic-svm`": "evomed_learn.estimators.svm_base:MOST_CELLS",
+    "Columns for `kernel`": "evomed_learn.estimators.kernel:MOST_FEATURES",
+    "Rows for `--compare svm`": "evomed_learn.evaluation.rivals:MOST_SVM_ROWS",
+    "Repeats of a cross-validation": "evomed_learn.evaluation.study:MOST_REPEATS",
+    "Subgroups of one column": "evomed_learn.evaluation.subgroups:MOST_SUBGROUPS",
+    "Pixels of an image": "evomed_learn.images.pixels:MOST_PIXELS",
+    "A workbook, which is read whole": f"{TABLES}:LARGEST_WORKBOOK",
+    "An ARFF file, which is read whole": f"{TABLES}:LARGEST_ARFF",
+    "A model file": "evomed_learn.model_format:LARGEST_FILE",
+    "Values in one step of an SQL export": "evomed_learn.export.sql_steps:MOST_COLUMNS",
+    "Levels of a tree (`max_depth`)": f"{SHAPES}.trees.plugin:DEEPEST",
+    "Nodes of a tree (`max_length`)": f"{SHAPES}.trees.plugin:LONGEST",
+    "Nodes of a network's tree": f"{SHAPES}.networks.wiring:LONGEST",
+    "Types in a primitive set": f"{SHAPES}.trees.grammar:MOST_TYPES",
+    "Characters of a formula given as text": f"{SHAPES}.formulas.parsing:LONGEST_TEXT",
+    "Levels of a formula given as text or in a model file": f"{SHAPES}.formulas.parsing:DEEPEST",
+    "A recipe": "evomed_plugins.recipes.recipe:LARGEST_FILE",
+    "Levels of nesting in a recipe": "evomed_plugins.recipes.recipe:DEEPEST",
+    "A hosts file": "evomed_plugins.backends.cluster.hosts:LARGEST_FILE",
+    "Workers on one host": "evomed_plugins.backends.cluster.hosts:MOST_WORKERS",
+}
+
+
+def test_each_stated_limit_is_the_one_in_the_code():
+    section = re.sub(r"\[(.*?)\]\(.*?\)", r"\1", PAGE.read_text("utf-8").split("\n## ")[1])
+    rows = [line.strip("| ").split(" | ") for line in section.splitlines() if line[:1] == "|"]
+    stated = {
+        what: int(re.sub(",| MiB", "", value)) * (2**20 if "MiB" in value else 1)
+        for what, value in rows[2:]
+    }
+    assert stated == {what: pkgutil.resolve_name(name) for what, name in CONSTANTS.items()}
