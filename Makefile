@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs installs
 
 demo: .venv-demo/installed
 	.venv-demo/bin/evomed demo
@@ -13,6 +13,12 @@ lint: .venv/installed
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 
+docs: .venv/installed
+	.venv/bin/mkdocs build --strict
+
+installs: .venv/installed
+	PATH="$$PATH:$(CURDIR)/.venv/bin" .ci/installs $(CHECKS)
+
 .venv-demo/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-demo
 	.venv-demo/bin/python -m pip install --quiet --editable .
@@ -20,6 +26,6 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --quiet --editable ".[test,lint]"
+	.venv/bin/python -m pip install --quiet --editable ".[test,lint,docs]"
 	.venv/bin/python -m pip install --quiet --no-deps --editable examples/evomed-example
 	touch $@
