@@ -2,11 +2,12 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import Any
 
 import evomed_learn
 from evomed import EvomedError
-from evomed_learn.commands._reading import add_file_arguments, read_training_table
+from evomed_learn.commands._reading import add_file_arguments, texture_step
 from evomed_learn.commands._settings import (
     missing_values,
     named_column,
@@ -15,8 +16,6 @@ from evomed_learn.commands._settings import (
 )
 from evomed_learn.methods import DEFAULT_METHOD, METHODS
 from evomed_plugins.commands._workers import add_worker_arguments
-
-__all__ = ["add_fitting_arguments", "build_estimator", "read_training_table"]
 
 
 def add_fitting_arguments(parser: ArgumentParser) -> None:
@@ -79,6 +78,15 @@ def build_estimator(arguments: Namespace, table: Any) -> Any:
             raise EvomedError(f"give {name} with --set or with its own option, not with both")
         settings[name] = value
     return with_settings(estimator, settings, arguments.method)
+
+
+def whole_model(arguments: Namespace, estimator: Any) -> Any:
+    """What is saved: the fitted estimator, after the texture step if it learned from images."""
+    if not Path(arguments.data).is_dir():
+        return estimator
+    from evomed_learn.images.pipeline import ImagePipeline
+
+    return ImagePipeline.of(texture_step(arguments), estimator)
 
 
 def _estimator_name(arguments: Namespace) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from evomed import EvomedError
 from evomed.errors import suggestion
+from evomed_plugins.column_names import find_column
 
 
 def read_setting(text: str, option: str) -> tuple[str, Any]:
@@ -34,8 +35,6 @@ def with_settings(estimator: Any, settings: dict[str, Any], owner: str) -> Any:
 
 def named_column(arguments: Namespace, table: Any, name: str) -> str:
     """The column that an option names. A position counts all columns of the file."""
-    from evomed_learn.tables.reading import find_column
-
     return find_column(getattr(arguments, "file_columns", table), name)
 
 

@@ -12,14 +12,16 @@ from evomed import Command, EvomedError
 from evomed_learn.commands._fitting import (
     add_fitting_arguments,
     build_estimator,
-    read_training_table,
+    whole_model,
 )
 from evomed_learn.commands._output import check_output
-from evomed_learn.commands._reading import file_options, texture_step
+from evomed_learn.commands._reading import file_options
 from evomed_learn.commands._settings import missing_values
+from evomed_learn.commands._training_table import read_training_table
 from evomed_learn.evaluation.names import DEFAULT_FOLDS, DEFAULT_REPEATS, OPTIONAL_RIVALS
 from evomed_learn.methods import DEFAULT_METHOD, METHODS
 from evomed_learn.notices import notify, noting, numbering_rows
+from evomed_plugins.column_names import find_column
 from evomed_plugins.commands._workers import on_workers
 
 # A saved model has settled these.
@@ -29,15 +31,8 @@ _FOR_FITTING = (
 )
 # These do not change the figures, and may name a user's folders and hosts.
 _NOT_REPEATED = (
-    "run",
-    "data",
-    "jobs",
-    "workers",
-    "hosts",
-    "checkpoint",
-    "json",
-    "output",
-    "report",
+    *("run", "data", "jobs", "workers", "hosts"),
+    *("checkpoint", "json", "output", "report"),
 )
 
 
@@ -121,25 +116,19 @@ def _check_options(arguments: Namespace) -> None:
 def _read_subgroups(arguments: Namespace, rows: Any) -> Any:
     """From the file, as the column may be one that is dropped or that the model does not use."""
     from evomed_learn.tables.labels import clean_labels
-    from evomed_learn.tables.reading import find_column, read_table
+    from evomed_learn.tables.reading import read_table
 
     if Path(arguments.data).is_dir():
         raise EvomedError("images have no columns, so leave out --subgroup")
     table = read_table(arguments.data, [arguments.subgroup], **file_options(arguments))
     name = find_column(table, arguments.subgroup)
-    return clean_labels(table[name], (missing_values(arguments, table) or {}).get(name, ())).loc[
-        rows
-    ]
+    declared = missing_values(arguments, table) or {}
+    return clean_labels(table[name], declared.get(name, ())).loc[rows]
 
 
 def _write_files(arguments: Namespace, evaluation: Any, command: str) -> None:
     if arguments.output:
-        model = evaluation.model
-        if Path(arguments.data).is_dir():
-            from evomed_learn.images.pipeline import ImagePipeline
-
-            model = ImagePipeline.of(texture_step(arguments), model)
-        evomed_learn.save(model, arguments.output)
+        evomed_learn.save(whole_model(arguments, evaluation.model), arguments.output)
         notify(f"wrote {arguments.output}")
     if arguments.report:
         evaluation.write_report(arguments.report, Path(arguments.data).resolve().name, command)

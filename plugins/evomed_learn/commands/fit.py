@@ -1,17 +1,16 @@
 """evomed fit"""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 import evomed_learn
 from evomed import Command
 from evomed_learn.commands._fitting import (
     add_fitting_arguments,
     build_estimator,
-    read_training_table,
+    whole_model,
 )
 from evomed_learn.commands._output import check_output
-from evomed_learn.commands._reading import texture_step
+from evomed_learn.commands._training_table import read_training_table
 from evomed_learn.notices import notify, numbering_rows
 from evomed_plugins.commands._workers import on_workers
 
@@ -29,7 +28,7 @@ def run(arguments: Namespace) -> None:
 
     check_output(arguments.output, arguments.data, arguments.checkpoint)
     table, labels, groups = read_training_table(arguments)
-    model = estimator = build_estimator(arguments, table)
+    estimator = build_estimator(arguments, table)
     if arguments.method in WEIGH_RECALL and labels.nunique() == 2:
         required_positive(labels.drop_duplicates().to_numpy(), estimator.pos_label, "recall")
     # Handed over rather than kept, so that a large table is freed once it is prepared.
@@ -37,10 +36,7 @@ def run(arguments: Namespace) -> None:
     del table
     with numbering_rows(labels.index):
         estimator.fit(given.pop(), labels, groups=groups)
-    if Path(arguments.data).is_dir():
-        from evomed_learn.images.pipeline import ImagePipeline
-
-        model = ImagePipeline.of(texture_step(arguments), estimator)
+    model = whole_model(arguments, estimator)
     evomed_learn.save(model, arguments.output)
     print(model.describe())
     notify(

@@ -11,6 +11,7 @@ from evomed import Command, EvomedError
 from evomed_learn.commands._models import load_formula, read_with_terms
 from evomed_learn.commands._output import check_output
 from evomed_learn.commands._reading import add_file_arguments, file_options, holds_images
+from evomed_plugins.column_names import find_column
 from evomed_plugins.files import replacing
 
 
@@ -53,15 +54,16 @@ def run(arguments: Namespace) -> None:
 
 
 def _table_pieces(arguments: Namespace, saved: Any) -> Iterator[tuple[Any, Any]]:
-    from evomed_learn.tables.matching import as_trained, match_columns
-    from evomed_learn.tables.reading import find_column, open_table
+    from evomed_learn.tables.matching import as_trained, category_columns, match_columns
+    from evomed_learn.tables.reading import open_table
 
     preparation = saved.preparation
     with open_table(arguments.data, **file_options(arguments)) as file:
         matches = match_columns(preparation, preparation.names_of(saved.model.inputs), file.names)
-        ids = list(dict.fromkeys(find_column(file.names, name) for name in arguments.id))
+        ids = list(dict.fromkeys(find_column(file.columns, name) for name in arguments.id))
         used = list(matches.values())
-        for piece in file.pieces([*used, *ids], as_text=set(ids) - set(used)):
+        codes = category_columns(preparation, matches)
+        for piece in file.pieces([*used, *ids], set(ids) - set(used), codes):
             yield piece[ids], as_trained(preparation, piece, matches)
 
 

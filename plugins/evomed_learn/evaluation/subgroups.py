@@ -9,7 +9,7 @@ import pandas as pd
 from evomed import EvomedError
 from evomed.batch import Array
 from evomed_learn.tables.cells import key_number
-from evomed_learn.tables.columns import Cells
+from evomed_learn.tables.spellings import Cells
 
 MOST_SUBGROUPS, MOST_CODES = 20, 10
 # Figures of fewer patients say little, and would give those patients' outcomes away.
@@ -22,7 +22,7 @@ def split_into_subgroups(values: Any, n_rows: int) -> dict[str, Array]:
         raise EvomedError(f"subgroups must have one entry for each of the {n_rows} rows")
     cells = Cells(pd.Series(values))
     tally, keys = cells.tally(), cells.keys[cells.codes]
-    numbers = np.array([key_number(key) for key in cells.keys])[cells.codes]
+    numbers = cells.numbers[cells.codes]
     all_numbers = np.isfinite(numbers[keys != ""]).all()
     if all_numbers and len(tally) > MOST_CODES:
         masks = _quarters(numbers)

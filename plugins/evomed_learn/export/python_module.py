@@ -11,7 +11,6 @@ import numpy as np
 from evomed_learn.export.source_maths import PythonMaths, Source, meaning_of
 from evomed_learn.formula_model import FormulaModel
 from evomed_learn.tables import cells
-from evomed_learn.tables.cells import cell_key
 from evomed_learn.tables.columns import CategoryColumn
 from evomed_learn.tables.preparation import Feature, Preparation
 from evomed_plugins.representations.formulas.expression import Apply, nodes_of
@@ -21,13 +20,15 @@ from evomed_plugins.representations.formulas.printing import write
 # Python's own operators mean the same as these.
 _OPERATORS = ("add", "sub", "mul", "lt", "gt", "and", "or", "not", "if")
 
+_CARRIED = cells.text_key, cells.cell_key, cells.category_key, cells.key_number
+
 _HEAD = '''"""A model evolved by evomed. A row is a dict of cells by column; None is a blank."""
 
 import math
 import re
 
 BLANKS = {blanks!r}
-NUMBER = {number!r}'''
+NUMBER = re.compile({number!r})'''
 
 _READERS = """def _number(row, column, fill, missing):
     key = cell_key(row[column])
@@ -38,8 +39,8 @@ _READERS = """def _number(row, column, fill, missing):
     return key_number(key)
 
 
-def _category(row, column, fill, known):
-    key = cell_key(row[column])
+def _category(row, column, fill, known, twins):
+    key = category_key(row[column], twins)
     if known == ("false", "true"):
         key = {"0": "false", "1": "true"}.get(key, key)
     return key if key in known else fill"""
@@ -82,8 +83,8 @@ def python_module(model: FormulaModel, preparation: Preparation, classes: list[A
     features, calls = preparation.features, {f.name: f"_{f.name}" for f in called}
     variables = [f"x{index}" for index in range(len(features))]
     pieces = [
-        _HEAD.format(blanks=cells.BLANKS, number=cells.NUMBER),
-        *(inspect.getsource(each).strip() for each in (cells.cell_key, cells.key_number)),
+        _HEAD.format(blanks=cells.BLANKS, number=cells.NUMBER.pattern),
+        *(inspect.getsource(each).strip() for each in _CARRIED),
         _READERS,
         *map(_definition, called),
         _SCORES.format(
@@ -129,6 +130,6 @@ def _reading(feature: Feature) -> str:
     column = feature.column
     if not isinstance(column, CategoryColumn):
         return f"_number(row, {column.name!r}, {column.fill!r}, {column.missing!r})"
-    known, fill = tuple(map(cell_key, column.categories)), cell_key(column.fill)
-    read = f"_category(row, {column.name!r}, {fill!r}, {known!r})"
-    return f"float({read} == {cell_key(feature.category)!r})"
+    fill, known = column.key(column.fill), tuple(column.numbering)
+    read = f"_category(row, {column.name!r}, {fill!r}, {known!r}, {column.twins!r})"
+    return f"float({read} == {column.key(str(feature.category))!r})"

@@ -1,7 +1,7 @@
 """From a table's raw cells to a model's features, in SQL."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import partial
 
 from evomed_learn.export.sql_steps import Steps, Term, literal
@@ -19,13 +19,13 @@ def read_feature(steps: Steps, feature: Feature) -> Term:
     column, cell = feature.column, steps.column(feature.column.name)
     if not isinstance(column, CategoryColumn):
         return steps.named(_read_number(steps, cell, column), "x")
-    keys, wanted = list(map(cell_key, column.categories)), cell_key(feature.category)
+    keys, wanted = list(column.numbering), column.key(str(feature.category))
     # A blank or a new category counts as the fill, which is thus whatever is none of the others.
-    is_fill = wanted == cell_key(column.fill)
+    is_fill = wanted == column.key(column.fill)
     sought = [key for key in keys if (key == wanted) != is_fill]
     if set(keys) == set(_TRUTHS):
         sought += [_TRUTHS[key] for key in sought]
-    found = _is_among(steps, cell, sought, column.categories)
+    found = _is_among(steps, cell, sought, column.categories, column.twins)
     then, otherwise = (0.0, 1.0) if is_fill else (1.0, 0.0)
     chosen = steps.apply(lambda a: f"(CASE WHEN {a} THEN {then} ELSE {otherwise} END)", found)
     return steps.named(chosen, "x")
@@ -49,10 +49,12 @@ def _number(steps: Steps, cell: Term) -> Term:
     return steps.apply(f"(CASE WHEN {cast} = {{0}} THEN {cast} END)".format, cell)
 
 
-def _is_among(steps: Steps, cell: Term, keys: list[str], spellings: Iterable[str]) -> Term:
-    """Whether the cell has one of these keys."""
-    numbers = [key_number(key) for key in keys if math.isfinite(key_number(key))]
-    words = [key for key in keys if not math.isfinite(key_number(key))]
+def _is_among(
+    steps: Steps, cell: Term, keys: list[str], spellings: Iterable[str], twins: Container[str] = ()
+) -> Term:
+    """Whether the cell has one of these keys. Numbers match by value, unless they are `twins`."""
+    words = [key for key in keys if not math.isfinite(key_number(key)) or cell_key(key) in twins]
+    numbers = [key_number(key) for key in keys if key not in words]
     tests = []
     if words:
         tests.append(steps.apply(partial(_in, words), _key(steps, cell, "".join(spellings))))

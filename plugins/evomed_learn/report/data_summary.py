@@ -7,7 +7,8 @@ import pandas as pd
 
 from evomed_learn.evaluation.result import Evaluation
 from evomed_learn.notices import noting
-from evomed_learn.tables.columns import CategoryColumn, Cells, Column, read_numbers
+from evomed_learn.tables.columns import CategoryColumn, Column
+from evomed_learn.tables.spellings import Cells, read_numbers
 
 MOST_COLUMNS, MOST_CATEGORIES = 60, 3
 # Fewer values than this are not described.
@@ -47,7 +48,9 @@ def summarise_columns(evaluation: Evaluation) -> tuple[list[ColumnSummary], int]
 
 def _describe(column: Column, series: pd.Series) -> tuple[str, float]:
     if isinstance(column, CategoryColumn):
-        tally = sorted(Cells(series, column.missing).tally().values(), key=lambda each: -each[1])
+        cells = Cells(series, column.missing)
+        cells.keep_apart(column.twins)
+        tally = sorted(cells.tally().values(), key=lambda each: -each[1])
         filled = sum(count for _, count in tally)
         common = [f"{name} {n / filled:.0%}" for name, n in tally if n >= FEWEST_VALUES]
         parts = common[:MOST_CATEGORIES]

@@ -4,7 +4,12 @@ import math
 import re
 
 BLANKS = ("", "?", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "#null!", "<na>", "nat")
-NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?"
+NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?")
+
+
+def text_key(cell: object) -> str:
+    """The same text for cells that differ only in case or spaces."""
+    return "" if cell is None else " ".join(str(cell).replace("\u2212", "-").split()).casefold()
 
 
 def cell_key(cell: object) -> str:
@@ -12,12 +17,22 @@ def cell_key(cell: object) -> str:
 
     A blank gives "". The text "None" is no blank: it is a common answer.
     """
-    text = "" if cell is None else " ".join(str(cell).replace("\u2212", "-").split()).casefold()
-    if re.fullmatch(NUMBER, text) and abs(float(text)) < 2**53:
+    text = text_key(cell)
+    if NUMBER.fullmatch(text) and abs(float(text)) < 2**53:
         return repr(float(text) + 0.0).removesuffix(".0")
     return "" if text in BLANKS else text
 
 
+def category_key(cell: object, twins: tuple[str, ...]) -> str:
+    """`cell_key`, but a number among `twins` keeps its spelling, as the codes 250 and 250.0 do."""
+    key = cell_key(cell)
+    if key not in twins:
+        return key
+    if not isinstance(cell, str):
+        raise ValueError(f"several codes equal the number {key}, so they must be given as text")
+    return text_key(cell)
+
+
 def key_number(key: str) -> float:
     """The number that a key spells, or NaN."""
-    return float(key) if re.fullmatch(NUMBER, key) else math.nan
+    return float(key) if NUMBER.fullmatch(key) else math.nan

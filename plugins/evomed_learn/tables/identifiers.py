@@ -1,19 +1,19 @@
 """Columns that say who or when, rather than what was found."""
 
 import re
-from collections.abc import Collection
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
-from evomed import EvomedError
 from evomed.batch import Array
-from evomed_learn.tables.cells import cell_key
-from evomed_learn.tables.columns import Cells, holds_numbers
+from evomed_learn.tables.limits import MOST_COLUMNS
+from evomed_learn.tables.spellings import Cells, holds_numbers
 
 # With no more distinct values than this, nothing is taken for an identifier by its values alone.
 FEW = 20
+# Nor is a number of which each value stands in more rows than this, on average.
+MOST_VISITS = 50
 
 _SERIAL = "(id|no|nr|nbr|num|number|code|key|name|#)"
 _PERSON = "(patient|patienten|pat|pt|subject|subj|participant|person)"
@@ -40,6 +40,7 @@ _DATE = re.compile(
 _DATE_NAME = re.compile(r"(.* )?([a-z]*date|[a-z]*datum|dob|datetime|timestamp)( .*)?")
 
 
+@lru_cache(maxsize=MOST_COLUMNS)
 def _words(name: str) -> str:
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold()
     return " ".join(re.findall(r"[^\W_]+|#", spaced))
@@ -52,13 +53,22 @@ def _named_as_identifier(name: str, distinct: int, rows: int) -> bool:
     return bool(_LIKELY.fullmatch(words)) and distinct > max(2, min(FEW / 2, rows / 4))
 
 
-def texts_identify(name: str, keys: Collection[str], rows: int) -> bool:
-    """Whether a column of text, with these distinct cells, is an id by its name or its codes."""
-    if _named_as_identifier(name, len(keys), rows):
+def names_a_patient(name: str) -> bool:
+    return bool(re.fullmatch(rf"{_PATIENT.pattern}|{_PERSON}|id", _words(name)))
+
+
+def names_what_patients_share(name: str) -> bool:
+    return bool(_SHARED.fullmatch(_words(name)))
+
+
+def texts_identify(name: str, cells: Cells) -> bool:
+    """Whether a column of text is an id, by its name or by its codes."""
+    distinct, rows = cells.n_distinct, len(cells.codes)
+    if _named_as_identifier(name, distinct, rows):
         return True
     # Such as P001, with up to ten visits each.
-    return len(keys) > max(FEW, rows / 10) and all(
-        _CODE.fullmatch(key) and re.search(r"[a-z].*\d\d|\d{3}-", key) for key in keys
+    return distinct > max(FEW, rows / 10) and all(
+        _CODE.fullmatch(key) and re.search(r"[a-z].*\d\d|\d{3}-", key) for key in cells.common
     )
 
 
@@ -66,7 +76,7 @@ def numbers_identify(name: str, values: Array) -> bool:
     """Whether numbers are ids. That takes a telling name: any values might be measurements."""
     words = _words(name)
     named = any(each.fullmatch(words) for each in (_PATIENT, _EXPLICIT, _LIKELY, _COUNTER))
-    if not (named and _are_whole(values)):
+    if not (named and are_whole(values)):
         return False
     distinct = len(np.unique(values))
     if _COUNTER.fullmatch(words):
@@ -76,17 +86,28 @@ def numbers_identify(name: str, values: Array) -> bool:
 
 def numbers_may_identify(values: Array) -> bool:
     """Whether numbers are spread as row numbers, record numbers or a spreadsheet's dates are."""
-    if len(values) <= FEW or not _are_whole(values):
+    if len(values) <= FEW or not are_whole(values):
         return False
-    distinct = len(np.unique(values))
-    if distinct == len(values) and np.ptp(values) < (2 if distinct > 3 * FEW else 1) * distinct:
+    distinct = len(pd.unique(values))
+    fills_range = np.ptp(values) < (2 if distinct > 3 * FEW else 1) * distinct
+    if distinct == len(values) and fills_range:
         return True
+    # Patients who are numbered in turn from 0, 1, 101 or the like, each with a few rows in a run.
+    in_runs = np.count_nonzero(np.diff(values)) + 1 == distinct
+    is_many = distinct > max(FEW, len(values) / MOST_VISITS)
+    if in_runs and is_many and fills_range and values.min() % 100 <= 1:
+        return are_spread_evenly(values)
     # Measurements of this size are nearly always rounded.
     return bool(values.min() >= 10_000 and distinct > FEW and (values % 10 != 0).mean() > 0.5)
 
 
-def texts_are_dates(keys: Collection[str]) -> bool:
-    some = list(keys)[:: 1 + len(keys) // 1000]
+def are_spread_evenly(values: Array) -> bool:
+    """Even values deviate by 0.29 of their range; measurements thin out towards the extremes."""
+    return bool(values.std() > 0.25 * np.ptp(values))
+
+
+def texts_are_dates(cells: Cells) -> bool:
+    some = list(cells.common)[:: 1 + len(cells.common) // 500]
     return 2 * sum(bool(_DATE.fullmatch(key)) for key in some) > len(some)
 
 
@@ -94,63 +115,23 @@ def numbers_are_dates(name: str, values: Array) -> bool:
     """Such as 20240131, or the day numbers of a spreadsheet under a name that says date."""
     if _DATE_NAME.fullmatch(_words(name)) and np.median(values) >= 10_000:
         return True
-    if not (values.min() >= 1900_01_01 and values.max() <= 2100_12_31 and _are_whole(values)):
+    if not (values.min() >= 1900_01_01 and values.max() <= 2100_12_31 and are_whole(values)):
         return False
     months, days = values // 100 % 100, values % 100
     return bool(((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all())
 
 
-def _are_whole(values: Array) -> bool:
+def are_whole(values: Array) -> bool:
     return bool((values[:100] % 1 == 0).all() and (values == np.floor(values)).all())
 
 
-def _filled_numbers(series: pd.Series) -> Array:
+def filled_numbers(series: pd.Series) -> Array:
     values: Array = series.to_numpy(np.float64, na_value=np.nan)
     return values[np.isfinite(values)]
 
 
 def is_identifier(name: str, series: pd.Series) -> bool:
     if holds_numbers(series):
-        return numbers_identify(name, _filled_numbers(series))
-    keys = Cells(series).tally()
-    return bool(keys) and not texts_are_dates(keys) and texts_identify(name, keys, len(series))
-
-
-def doubtful_identifiers(table: pd.DataFrame) -> list[str]:
-    """The columns whose numbers may be ids, dates or measurements, and whose names do not tell."""
-    numbers = ((n, _filled_numbers(s)) for n, s in table.items() if holds_numbers(s))
-    return [
-        name
-        for name, values in numbers
-        if numbers_may_identify(values)
-        and not (numbers_identify(name, values) or numbers_are_dates(name, values))
-    ]
-
-
-def check_patients(table: pd.DataFrame, groups: Any = None) -> None:
-    """Refuse a table in which an id repeats, unless `groups` keeps each id's rows together.
-
-    An id whose name says that many patients share it, such as a ward's, passes.
-    """
-    for name, series in table.items():
-        if not (isinstance(name, str) and is_identifier(name, series)):
-            continue
-        ids = series if holds_numbers(series) else series.astype(object).map(cell_key)
-        rows = pd.DataFrame({"id": ids.to_numpy(), "group": _own_or(groups, len(table))})
-        rows = rows[rows["id"].notna() & (rows["id"] != "")]
-        personal = re.fullmatch(rf"{_PATIENT.pattern}|{_PERSON}|id", _words(name))
-        shared = _SHARED.fullmatch(_words(name)) and 10 * rows["id"].nunique() < len(rows)
-        if not personal and (groups is not None or shared):
-            continue
-        if len(parted := (pairs := rows.drop_duplicates())[pairs["id"].duplicated()]):
-            first, second = rows.index[rows["id"] == parted["id"].iloc[0]][0], parted.index[0]
-            raise EvomedError(
-                f"column {name!r} looks like a patient's id, and repeats (as in data row "
-                f"{first + 1} and data row {second + 1}). One patient in both training and test "
-                f"rows inflates every score; pass --group {name!r} (groups= in Python), or "
-                f"--drop {name!r} if the rows are independent"
-            )
-
-
-def _own_or(groups: Any, n_rows: int) -> Array:
-    return np.arange(n_rows) if groups is None else np.asarray(groups)
+        return numbers_identify(name, filled_numbers(series))
+    cells = Cells(series)
+    return bool(cells.common) and texts_identify(name, cells) and not texts_are_dates(cells)

@@ -12,8 +12,8 @@ from evomed import EvomedError
 from evomed.batch import Array
 from evomed_learn.notices import listing, notify
 from evomed_learn.tables.cells import cell_key, key_number
-from evomed_learn.tables.columns import Cells, read_numbers
 from evomed_learn.tables.limits import MOST_CLASSES
+from evomed_learn.tables.spellings import Cells, read_numbers
 
 EVIDENT_PAIRS = (
     ("0", "1"),

@@ -15,7 +15,6 @@ Row: TypeAlias = tuple[int, list[str]]
 
 SAMPLE_ROWS = 200
 _NUMERAL = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*")
-UNNAMED = re.compile(r"unnamed \d+")
 
 
 def numbered_name(position: int) -> str:
@@ -71,7 +70,7 @@ class Layout:
 
 def find_layout(rows: Iterable[Row], header: bool | None) -> Layout:
     """Judged by the first rows. `header` is None if the user has not said; one is then expected."""
-    sample = list(islice((row for row in rows if _filled(row[1])), SAMPLE_ROWS))
+    sample = list(islice((row for row in rows if any(map(str.strip, row[1]))), SAMPLE_ROWS))
     if not sample:
         raise EvomedError("the file is empty")
     (line, cells), *below = sample[_first_row(sample, with_header=header is not False) :]
@@ -91,7 +90,7 @@ def find_layout(rows: Iterable[Row], header: bool | None) -> Layout:
 
 
 def _filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
+    return sum(map(bool, map(str.strip, cells)))
 
 
 def _extent(cells: list[str]) -> int:

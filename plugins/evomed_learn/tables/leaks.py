@@ -10,9 +10,9 @@ from scipy.stats import fisher_exact
 from evomed.batch import Array
 from evomed_learn.notices import listing
 from evomed_learn.tables.cells import key_number
-from evomed_learn.tables.columns import Cells, holds_numbers
 from evomed_learn.tables.identifiers import is_identifier
 from evomed_learn.tables.preparation import as_table, column_names, missing_by_position
+from evomed_learn.tables.spellings import Cells, holds_numbers
 
 # A column alone must get this share of each class right, on average, on rows held out.
 TELLING_ACCURACY = 0.95
@@ -72,8 +72,8 @@ def _as_numbers(table: pd.DataFrame, missing_values: Any) -> Iterator[tuple[str,
     """Each column's name, its values or category numbers with NaN for blanks, and which of both."""
     names = column_names(table)
     missing = missing_by_position(missing_values, names)
-    for position, name in enumerate(names):
-        series, absent = table.iloc[:, position], missing.get(position, ())
+    for position, (name, (_, series)) in enumerate(zip(names, table.items(), strict=True)):
+        absent = missing.get(position, ())
         if series.dtype.kind in "Mm" or is_identifier(name, series):
             continue
         if holds_numbers(series):
@@ -82,18 +82,18 @@ def _as_numbers(table: pd.DataFrame, missing_values: Any) -> Iterator[tuple[str,
             yield name, np.where(blank, np.nan, values), True
             continue
         cells = Cells(series, absent)
-        distinct = np.array([key_number(key) for key in cells.keys])
-        if not (ordered := bool((np.isnan(distinct) == (cells.keys == "")).all())):
-            distinct = np.where(cells.keys == "", np.nan, pd.factorize(cells.keys)[0])
-        yield name, distinct[cells.codes], ordered
+        ordered = bool((np.isnan(cells.numbers) == (cells.keys == "")).all())
+        yield name, cells.numbers[cells.codes] if ordered else cells.number_rows(), ordered
 
 
 def _gap(trait: Array, y: Array, least: float, chance: float) -> _Gap | None:
     """The best split of the classes into those with the trait and those without, if it is clear."""
+    if not trait.any():
+        return None
     sizes, counts = np.bincount(y), np.bincount(y, trait)
     order = [c for c in np.argsort(counts / np.maximum(sizes, 1), kind="stable") if sizes[c]]
     gaps = []
-    for cut in range(1, len(order) if trait.any() else 0):
+    for cut in range(1, len(order)):
         sides = [(counts[side].sum(), sizes[side].sum()) for side in (order[:cut], order[cut:])]
         low, high = (count / size for count, size in sides)
         pure = min(low, 1 - high) <= ALL_BUT_NONE
@@ -113,10 +113,9 @@ def _told_by_values(
         rarest = sizes.argmin()
         if accuracy >= TELLING_ACCURACY and _gap(guessed == rarest, 1 * (y == rarest), 0, chance):
             return f"alone it has a balanced accuracy of {accuracy:.0%} on rows held out"
-    if len(distinct := np.unique(values)) == 2:
-        gap = _gap(values == distinct[1], y, GAP_FOR_VALUES, chance)
-        if gap:
-            return f"one of its two values is {_shares([gap], classes)}"
+    is_binary = len(pd.unique(values)) == 2
+    if is_binary and (gap := _gap(values == values.max(), y, GAP_FOR_VALUES, chance)):
+        return f"one of its two values is {_shares([gap], classes)}"
     return None
 
 
@@ -133,8 +132,8 @@ def _guesses(values: Array, y: Array, ordered: bool) -> Array:
             bins = np.searchsorted(anchors[:-1] / 2 + anchors[1:] / 2, values)
         else:
             bins = values.astype(int)
-        counts = np.zeros((bins.max() + 1, n_classes))
-        np.add.at(counts, (bins[known], y[known]), 1)
+        counts = np.bincount((bins * n_classes + y)[known], minlength=(bins.max() + 1) * n_classes)
+        counts = counts.reshape(-1, n_classes)
         guessed[~known] = (counts / counts.sum(axis=0)).argmax(axis=1)[bins[~known]]
     return guessed
 

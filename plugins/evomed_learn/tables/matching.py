@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-import numpy as np
 import pandas as pd
 
 from evomed import EvomedError
 from evomed_learn.notices import listing
+from evomed_learn.tables.columns import CategoryColumn
 from evomed_learn.tables.layout import numbered_name
 from evomed_learn.tables.preparation import Preparation
-from evomed_learn.tables.reading import find_column
+from evomed_plugins.column_names import find_column
 
 
 def match_columns(
@@ -41,13 +41,16 @@ def match_columns(
     return found
 
 
+def category_columns(preparation: Preparation, matches: Mapping[str, str]) -> set[str]:
+    """What the table calls the columns that are to be read as codes."""
+    names = (column.name for column in preparation.columns if isinstance(column, CategoryColumn))
+    return {matches[name] for name in names if name in matches}
+
+
 def as_trained(
     preparation: Preparation, table: pd.DataFrame, matches: Mapping[str, str]
 ) -> pd.DataFrame:
     """The table with the columns of training in their order. Those not in use are blank."""
-    blank = pd.Series(np.nan, index=table.index)
-    columns = {
-        name if preparation.named else position: table[matches[name]] if name in matches else blank
-        for position, name in enumerate(preparation.names)
-    }
-    return pd.DataFrame(columns, copy=False)
+    used = table[list(matches.values())].set_axis(list(matches), axis=1)
+    whole = used.reindex(columns=preparation.names)
+    return whole if preparation.named else whole.set_axis(range(whole.shape[1]), axis=1)

@@ -1,7 +1,6 @@
 """Numbers as files spell them: with decimal points or commas, and grouped by thousands."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
@@ -11,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evomed import EvomedError
+from evomed.batch import Array
 from evomed_learn.tables.cells import BLANKS
 
 # An Arrow array of strings.
@@ -18,6 +18,7 @@ Text: TypeAlias = Any
 
 SAMPLE_ROWS = 1000
 _USUAL_BLANKS = pa.array([*BLANKS, *map(str.upper, BLANKS), "NaN"])
+_NULL, _TO_FLOAT = pa.scalar(None, pa.string()), pc.CastOptions(pa.float64())
 OTHER_MARK = {".": ",", ",": "."}
 # In these patterns M stands for a mark, and O for the other one.
 _DECIMAL = r"[+-]?\d*M\d+(?:[eE][+-]?\d+)?"
@@ -40,25 +41,39 @@ class Numerals:
         self.decimals: dict[str, set[str]] = {name: set() for name in first}
         self.thousands: dict[str, set[str]] = {name: set() for name in first}
         self.in_file: set[str] = set()
+        self.has_words: set[str] = set()
         for name, text in first.items():
+            if self._settled_mark():
+                break
             self._observe(name, _tidy(text[:SAMPLE_ROWS].unique()))
 
-    def read(self, name: str, text: Text) -> pd.Series:
+    def read(self, name: str, text: Text) -> Any:
         """A column as numbers if all its cells are numbers or blank, and otherwise as text."""
-        text, mark = pc.ascii_trim_whitespace(text), self._mark(name)
-        if mark == "." or not pc.any(pc.match_substring(text, ".")).as_py():
-            plain = pc.replace_substring(text, ",", ".") if mark == "," else text
-            blank = pc.is_in(text, _USUAL_BLANKS)
-            if (numbers := _numbers(pc.if_else(blank, None, plain))) is not None:
-                return numbers
-        coded = text.dictionary_encode()
-        distinct = self._respell(name, _tidy(coded.dictionary))
-        if (numbers := _numbers(distinct.take(coded.indices))) is not None:
+        if name not in self.has_words and (numbers := self._plain_numbers(name, text)) is not None:
             return numbers
-        return as_typed(distinct.take(coded.indices))
+        spellings, codes = self._respell(name, text)
+        if (numbers := _numbers(spellings)) is not None:
+            return numbers[codes.to_numpy()]
+        self.has_words.add(name)
+        return pd.array(spellings.take(codes), dtype="str")
+
+    def read_codes(self, name: str, text: Text) -> Any:
+        """A column as text in which only the marks are respelt, so that 250.0 is not 250."""
+        spellings, codes = self._respell(name, text)
+        return pd.array(spellings.take(codes), dtype="str")
+
+    def _plain_numbers(self, name: str, text: Text) -> Array | None:
+        """The quick way, for a column without thousands or unusual blanks."""
+        text, mark = pc.ascii_trim_whitespace(text), self._mark(name)
+        if mark != "." and pc.any(pc.match_substring(text, ".")).as_py():
+            return None
+        plain = pc.replace_substring(text, ",", ".") if mark == "," else text
+        return _numbers(pc.if_else(pc.is_in(text, _USUAL_BLANKS), _NULL, plain))
 
     def _observe(self, name: str, text: Text) -> None:
         for mark, other in OTHER_MARK.items():
+            if not pc.any(pc.match_substring(text, mark)).as_py():
+                continue
             sure = text.filter(pc.invert(_matches(text, _DOUBTFUL, mark)))
             if pc.any(_matches(sure, _DECIMAL, mark)).as_py():
                 self.decimals[name].add(mark)
@@ -67,19 +82,29 @@ class Numerals:
                 self.decimals[name].add(other)
         self.in_file |= self.decimals[name]
 
+    def _settled_mark(self) -> str | None:
+        """The decimal mark of all columns, if no further cell could change it."""
+        # Between commas, "1,2" is as likely a list of two answers.
+        return self.stated or ("." if self.separator == "," and "." in self.in_file else None)
+
     def _mark(self, name: str) -> str | None:
         """The column's decimal mark, if that is beyond doubt."""
-        if self.stated:
-            return self.stated
-        if self.separator == "," and "." in self.in_file:
-            # Here "1,2" is as likely a list of two answers.
-            return "."
+        if settled := self._settled_mark():
+            return settled
         if seen := self.decimals[name] or self.in_file:
             return next(iter(seen)) if len(seen) == 1 else None
         # Semicolons come from places that put points between thousands.
         return None if self.separator == ";" else "."
 
-    def _respell(self, name: str, text: Text) -> Text:
+    def _respell(self, name: str, text: Text) -> tuple[Text, Any]:
+        """The distinct cells, with decimal points and no thousands, and each row's index."""
+        coded = text.dictionary_encode(null_encoding="encode")
+        spellings = _tidy(coded.dictionary)
+        if pc.any(pc.match_substring_regex(spellings, r"^[+-]?[\d.,]*[.,]\d")).as_py():
+            spellings = self._with_points(name, spellings)
+        return spellings, coded.indices
+
+    def _with_points(self, name: str, text: Text) -> Text:
         self._observe(name, text)
         decimal = self._mark(name)
         for mark in OTHER_MARK:
@@ -99,10 +124,10 @@ class Numerals:
         return pc.if_else(_matches(text, _DECIMAL, ","), pc.replace_substring(text, ",", "."), text)
 
 
-def as_typed(text: Text) -> pd.Series:
+def as_typed(text: Text) -> Any:
     """A column as text, without the spaces around its cells."""
     trimmed = pc.utf8_trim_whitespace(text)
-    return pd.Series(pc.if_else(pc.equal(trimmed, ""), None, trimmed), dtype="str")
+    return pd.array(pc.if_else(pc.equal(trimmed, ""), _NULL, trimmed), dtype="str")
 
 
 def _matches(text: Text, pattern: str, mark: str = ".") -> Any:
@@ -116,19 +141,22 @@ def _tidy(text: Text) -> Text:
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         # An accent may be part of its letter, or follow it.
         text = pa.array([cell and normalize("NFC", cell) for cell in text.to_pylist()], text.type)
-    text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(BLANKS)), None, text)
-    return pc.if_else(_matches(text, _SPACED), pc.replace_substring_regex(text, _SPACE, ""), text)
+    text = pc.if_else(pc.is_in(pc.utf8_lower(text), _USUAL_BLANKS), _NULL, text)
+    spaced = pc.fill_null(_matches(text, _SPACED), False)
+    joined = pc.replace_substring_regex(text.filter(spaced), _SPACE, "")
+    return pc.replace_with_mask(text, spaced, joined)
 
 
-def _numbers(text: Text) -> pd.Series | None:
-    with suppress(pa.ArrowInvalid):
+def _numbers(text: Text) -> Array | None:
+    try:
         # A cast that fails is slow, so a few cells try first.
-        text[:16].cast(pa.float64())
-        values = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        if not (values == np.floor(values)).all():
-            return pd.Series(values, copy=False)
-        if (np.abs(values) < 2**53).all():
-            return pd.Series(values.astype(np.int64))
-        # Long ids would lose their last digits, and so stay text.
-        return None if pc.all(pc.utf8_is_digit(text)).as_py() else pd.Series(values)
-    return None
+        pc.cast(text[:16], options=_TO_FLOAT)
+        values: Array = pc.cast(text, options=_TO_FLOAT).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    if not (values == np.floor(values)).all():
+        return values
+    if (np.abs(values) < 2**53).all():
+        return values.astype(np.int64)
+    # Long ids would lose their last digits, and so stay text.
+    return None if pc.all(pc.utf8_is_digit(text)).as_py() else values

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from evomed.batch import Array
 from evomed.errors import suggestion
 from evomed_learn.notices import listing, notify
 from evomed_learn.tables.cells import cell_key
-from evomed_learn.tables.columns import Column
+from evomed_learn.tables.columns import CategoryColumn, Column
 from evomed_learn.tables.limits import check_size
 from evomed_learn.tables.remarks import Remarks
 from evomed_learn.tables.screening import learn_column
@@ -29,6 +30,13 @@ class Feature(NamedTuple):
     @property
     def name(self) -> str:
         return self.column.name + ("" if self.category is None else f" = {self.category}")
+
+    def from_encoded(self, values: Array) -> Array:
+        """The feature's values, given what its column's `encode` made."""
+        column, category = self
+        if isinstance(column, CategoryColumn) and category is not None:
+            return np.asarray(values == column.numbering[column.key(category)])
+        return values
 
     @property
     def typical(self) -> float:
@@ -68,13 +76,13 @@ class Preparation(Struct, frozen=True, dict=True):
         check_size(len(table), len(names))
         if repeated := sorted(set(table.columns[table.columns.duplicated()])):
             raise EvomedError(f"more than one column is called {listing(repeated)}")
-        codes = {_position(column, names, "categorical") for column in _as_list(categorical)}
+        codes = categorical_positions(categorical, names)
         missing = missing_by_position(missing_values, names)
         learned = {
             name: learn_column(
-                name, i, table.iloc[:, i], missing.get(i, ()), categorical=i in codes, named=named
+                name, i, series, missing.get(i, ()), categorical=i in codes, named=named
             )
-            for i, name in enumerate(names)
+            for i, (name, (_, series)) in enumerate(zip(names, table.items(), strict=True))
         }
         left_out = {name: reason for name, reason in learned.items() if isinstance(reason, str)}
         for reason in dict.fromkeys(left_out.values()):
@@ -107,22 +115,17 @@ class Preparation(Struct, frozen=True, dict=True):
         needed: Collection[int] | None = None,
         remarks: Remarks | None = None,
     ) -> Array:
-        """The features, with no blanks. Columns that no `needed` feature uses are not even read.
+        """The features, with no blanks. Those not `needed` stay 0, and their columns unread.
 
         What is unusual about the rows is added to `remarks`, or else said at once.
         """
         features, noted = self.features, remarks or Remarks()
-        matrix, start = np.zeros((len(table), len(features)), order="F"), 0
-        wanted = {
-            features[i].column.name for i in (range(len(features)) if needed is None else needed)
-        }
-        for column in self.columns:
-            if column.name in wanted:
-                for index, values in enumerate(
-                    column.encode(table.iloc[:, column.position], noted), start
-                ):
-                    matrix[:, index] = values
-            start += len(column.categories_shown)
+        matrix = np.zeros((len(table), len(features)), order="F")
+        wanted = range(len(features)) if needed is None else sorted(needed)
+        for column, indices in groupby(wanted, key=lambda index: features[index].column):
+            values = column.encode(table.iloc[:, column.position], noted)
+            for index in indices:
+                matrix[:, index] = features[index].from_encoded(values)
         if remarks is None:
             noted.tell()
         return matrix
@@ -146,6 +149,10 @@ def column_names(table: pd.DataFrame) -> tuple[str, ...]:
     if all(isinstance(name, str) for name in table.columns):
         return tuple(table.columns)
     return tuple(f"x{i}" for i in range(table.shape[1]))
+
+
+def categorical_positions(categorical: Any, names: Sequence[str]) -> set[int]:
+    return {_position(column, names, "categorical") for column in _as_list(categorical)}
 
 
 def missing_by_position(missing_values: Any, names: Sequence[str]) -> dict[int, tuple[str, ...]]:

@@ -1,5 +1,6 @@
 """Deciding what a column is: numbers, categories, or something that must not be learned from."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,16 @@ import pandas as pd
 from evomed import EvomedError
 from evomed_learn.notices import listing, notify
 from evomed_learn.tables import identifiers
-from evomed_learn.tables.cells import key_number
-from evomed_learn.tables.columns import (
-    CategoryColumn,
+from evomed_learn.tables.cells import cell_key, key_number
+from evomed_learn.tables.columns import CategoryColumn, Column, NumberColumn
+from evomed_learn.tables.limits import MOST_CATEGORIES
+from evomed_learn.tables.spellings import (
     Cells,
-    Column,
-    NumberColumn,
     check_cell_types,
+    find_twins,
     holds_numbers,
     read_numbers,
 )
-from evomed_learn.tables.limits import MOST_CATEGORIES
 
 EMPTY, CONSTANT = "is empty", "never varies"
 TICKS = "has one value and blanks (if a blank means no, write that in)"
@@ -44,24 +44,22 @@ def learn_column(
         return DATES
     if categorical or not holds_numbers(series):
         cells = Cells(series, missing)
-        tally, had_blanks = cells.tally(), "" in cells.keys
-        if not tally:
+        if not cells.common:
             return EMPTY
         if categorical:
-            return _category_column(tally, had_blanks=had_blanks, **known)
-        if identifiers.texts_are_dates(tally):
+            return _category_column(cells, **known)
+        if identifiers.texts_are_dates(cells):
             return DATES
-        words = [spelling for key, (spelling, _) in tally.items() if np.isnan(key_number(key))]
-        if words and identifiers.texts_identify(name, tally, len(series)):
+        words = {key for key in cells.common if math.isnan(key_number(key))}
+        if words and identifiers.texts_identify(name, cells):
             return IDENTIFIERS
         if series.dtype == "category" or not cells.are_mostly_numbers():
-            if len(tally) > max(identifiers.FEW, cells.counts[cells.keys != ""].sum() / 2):
+            if cells.n_distinct > max(identifiers.FEW, cells.n_filled / 2):
                 return IDENTIFIERS
-            if 0 < len(words) < len(tally) and series.dtype != "category":
-                notify(
-                    f"column {name!r} has numbers beside {listing(words)}; took all as categories"
-                )
-            return _category_column(tally, had_blanks=had_blanks, **known)
+            if 0 < len(words) < len(cells.common) and series.dtype != "category":
+                spelt = listing(text for key, (text, _) in cells.tally().items() if key in words)
+                notify(f"column {name!r} has numbers beside {spelt}; took all as categories")
+            return _category_column(cells, **known)
     return _number_column(read_numbers(name, series, missing), named=named, **known)
 
 
@@ -90,13 +88,19 @@ def _number_column(values: Any, *, named: bool, **known: Any) -> NumberColumn | 
     )
 
 
-def _category_column(tally: dict[str, tuple[str, int]], **known: Any) -> CategoryColumn | str:
+def _category_column(cells: Cells, **known: Any) -> CategoryColumn | str:
+    twins = find_twins(cells.spellings)
+    cells.keep_apart(twins)
+    name, tally, had_blanks = known["name"], cells.tally(), "" in cells.keys
     if len(tally) > MOST_CATEGORIES:
         raise EvomedError(
-            f"column {known['name']!r} has {len(tally):,} categories; "
-            f"the limit is {MOST_CATEGORIES:,}"
+            f"column {name!r} has {len(tally):,} categories, and the limit is "
+            f"{MOST_CATEGORIES:,}; merge the rare ones, or drop the column"
         )
     if len(tally) == 1:
-        return TICKS if known["had_blanks"] else CONSTANT
+        return TICKS if had_blanks else CONSTANT
+    if twins and (alike := [key for key in tally if cell_key(key) in twins]):
+        notify(f"column {name!r} has codes that are equal as numbers; kept {listing(alike)} apart")
     commonest, _ = max(tally.values(), key=lambda entry: entry[1])
-    return CategoryColumn(fill=commonest, categories=tuple(n for n, _ in tally.values()), **known)
+    categories = tuple(spelling for spelling, _ in tally.values())
+    return CategoryColumn(fill=commonest, categories=categories, had_blanks=had_blanks, **known)

@@ -10,6 +10,7 @@ import numpy as np
 from evomed import EvomedError, catalogue
 from evomed.batch import Array
 from evomed.errors import suggestion
+from evomed_plugins.column_names import find_column
 
 KEYS = ("file", "target", "weight", "drop")
 
@@ -41,23 +42,16 @@ def read_data(settings: Any, folder: Path, outer: Data | None) -> Data:
     if not isinstance(file, str) or not isinstance(drop, list):
         raise EvomedError("data needs file as text, and drop as a list of columns")
     table = catalogue().component("read-table")(folder / file)
-    special = {"y": target, "sample_weight": weight}
-    special = {name: _column(table, given) for name, given in special.items() if given is not None}
-    others = {*special.values(), *(_column(table, given) for given in drop)}
+    named = {"y": target, "sample_weight": weight}.items()
+    special = {key: find_column(table, str(name)) for key, name in named if name is not None}
+    others = {*special.values(), *(find_column(table, str(given)) for given in drop)}
     names = outer.arguments["names"] if outer else [c for c in table.columns if c not in others]
     if not names:
         raise EvomedError(f"{file} has no column left for inputs")
-    X = np.column_stack([_numbers(table[_column(table, name)], file) for name in names])
+    inputs = [find_column(table, name, by_position=False) for name in names]
+    X = np.column_stack([_numbers(table[name], file) for name in inputs])
     columns = {name: _numbers(table[column], file) for name, column in special.items()}
     return Data(settings, {"X": X, "n_inputs": len(names), "names": names} | columns)
-
-
-def _column(table: Any, name: object) -> str:
-    wanted = str(name).strip()
-    alike = [column for column in table.columns if column.casefold() == wanted.casefold()]
-    if wanted not in alike and len(alike) != 1:
-        raise EvomedError(f"the data has no column {name!r}; {suggestion(wanted, table.columns)}")
-    return wanted if wanted in alike else str(alike[0])
 
 
 def _numbers(column: Any, file: str) -> Array:

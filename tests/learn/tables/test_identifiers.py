@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from evomed import EvomedError
 from evomed_learn.notices import DataNotice
-from evomed_learn.tables.identifiers import check_patients, doubtful_identifiers
+from evomed_learn.tables.patients import check_patients, doubtful_identifiers, hidden_identifiers
 from evomed_learn.tables.preparation import Preparation
 
 ROWS = np.arange(120)
@@ -65,7 +65,9 @@ def test_a_finding_is_used_without_a_word(name, cells):
     check_patients(table)
 
 
-@pytest.mark.parametrize("cells", [ROWS + 18, 1_000_025 + VISITS * 977, 44_000 + ROWS // 2])
+@pytest.mark.parametrize(
+    "cells", [ROWS + 18, VISITS + 1, 1_000_025 + VISITS * 977, 44_000 + ROWS // 2]
+)
 def test_what_may_be_either_is_used_and_said(cells):
     table = table_with("dose", cells)
     with pytest.warns(DataNotice, match="'dose' is used as a measurement"):
@@ -108,3 +110,53 @@ def test_only_a_parted_patient_is_refused():
     )
     with pytest.raises(EvomedError, match="'patient'"):
         check_patients(table_with("patient", VISITS), groups=ROWS // 2)
+
+
+def visits(seed, n_patients=60):
+    """One to four visits a patient, in no order. Sex and the label are the patient's own."""
+    rng = np.random.default_rng(seed)
+    who = rng.permutation(np.repeat(np.arange(n_patients), rng.integers(1, 5, n_patients)))
+    table = pd.DataFrame({"sex": rng.choice(["f", "m"], n_patients)[who]})
+    return (
+        table.assign(glucose=rng.normal(size=len(who))),
+        who,
+        rng.integers(2, size=n_patients)[who],
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("step", [1, 7])
+def test_an_id_with_any_name_shows_in_the_rows_that_share_it(seed, step):
+    table, who, ill = visits(seed)
+    assert hidden_identifiers(table.assign(kind=1 + step * who), ill) == ["kind"]
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.integers(0, 10**6), st.sampled_from([60, 300, 3000]))
+def test_an_even_measurement_is_no_id_whatever_follows_from_it(seed, rows):
+    rng = np.random.default_rng(seed)
+    age = rng.integers(18, 90, rows)
+    table = pd.DataFrame({"age": age, "born": 2020 - age, "decade": age // 10})
+    table = table.assign(band=np.where(age < 50, "young", "old"), pulse=rng.integers(50, 99, rows))
+    assert hidden_identifiers(table, age + rng.normal(0, 10, rows) > 60) == []
+    assert doubtful_identifiers(table) == []
+
+
+def test_a_table_may_be_sorted_by_a_measurement():
+    rng = np.random.default_rng(0)
+    columns = {"age": rng.integers(18, 81, 400), "days": 1 + rng.poisson(3, 400) ** 2 // 2}
+    assert doubtful_identifiers(pd.DataFrame(columns).apply(np.sort)) == []
+
+
+def test_a_long_column_is_judged_by_its_commonest_spellings():
+    rows = np.arange(6000)
+    table = table_with("note", [f"seen on ward, item {n} of the list" for n in rows])
+    table["seen"] = (pd.Timestamp("2001-01-01") + pd.to_timedelta(rows, "D")).astype(str)
+    table["who"] = [f"P{n // 2:04}" for n in rows]
+    table["level"] = [f"{n / 7:.3f}" for n in rows]
+    with pytest.warns(DataNotice):
+        preparation = Preparation.learn(table)
+    assert preparation.feature_names == ["age", "level"]
+    assert preparation.left_out["seen"] == "holds dates"
+    with pytest.raises(EvomedError, match="'who' looks like a patient's id"):
+        check_patients(table)

@@ -13,7 +13,8 @@ from evomed import EvomedError
 from evomed_learn import read_table
 from evomed_learn.notices import DataNotice
 from evomed_learn.tables import limits, source
-from evomed_learn.tables.reading import find_column, open_table
+from evomed_learn.tables.reading import open_table
+from evomed_plugins.column_names import find_column
 
 pytestmark = pytest.mark.filterwarnings("ignore::evomed_learn.notices.DataNotice")
 
