@@ -79,20 +79,24 @@ def estimator(name, case, **settings):
     """The estimator, and rows for it. A tiny fit first loads or compiles its code."""
     import evomed_learn
 
-    kind, target = getattr(evomed_learn, name), 2 if "Regressor" in name else 1
-    tiny = Case(60, 5).table()
-    kind(max_evaluations=60, population_size=30, random_state=0).fit(tiny[0], tiny[target])
+    kind = getattr(evomed_learn, name)
+    kind(max_evaluations=400, population_size=20, random_state=0).fit(*rows_for(name, Case(60, 5)))
     if case.population:
         settings["population_size"] = case.population
-    rows, unseen = case.table(), case.table(NEW_ROWS, seed=1)
-    return kind(random_state=0, **settings), (rows[0], rows[target]), (unseen[0], unseen[target])
+    return kind(random_state=0, **settings), rows_for(name, case)
+
+
+def rows_for(name, case, **settings):
+    X, labels, measurements = case.table(**settings)
+    return X, measurements if "Regressor" in name else labels
 
 
 def whole_life(name, case):
     import evomed_learn
 
-    model, rows, (X, y) = estimator(name, case)
+    model, rows = estimator(name, case)
     found = {"fit, s": seconds(partial(model.fit, *rows)), "peak memory, MB": peak_megabytes()}
+    X, y = rows_for(name, case, rows=NEW_ROWS, seed=1)
     found["accuracy or R² on new rows"] = model.score(X, y)
     with tempfile.NamedTemporaryFile(suffix=".json") as file:
         calls = {
@@ -107,15 +111,17 @@ def whole_life(name, case):
 
 
 def limited_fit(name, case):
-    model, rows, unseen = estimator(name, case, max_time=MAX_TIME)
+    model, rows = estimator(name, case, max_time=MAX_TIME)
     return {
         f"fit with max_time={MAX_TIME}, s": seconds(partial(model.fit, *rows)),
-        f"accuracy or R² with max_time={MAX_TIME}": model.score(*unseen),
+        f"accuracy or R² with max_time={MAX_TIME}": model.score(
+            *rows_for(name, case, rows=NEW_ROWS, seed=1)
+        ),
     }
 
 
 def corner_fit(name, case):
-    model, rows, _ = estimator(name, case)
+    model, rows = estimator(name, case)
     return {"default fit on 10,000 rows, s": seconds(partial(model.fit, *rows))}
 
 

@@ -12,18 +12,24 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from evomed import EvomedError
+from evomed.algorithm import count_jobs
 from evomed.errors import check_number
 from evomed_learn.estimators.base import EvolvedClassifier
 from evomed_learn.estimators.formula_mixin import FormulaMixin
 from evomed_learn.estimators.search import Search
 from evomed_learn.export.text import score_names
-from evomed_learn.risk import choosing, shapes, text
+from evomed_learn.risk import shapes, text
+from evomed_learn.risk.choosing import choose, front_of
+from evomed_learn.risk.evidence import is_evidence
+from evomed_learn.risk.finishing import finish
 from evomed_learn.risk.grammar import find_functions
 from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.model import RiskModel
 from evomed_learn.risk.paths import NOTHING
-from evomed_learn.risk.rounds import Rounds, held_rows
+from evomed_learn.risk.rounds import Rounds
+from evomed_learn.risk.start import Start, start
 from evomed_learn.risk.terms import take_apart, values_of
+from evomed_learn.risk.trials import Trials
 from evomed_learn.tables.labels import required_positive
 from evomed_learn.tables.training import Training
 
@@ -62,7 +68,7 @@ class FormulaClassifier(FormulaMixin, EvolvedClassifier):
     max_evaluations : int, optional
         For all rounds and folds together.
     max_time : float, optional
-        Seconds for the search.
+        Seconds for the whole fit. A tight limit also means fewer folds, and then fewer rows.
     categorical : list of columns, optional
         Columns whose numbers are codes.
     missing_values : dict, optional
@@ -219,38 +225,33 @@ class FormulaClassifier(FormulaMixin, EvolvedClassifier):
         training = replace(training, weights=weights * weights.sum() / (weights**2).sum())
         if order:
             training = replace(training, y=(training.y == order[1]).astype(int))
-        held = held_rows(training, self.validation_fraction, search.rng("folds"))
-        rounds = Rounds(search, self.plugins or (), self.max_rounds, self.max_generations)
         grammar = find_functions(self.functions), self.max_depth, self.max_length
+        rounds = Rounds(search, self.plugins or (), self.max_rounds, self.max_generations)
         # The matrices are small, and their rounding must not depend on the number of cores.
         with threadpool_limits(1, "blas"):
-            models = {"all rows": Growth.linear(training, *grammar)}
-            for number, rows in enumerate(held, 1):
-                seen = np.delete(np.arange(len(training.y)), rows)
-                models[f"fold {number}"] = Growth.linear(training.take(seen), *grammar)
-            final, *folds = rounds.grow(models).values()
+            begun = start(training, self.validation_fraction, grammar, search)
+            reserve = min(begun.seconds_to_choose, search.seconds_left / 2)
+            replace(rounds, reserve=reserve).grow(begun.models)
             try:
-                return self._choose(final, folds, held, order, search)
+                return self._choose(begun, order, search)
             except KeyboardInterrupt:
                 # The terms are found, and only a second Ctrl-C should throw them away.
                 search.stop_reasons.append("interrupted")
-                return self._choose(final, folds, held, order, search)
+                return self._choose(begun, order, search)
 
-    def _choose(
-        self,
-        final: Growth,
-        folds: list[Growth],
-        held: list[Any],
-        order: tuple[int, ...],
-        search: Search,
-    ) -> RiskModel:
-        trials, unseen = choosing.try_settings(final, folds, held)
-        best = choosing.choose(trials, self.max_terms)
-        if best.n_terms and not choosing.is_evidence(best, unseen, final, search.rng("evidence")):
+    def _choose(self, begun: Start, order: tuple[int, ...], search: Search) -> RiskModel:
+        final, *folds = begun.models.values()
+        tried = Trials(final, folds, begun.held)
+        for setting in tried.run(count_jobs(self.n_jobs)):
+            if setting != NOTHING and search.seconds_left < begun.seconds:
+                search.stop_reasons.append("time")
+                break
+        trials, unseen = tried.by_setting(), tried.unseen
+        best = choose(trials, self.max_terms)
+        if best.n_terms and not is_evidence(best, unseen, final, search.rng("evidence")):
             best = trials[NOTHING]
-        front = choosing.front_of(trials, best)
-        given = final, unseen, order, self.sensitivity
-        candidates = tuple(choosing.finish(trial, *given) for trial in front)
+        front = front_of(trials, best)
+        candidates = tuple(finish(each, final, unseen, order, self.sensitivity) for each in front)
         return RiskModel.of(candidates[front.index(best)], candidates, order)
 
     def _check_settings(self) -> None:

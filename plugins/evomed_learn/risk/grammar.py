@@ -118,6 +118,10 @@ class TermSpace:
     ) -> None:
         self.views = [view for feature in features for view in _views(X[:, feature], int(feature))]
         primitives = gp.PrimitiveSetTyped("term", [view.kind for view in self.views], Term, "x")
+        # DEAP would take quadratic time to list the inputs that may stand for these types.
+        for kind in Term, Pair, Factor, Curve, Amount:
+            inputs = primitives.mapping.values()
+            primitives.terminals[kind] = [each for each in inputs if issubclass(each.ret, kind)]
         primitives.addEphemeralConstant("cut", Uniform(-WIDEST_CUT, WIDEST_CUT), Cut)
         primitives.addTerminal(0.0, Zero, "zero")
         allowed = {function.name for function in functions if function.meaning}

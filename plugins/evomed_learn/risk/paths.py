@@ -7,6 +7,7 @@ import numpy as np
 from evomed.batch import Array
 from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.regression import INTERCEPT_RIDGE, Design
+from evomed_plugins.fitness.log_loss import chances
 
 # A longer sum would nest deeper than a formula may.
 MOST_TERMS_A_SCORE, MOST_TERMS = 100, 400
@@ -27,30 +28,35 @@ def easy_length(n_scores: int) -> int:
     return EASY_TERMS + EASY_TERMS_A_FURTHER_SCORE * (n_scores - 1)
 
 
-def models_of(growth: Growth, linear_too: bool) -> dict[Setting, Array]:
-    """For every setting, the coefficients for the terms' own values, the intercept first."""
+def models_of(growth: Growth, linear_too: bool) -> Iterator[tuple[Setting, Array]]:
+    """Each setting with its coefficients for the design's columns. The cheapest come first."""
     design, linear = growth.design, np.arange(len(growth.coefficients)) <= growth.n_linear
-    models = {NOTHING: design.base_rates()}
-    models |= {("pruned", size): model for size, model in _pruned(growth)}
-    models |= {("shrunk", penalty): model for penalty, model in _shrunk(design, linear | True)}
-    models["trimmed", USUAL[1]] = _trimmed(design, models[USUAL])
+    yield NOTHING, design.base_rates()
+    shrunk = {}
+    for penalty, model in _shrunk(design, linear | True):
+        shrunk[penalty] = model
+        yield ("shrunk", penalty), model
+    yield ("trimmed", USUAL[1]), _trimmed(design, shrunk[USUAL[1]])
+    yield from ((("pruned", size), model) for size, model in _pruned(growth))
     if linear_too:
-        same = {p: models["shrunk", p] for p in PENALTIES}.items()
-        models |= {("linear", p): m for p, m in (same if linear.all() else _shrunk(design, linear))}
-    return {setting: design.in_units(model) for setting, model in models.items()}
+        path = shrunk.items() if linear.all() else _shrunk(design, linear)
+        yield from ((("linear", penalty), model) for penalty, model in path)
 
 
 def _elastic_net(design: Design, start: Array, penalty: float, allowed: Array) -> Array:
-    lasso = penalty * design.noise(design.base_rates())
+    lasso = penalty * design.base_noise
     return design.fit(start, RIDGE_PER_LASSO * lasso.mean(), np.where(allowed, lasso, np.inf))
 
 
 def _shrunk(design: Design, allowed: Array) -> Iterator[tuple[float, Array]]:
     """An elastic net, which suits many weak effects."""
-    model = design.base_rates()
+    model, too_long = design.base_rates(), False
     for penalty in PENALTIES:
-        if _fits_a_formula(longer := _elastic_net(design, model, penalty, allowed[:, None])):
-            model = longer
+        if not too_long:
+            longer = _elastic_net(design, model, penalty, allowed[:, None])
+            # Weaker penalties would give still longer models, at the greatest cost of all.
+            too_long = _excess(longer) > 0
+            model = model if too_long else longer
         yield penalty, model
 
 
@@ -72,8 +78,8 @@ def _pruned(growth: Growth) -> Iterator[tuple[int, Array]]:
 
     model = refit(growth.coefficients)
     for size in reversed(SIZES):
-        while (count := np.count_nonzero(model[1:])) > size or not _fits_a_formula(model):
-            model = refit(_drop_weakest(design, model, ridge, max(1, count - size)))
+        while (excess := _excess(model, size)) > 0:
+            model = refit(_drop_weakest(design, model, ridge, excess))
         yield size, model
 
 
@@ -82,7 +88,7 @@ def _drop_weakest(design: Design, model: Array, ridge: float, count: int) -> Arr
     used = model != 0
     used[0] = True
     owners, terms = np.nonzero(used.T)
-    hessian = design.curvature(design.columns @ model, terms, owners)
+    hessian = design.curvature(chances(design.scores(model)), terms, owners)
     inverse = np.linalg.inv(hessian + np.diag(np.where(terms, ridge, INTERCEPT_RIDGE)))
     values, removable = model[terms, owners], terms > 0
     for _ in range(count):
@@ -97,6 +103,7 @@ def _drop_weakest(design: Design, model: Array, ridge: float, count: int) -> Arr
     return shorter
 
 
-def _fits_a_formula(model: Array) -> bool:
+def _excess(model: Array, size: int = MOST_TERMS) -> int:
+    """How many terms must go, at the least, for the model to fit a formula of this size."""
     counts = np.count_nonzero(model[1:], axis=0)
-    return bool(counts.max() <= MOST_TERMS_A_SCORE and counts.sum() <= MOST_TERMS)
+    return int(max(counts.sum() - size, np.maximum(counts - MOST_TERMS_A_SCORE, 0).sum()))

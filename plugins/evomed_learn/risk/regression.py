@@ -5,12 +5,13 @@ needs a thousand small regressions, each from the one before.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from evomed.batch import Array
-from evomed_plugins.compiled import kernel
+from evomed_plugins.compiled import kernel, unsigned
 from evomed_plugins.fitness.log_loss import chances, surprise
 
 # Keeps the intercept finite for a class that has no rows.
@@ -19,6 +20,11 @@ MOST_STEPS, MOST_SWEEPS, MOST_HALVINGS = 25, 200, 12
 # Newton's method leaves about the square of a step's gain, here in nats.
 SMALL_GAIN, SMALL_SHARE = 0.05, 1e-4
 FEWEST_ENTRANTS, MOST_IN_USE = 30, 600
+# A stiffness that holds a calibration slope at 1.
+RIGID = 1e12
+# A Hessian only steers, so float32 will do. This share of its diagonal covers the rounding.
+HESSIAN_SLACK = 4e-6
+ROWS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +46,9 @@ class Design:
 
     @classmethod
     def empty(cls, targets: Array, weights: Array) -> "Design":
-        return cls(np.ones((len(weights), 1)), targets, weights, np.zeros(1), np.ones(1))
+        return cls(
+            np.ones((len(weights), 1)), np.asfortranarray(targets), weights, np.zeros(1), np.ones(1)
+        )
 
     def extended(self, values: Array) -> "Design":
         """With more terms, whose values have the shape (rows, terms)."""
@@ -56,7 +64,10 @@ class Design:
 
     def only(self, kept: Any) -> "Design":
         return replace(
-            self, columns=self.columns[:, kept], means=self.means[kept], spreads=self.spreads[kept]
+            self,
+            columns=np.asfortranarray(self.columns[:, kept]),
+            means=self.means[kept],
+            spreads=self.spreads[kept],
         )
 
     def base_rates(self) -> Array:
@@ -67,16 +78,26 @@ class Design:
         start[0] = np.log(counts / others)
         return start
 
+    @cached_property
+    def base_noise(self) -> Array:
+        return self.noise(self.base_rates())
+
+    def scores(self, coefficients: Array) -> Array:
+        """Of shape (rows, scores), laid out by score, as sums across a short row are slow."""
+        scores = np.zeros((coefficients.shape[1], len(self.weights)))
+        _add_terms(self.columns.T, np.ascontiguousarray(coefficients), scores)
+        return scores.T
+
     def residuals(self, scores: Array) -> Array:
         return np.asarray(self.weights[:, None] * (self.targets - chances(scores)))
 
     def noise(self, coefficients: Array) -> Array:
         """For each score, the spread that chance gives to the slope of a useless term."""
-        predicted = chances(self.columns @ coefficients)
+        predicted = chances(self.scores(coefficients))
         return np.asarray(np.sqrt(self.weights @ (predicted * (1 - predicted))))
 
     def loss(self, coefficients: Array) -> float:
-        return float(self.weights @ surprise(self.columns @ coefficients, self.targets))
+        return float(self.weights @ surprise(self.scores(coefficients), self.targets))
 
     def in_units(self, coefficients: Array) -> Array:
         """The same model's coefficients for the terms' own values."""
@@ -90,20 +111,28 @@ class Design:
         coefficients[0] += self.means @ plain
         return np.asarray(coefficients)
 
-    def curvature(self, scores: Array, terms: Array, owners: Array) -> Array:
+    def curvature(self, predicted: Array, terms: Array, owners: Array) -> Array:
         """The loss's Hessian in the coefficients at (terms, owners), sorted by owner."""
-        predicted, root = chances(scores), np.sqrt(self.weights)[:, None]
-        values = self.columns[:, terms]
+        weighted = self.weights[:, None] * predicted
         if predicted.shape[1] == 1:
-            values *= root * np.sqrt(predicted * (1 - predicted))
-            return np.asarray(values.T @ values)
-        shared = (root * predicted)[:, owners] * values
-        hessian = -(shared.T @ shared)
-        ends = np.searchsorted(owners, np.arange(predicted.shape[1] + 1))
-        values *= root
-        for own in map(slice, ends[:-1], ends[1:]):
-            hessian[own, own] += shared[:, own].T @ values[:, own]
-        return np.asarray(hessian)
+            hessian = slack = self._products(terms, owners, weighted * (1 - predicted))
+        else:
+            slack = np.zeros((len(terms), len(terms)))
+            ends = np.searchsorted(owners, np.arange(predicted.shape[1] + 1))
+            for own in map(slice, ends[:-1], ends[1:]):
+                slack[own, own] = self._products(terms[own], owners[own], weighted)
+            hessian = slack - self._products(terms, owners, weighted * predicted)
+        return np.asarray(hessian + np.diag(HESSIAN_SLACK * slack.diagonal()))
+
+    def _products(self, terms: Array, owners: Array, weights: Array) -> Array:
+        """The terms' products with each other, each under the root of its owner's weights."""
+        roots, total = np.ascontiguousarray(np.sqrt(weights.T)), np.zeros((len(terms), len(terms)))
+        terms, owners = np.ascontiguousarray(terms), np.ascontiguousarray(owners)
+        for start in range(0, len(weights), ROWS_AT_ONCE):
+            values = np.empty((len(terms), min(ROWS_AT_ONCE, len(weights) - start)), np.float32)
+            _weigh(self.columns.T, terms, roots, owners, start, values)
+            total += values @ values.T
+        return total
 
     def fit(self, start: Array, ridge: float, lasso: Any = 0.0) -> Array:
         """Minimise loss + Σ lasso × |b| + ridge × b² ÷ 2 by Newton steps from `start`.
@@ -116,18 +145,20 @@ class Design:
         lasso[barred] = 0
 
         def objective(coefficients: Array) -> tuple[float, Array]:
-            scores = self.columns @ coefficients
+            scores = self.scores(coefficients)
             penalty = (lasso * np.abs(coefficients) + ridges * coefficients**2 / 2).sum()
             return float(self.weights @ surprise(scores, self.targets) + penalty), scores
 
-        current = np.where(barred, 0, start)
+        current, wanted = np.where(barred, 0, start), ~barred.all(axis=1)
         level, scores = objective(current)
         for _ in range(MOST_STEPS):
-            slopes = self.columns.T @ self.residuals(scores) - ridges * current
+            predicted = chances(scores)
+            residuals = self.weights[:, None] * (self.targets - predicted)
+            slopes = _slopes(self.columns, residuals, wanted) - ridges * current
             urge = np.where(barred, 0, np.abs(slopes) - lasso)
             owners, terms = np.nonzero(_working_set(current, urge).T)
             at = terms, owners
-            hessian = self.curvature(scores, *at) + np.diag(ridges[at])
+            hessian = self.curvature(predicted, *at) + np.diag(ridges[at])
             step = np.zeros_like(current)
             step[at] = _newton_step(hessian, slopes[at], current[at], lasso[at])
             for _ in range(MOST_HALVINGS):
@@ -141,6 +172,38 @@ class Design:
             if gained < SMALL_GAIN + SMALL_SHARE * level:
                 break
         return current
+
+
+def _slopes(columns: Array, residuals: Array, wanted: Array) -> Array:
+    """The columns' products with the residuals; those that are not wanted may be left at 0."""
+    if wanted.mean() > 1 / 4:
+        return np.asarray(columns.T @ residuals)
+    slopes = np.zeros((len(wanted), residuals.shape[1]))
+    slopes[wanted] = columns.T[wanted] @ residuals
+    return slopes
+
+
+@kernel
+def _add_terms(columns: Array, coefficients: Array, scores: Array) -> None:
+    """A matrix product that passes over zeros, which most coefficients are."""
+    for start in range(0, columns.shape[1], ROWS_AT_ONCE):
+        for term in range(len(columns)):
+            values = columns[term, start : start + ROWS_AT_ONCE]
+            for score in range(len(scores)):
+                size, sums = coefficients[term, score], scores[score, start:]
+                for row in range(len(values) if size != 0 else 0):
+                    sums[unsigned(row)] += size * values[unsigned(row)]
+
+
+@kernel
+def _weigh(
+    columns: Array, terms: Array, factors: Array, owners: Array, start: int, out: Array
+) -> None:
+    """Each term's values times its owner's factors, on the rows from `start` on."""
+    for at in range(len(terms)):
+        values, own, into = columns[terms[at], start:], factors[owners[at], start:], out[at]
+        for row in range(len(into)):
+            into[unsigned(row)] = values[unsigned(row)] * own[unsigned(row)]
 
 
 def _working_set(current: Array, urge: Array) -> Array:

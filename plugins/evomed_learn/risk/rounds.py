@@ -1,6 +1,6 @@
 """The search for terms: rounds of evolution, for all rows and for each inner fold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,15 +9,15 @@ import numpy as np
 import evomed
 import evomed_plugins as parts
 from evomed import Batch, EvomedError
-from evomed.batch import Array
 from evomed.roles import expand, roles_of
 from evomed_learn.estimators.search import Search, on_rows
 from evomed_learn.risk.growing import Growth
-from evomed_learn.tables.training import Training
+from evomed_learn.risk.harvest import harvest, retuned
+from evomed_learn.risk.prospects import fitness_for, likely_trees
 from evomed_plugins.observers.archive import InputArchive
 
-# Further folds are left out once the held rows have this many of the rarest class.
-ENOUGH_HELD = 2000
+# Of a model's time for a round, what evolution may take; the rest is for its harvest.
+EVOLVING_SHARE = 0.6
 
 BREEDING = (
     *parts.SelfConfiguring(
@@ -38,30 +38,18 @@ BREEDING = (
 )
 
 
-def held_rows(training: Training, fraction: float, rng: np.random.Generator) -> list[Array]:
-    """The rows that each inner fold holds out."""
-    if not fraction:
-        return []
-    if (training.groups == training.groups[0]).all():
-        raise EvomedError("all rows are of one group, so none can be held out for validation")
-    folds, held = training.folds(round(1 / fraction), rng), []
-    counts = np.zeros(training.n_classes)
-    for fold in np.unique(folds):
-        held.append(np.flatnonzero(folds == fold))
-        counts += np.bincount(training.y[held[-1]], minlength=training.n_classes)
-        if counts.min() >= ENOUGH_HELD:
-            break
-    return held
-
-
 @dataclass(frozen=True, eq=False)
 class Rounds:
-    """All models take each round in turn, so that a fit cut short leaves them comparable."""
+    """All models take each round in turn, so that a fit cut short leaves them comparable.
+
+    The last `reserve` seconds of a time limit are left for choosing among the models.
+    """
 
     search: Search
     plugins: Sequence[object]
     max_rounds: int
     max_generations: int
+    reserve: float = 0
 
     def __post_init__(self) -> None:
         if any("populate" in roles_of(plugin) for plugin in expand(self.plugins)):
@@ -73,41 +61,59 @@ class Rounds:
         """Add terms to each model until a round finds none that pays."""
         # In place, since an outgrown model holds a copy of all its rows.
         grown, growing, reasons = models, list(models), self.search.stop_reasons
+        earlier = len(reasons)
         try:
             for number in range(1, self.max_rounds + 1):
-                for waiting, name in zip(range(len(growing), 0, -1), list(growing), strict=True):
-                    # Half of a limited budget is kept for later rounds.
-                    before, share = grown[name], 1 / (waiting + len(growing))
-                    grown[name] = self._round(before, f"{name}, round {number}", share)
+                turns = list(growing)
+                for done, name in enumerate(turns):
+                    before, waiting = grown[name], len(turns) - done
+                    stage = f"{name}, round {number}"
+                    grown[name] = self._round(before, stage, waiting, len(growing))
                     if grown[name] is before:
                         growing.remove(name)
                     if self._is_spent():
                         return grown
+                # A checkpoint could not resume a round that built on one which was cut short.
+                if "time" in reasons[earlier:]:
+                    return grown
             reasons.append("rounds" if growing else "no term pays")
         except KeyboardInterrupt:
-            if not reasons:
+            if not reasons[earlier:]:
                 raise
             reasons.append("interrupted")
         return grown
 
     def _is_spent(self) -> bool:
         search = self.search
-        cut_short = search.stop_reasons[-1] in ("time", "interrupted")
-        return cut_short or search.n_evaluations >= (search.max_evaluations or np.inf)
+        if search.seconds_left <= self.reserve:
+            search.stop_reasons.append("time")
+            return True
+        interrupted = "interrupted" in search.stop_reasons
+        return interrupted or search.n_evaluations >= (search.max_evaluations or np.inf)
 
-    def _round(self, model: Growth, stage: str, share: float) -> Growth:
+    def _round(self, model: Growth, stage: str, waiting: int, growing: int) -> Growth:
+        """Of the `growing` models, `waiting` have yet to take this round, this one included."""
         search = self.search
-        fitness, rows = model.fitness(search.rng(f"rows of {stage}"))
+        fitness, rows = fitness_for(model, search.rng(f"rows of {stage}"))
         theirs = [on_rows(plugin, *fitness.data) for plugin in self.plugins]
         recipe = [model.space.trees, *BREEDING, fitness, InputArchive()]
-        if seeds := model.seeds(fitness)[: search.population_size // 4]:
+        if seeds := likely_trees(model, fitness)[: search.population_size // 4]:
             recipe.append(parts.StartFrom(Batch(genes=np.stack(seeds))))
         limits: dict[str, Any] = {"max_generations": self.max_generations}
         if search.max_evaluations is not None:
+            # Half of a limited budget is kept for later rounds.
             left = search.max_evaluations - search.n_evaluations
-            limits["max_evaluations"] = min(left, max(search.population_size, int(left * share)))
-        result = search.evolve(stage, evomed.override(recipe, theirs), **limits)
-        grown = model.harvest(result.state["archive"], fitness, rows, result.algorithm)
+            share = left // (waiting + growing)
+            limits["max_evaluations"] = min(left, max(search.population_size, share))
+        recipe, of_time = evomed.override(recipe, theirs), EVOLVING_SHARE / waiting
+        result = search.evolve(stage, recipe, of_time, reserve=self.reserve, **limits)
+        given = fitness, rows, result.algorithm
+        grown = self._last_in_time(model, harvest(model, result.state["archive"], *given))
         if grown is model or result.stop_reason in ("time", "interrupted"):
             return grown
-        return grown.retuned(fitness, rows, result.algorithm)
+        return self._last_in_time(grown, retuned(grown, *given))
+
+    def _last_in_time(self, model: Growth, improvements: Iterator[Growth]) -> Growth:
+        while self.search.seconds_left > self.reserve and (better := next(improvements, None)):
+            model = better
+        return model

@@ -52,3 +52,16 @@ def test_recalibration_undoes_a_known_distortion(n_classes):
     slope, shift = recalibrate(distorted, indicators(y, n_classes), np.ones(len(y)), 1.0)
     assert slope == pytest.approx(0.4, abs=0.02)
     np.testing.assert_allclose(chances(slope * distorted + shift), expected, atol=0.025)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_curvature_is_the_loss_s_and_stays_positive_for_twin_columns(n_classes):
+    X, y, weights = problem(n_classes, rows=3000)
+    design = Design.empty(indicators(y, n_classes), weights).extended(np.hstack([X, X[:, :1]]))
+    model = np.random.default_rng(0).normal(size=design.base_rates().shape) / 3
+    owners, terms = np.nonzero(model.T)
+    hessian = design.curvature(chances(design.columns @ model), terms, owners)
+    step = np.random.default_rng(1).normal(size=model.shape) / 1000
+    bend = design.loss(model + step) + design.loss(model - step) - 2 * design.loss(model)
+    assert step[terms, owners] @ hessian @ step[terms, owners] == pytest.approx(bend, rel=1e-4)
+    assert np.linalg.eigvalsh(hessian).min() > 0

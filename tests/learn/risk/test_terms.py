@@ -6,12 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evomed import Algorithm, Deme
-from evomed_learn.risk.choosing import choose, threshold_for, try_settings
+from evomed_learn.risk.choosing import choose
+from evomed_learn.risk.finishing import threshold_for
 from evomed_learn.risk.grammar import FUNCTIONS, TermSpace, find_functions
 from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.paths import MOST_TERMS_A_SCORE
 from evomed_learn.risk.terms import add_up, take_apart, to_term, values_of
 from evomed_learn.risk.text import sum_text
+from evomed_learn.risk.trials import Trials
 from evomed_learn.tables.training import Training
 from evomed_plugins import ElitistReplacement, LogLoss, Tournament, parse_formula, to_expression
 from evomed_plugins.representations.formulas.expression import compute
@@ -71,6 +73,8 @@ def test_a_length_that_suited_the_folds_does_not_cost_the_final_model_a_real_ter
     merged = replace(training, X=np.column_stack([X[:, 0] + X[:, 1], X[:, 2:]]))
     final, fold = (Growth.linear(t, [], 6, 11) for t in (training, merged.take(np.arange(2000))))
     fold = replace(fold, terms=[parse_formula(t, list("abcdef")) for t in ("a + b", *"cdef")])
-    trials, _ = try_settings(final, [fold], [np.arange(2000, 3000)])
+    tried = Trials(final, [fold], [np.arange(2000, 3000)])
+    assert ("pruned", 2) in list(tried.run())
+    trials = tried.by_setting()
     assert trials["pruned", 2].unshown > 30
     assert choose(trials, None).coefficients[1:4].all()
