@@ -1,7 +1,6 @@
 """Text files whose cells are parted by commas, semicolons, tabs, bars or spaces."""
 
 import csv
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -9,7 +8,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
 
-import charset_normalizer
+import chardet
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -20,26 +19,21 @@ from evomed_learn.tables.source import Source, in_pieces, rows_at_once
 
 # Of two that split the rows equally well, the earlier is less likely to stand inside a cell.
 SEPARATORS = "\t;|,"
-ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
+ENCODINGS, BYTES_JUDGED = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"), 2**24
 _NO_TEXT = "it is no table in UTF-8, UTF-16 or Windows-1252; save it as UTF-8 CSV"
-_BLOCK = 2**18
-
-
-def _blocks(file: IO[bytes]) -> Iterator[bytes]:
-    file.seek(0)
-    return iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"")
 
 
 def encoding_of(file: IO[bytes]) -> str:
-    """Judged by the first block that is more than ASCII, as the file may not fit in memory."""
-    block = next((block for block in _blocks(file) if not block.isascii()), b"")
-    whole = block + b"\0" * (len(block) % 2)
-    # A table is no prose, so what decodes at all counts for more than what reads well.
-    found = charset_normalizer.from_bytes(whole, threshold=math.inf, cp_isolation=list(ENCODINGS))
-    fitting = {name for match in found for name in match.could_be_from_charset}
-    if not fitting:
+    head = file.read(BYTES_JUDGED)
+    found = chardet.detect(head, max_bytes=BYTES_JUDGED, include_encodings=ENCODINGS)["encoding"]
+    if found is None:
         raise EvomedError(_NO_TEXT)
-    return next(codec for name, codec in ENCODINGS.items() if name in fitting)
+    return "utf-8" if found == "ascii" else found
+
+
+def _count_lines(file: IO[bytes]) -> int:
+    file.seek(0)
+    return sum(block.count(b"\n") for block in iter(partial(file.read, 2**18), b""))
 
 
 def delimited(text: IO[str], raw: IO[bytes], header: bool | None) -> Source:
@@ -54,7 +48,7 @@ def delimited(text: IO[str], raw: IO[bytes], header: bool | None) -> Source:
     return Source(
         layout.names,
         _pieces(islice(text, layout.start - 1, None), layout, separator),
-        lambda: sum(block.count(b"\n") for block in _blocks(raw)) - layout.start + 1,
+        lambda: _count_lines(raw) - layout.start + 1,
         separator,
     )
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from evomed import EvomedError
 from evomed_learn import read_table
 from evomed_learn.notices import DataNotice
-from evomed_learn.tables import limits, source
+from evomed_learn.tables import delimited, limits, source
 from evomed_learn.tables.reading import open_table
 from evomed_plugins.column_names import find_column
 
@@ -74,6 +74,20 @@ def test_encodings(read, text, encoding):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_the_first_accent_may_come_late(read, encoding):
     assert read("a,b\n" + "1,plain\n" * 40_000 + "2,très\n", encoding)["b"][-1] == "très"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("word", ["µg", "°C", "m²", "½", "±", "€", "Ø", "§", "10³/µl"])
+def test_a_lone_sign_keeps_its_meaning(read, word, encoding):
+    assert read(f"a,b\n1,{word}\n2,{word}\n", encoding)["b"] == [word, word]
+
+
+def test_an_accent_beyond_the_bytes_judged_is_utf_8_or_refused(read, monkeypatch):
+    monkeypatch.setattr(delimited, "BYTES_JUDGED", 100)
+    text = "a,b\n" + "1,plain\n" * 50 + "2,très\n"
+    assert read(text)["b"][-1] == "très"
+    with pytest.raises(EvomedError, match="save it as UTF-8"):
+        read(text, "cp1252")
 
 
 def test_skipped_rows_are_said(read):
