@@ -9,8 +9,8 @@ from itertools import product
 
 import numpy as np
 from common.command import chosen_tables, print_table, progress, run
+from common.formulas import count_inputs, recovery
 from common.problems import PROBLEMS, sample
-from common.recovery import recovery
 from common.self_configuring_report import ensemble_rows, function_rows, operator_rows, variant_rows
 from common.tables import preparation
 from sklearn.base import clone
@@ -90,7 +90,7 @@ def regression(variant, number, attempt, generations):
 
 
 def ensembles(X, y, X_test, size, seed):
-    """One split of the paper's Table 2: each way of combining, its pool, and its test risks."""
+    """One split of the paper's Table 2: each combination, its pool, its size and its test risks."""
     X_train, X_held, y_train, y_held = train_test_split(
         X, y, test_size=0.25, stratify=y, random_state=seed
     )
@@ -101,20 +101,20 @@ def ensembles(X, y, X_test, size, seed):
             np.column_stack([risks(m, rows) for m in fitted]) for rows in (X_held, X_test)
         ]
         bag = BaggingClassifier(member, max(1, size // 2), random_state=seed)
-        yield "Bagging", kind, risks(bag.fit(X, y), X_test)
+        yield "Bagging", kind, bag.n_estimators, risks(bag.fit(X, y), X_test)
     pools["both"] = [np.hstack(each) for each in zip(*pools.values(), strict=True)]
     for kind, (held, test) in pools.items():
         formula, _ = evolve_formula(held, y_held, [SELF_CGP], max_evaluations=10_000, seed=seed)
         errors = np.mean((held - y_held[:, None]) ** 2, axis=0)
-        yield "Evolved formula", kind, ep.compute(formula, test)
-        yield "Weighted mean", kind, np.average(test, axis=1, weights=1 / (errors + 1e-6))
-        yield "Simple mean", kind, test.mean(axis=1)
-        yield "Best single", kind, test[:, errors.argmin()]
+        yield "Evolved formula", kind, count_inputs(formula, len(errors)), ep.compute(formula, test)
+        yield "Weighted mean", kind, len(errors), np.average(test, 1, weights=1 / (errors + 1e-6))
+        yield "Simple mean", kind, len(errors), test.mean(axis=1)
+        yield "Best single", kind, 1, test[:, errors.argmin()]
     ours = EnsembleClassifier(
         n_networks=size, n_formulas=size, max_evaluations=3000 * size + 2500, random_state=seed
-    )
-    yield "`EnsembleClassifier`", "both", risks(ours.fit(X, y), X_test)
-    yield "Logistic regression", "", risks(LogisticRegression().fit(X, y), X_test)
+    ).fit(X, y)
+    yield "`EnsembleClassifier`", "both", len(ours.members_), risks(ours, X_test)
+    yield "Logistic regression", "", 1, risks(LogisticRegression().fit(X, y), X_test)
 
 
 def risks(model, X):
@@ -137,7 +137,7 @@ def main(options):
         X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, stratify=y, random_state=seed)
         prepare = preparation(name).fit(X)
         found = ensembles(prepare.transform(X), y, prepare.transform(X_test), options.members, seed)
-        scores += [(way, pool, name, y_test, risk) for way, pool, risk in found]
+        scores += [(name, y_test, *each) for each in found]
     print_table("Table 2: test error in percent (less logistic's) / AUC", ensemble_rows(scores))
 
 

@@ -104,6 +104,7 @@ def test_self_configuring_gp_finds_a_function_and_combines_members(script):
     # One distribution over the crossovers, and one over the mutations.
     assert operators["Probability"].sum() == pytest.approx(2, abs=0.07)
     assert len(ensembles) == 15
+    assert ensembles["Members"].between(1, 4).all()
     # Calling everyone well would be wrong for 212 of 569.
     assert (ensembles["breast_cancer"] < 100 * 212 / 569 / 3).all()
 
@@ -133,7 +134,7 @@ def test_the_genetic_svm_sees_lesions_but_not_shuffled_labels(script):
     ],
 )
 def test_a_formula_is_told_from_the_function_that_it_is_close_to(formula, verdict):
-    recovery = importlib.import_module("common.recovery").recovery
+    recovery = importlib.import_module("common.formulas").recovery
     assert recovery(ep.parse_formula(formula, ["x"]), 17, np.random.default_rng(0)) == verdict
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from .command import mean_and_error
-from .recovery import VERDICTS
+from .formulas import VERDICTS
 
 # Reliability, generations, and the percentage of each of `VERDICTS`.
 TABLE_1 = {
@@ -73,15 +73,16 @@ def function_rows(runs):
 def operator_rows(runs):
     """The mean probability of each of SelfCGP's crossovers and mutations when a run ends."""
     last = pd.DataFrame(runs).query("variant == 'SelfCGP'").filter(regex="^(crossover|mutation): ")
-    means = last.mean().items()
+    means = last.mean().sort_index().items()
     return [
         {"Operator": f"`{name.split(': ')[1]}`", "Probability": f"{p:.2f}"} for name, p in means
     ]
 
 
 def ensemble_rows(scores):
-    found = defaultdict(lambda: defaultdict(list))
-    for way, pool, table, y, risks in scores:
+    found, sizes = defaultdict(lambda: defaultdict(list)), defaultdict(list)
+    for table, y, way, pool, size, risks in scores:
+        sizes[way, pool].append(size)
         found[way, pool][table].append((100 * np.mean((risks > 0.5) != y), roc_auc_score(y, risks)))
     rows, logistic = [], found["Logistic regression", ""]
     for (way, pool), paper in TABLE_2.items() if scores else ():
@@ -90,5 +91,5 @@ def ensemble_rows(scores):
             error, auc = np.mean(splits, axis=0)
             gap = mean_and_error(np.subtract(splits, logistic[table])[:, 0], "+.1f")
             row[table] = f"{error:.1f} ({gap}) / {auc:.3f}" if pool else f"{error:.1f} / {auc:.3f}"
-        rows.append(row | {"The paper": paper})
+        rows.append(row | {"Members": f"{np.mean(sizes[way, pool]):.1f}", "The paper": paper})
     return rows

@@ -1,4 +1,4 @@
-"""Whether an evolved formula is the test function itself."""
+"""What an evolved formula reads, and whether it is the test function itself."""
 
 import re
 from itertools import product
@@ -11,6 +11,11 @@ from .problems import sample
 
 VERDICTS = "exact", "rounded", "approximate"
 NAMES = "x", "y"
+
+
+def count_inputs(expression, offered):
+    text = ep.format_formula(expression, [f"x{number}" for number in range(offered)])
+    return len(set(re.findall(r"\bx\d+", text)))
 
 
 def recovery(expression, number, rng):
