@@ -47,7 +47,7 @@ def openml(monkeypatch):
     """Stands in for OpenML: put columns here by id, the label last. Other ids are unreachable."""
     offered = {}
 
-    def fetch_openml(*, data_id, as_frame, return_X_y):
+    def fetch_openml(*, data_id, as_frame, return_X_y, parser):
         if data_id not in offered:
             raise URLError("no network")
         table = pd.DataFrame(offered[data_id])

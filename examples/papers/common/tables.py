@@ -78,7 +78,10 @@ def _source(name, folder):
         return pd.read_csv(path)
     if name not in OPENML:
         raise MissingTableError(f"OpenML lacks it; give --data a folder with {name}.csv")
-    X, y = datasets.fetch_openml(data_id=OPENML[name], as_frame=True, return_X_y=True)
+    # Under pandas 3.1 the default parser fails on classes that are numbers, as thyroid's are.
+    X, y = datasets.fetch_openml(
+        data_id=OPENML[name], as_frame=True, return_X_y=True, parser="liac-arff"
+    )
     if name == "heart":
         X = X.assign(**{key: _coded(X[key].dropna(), each) for key, each in HEART_WORDS.items()})
     return X.astype(float).assign(label=y)
