@@ -80,6 +80,7 @@ nav:
       - formats.md
       - architecture.md
   - Figures:
+      - The papers: papers.md
       - Risk formula: figures/formula.md
       - Offspring selection: figures/offspring-selection.md
       - Self-configuring GP: figures/self-configuring.md
