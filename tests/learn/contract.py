@@ -177,7 +177,9 @@ class EstimatorContract:
         scored = pd.read_csv(tmp_path / "out.csv")
         np.testing.assert_array_equal(scored["prediction"], fitted.predict(X))
         if is_classifier(fitted):
-            np.testing.assert_array_equal(scored.iloc[:, 1:], fitted.predict_proba(X))
+            # The parser of pandas 3.0 can miss a number's last bit.
+            exact = pd.read_csv(tmp_path / "out.csv", dtype=object).iloc[:, 1:].map(float)
+            np.testing.assert_array_equal(exact, fitted.predict_proba(X))
 
     def test_a_loaded_model_is_whole(self, fitted, tmp_path):
         evomed_learn.save(fitted, tmp_path / "first.json")

@@ -41,7 +41,8 @@ class Cached:
         table: Batch = deme.state.get("cache", Batch()) if deme else Batch()
         keys = self._keys(genes, algorithm)
         known = table["cache_key"] if len(table) else keys[:0]
-        new = np.flatnonzero(~np.isin(keys, known))
+        # numpy 2.0's other way overflows on 64-bit keys.
+        new = np.flatnonzero(~np.isin(keys, known, kind="sort"))
         _, first, twins = np.unique(keys[new], return_index=True, return_inverse=True)
         rows = new[first]
         if len(rows):

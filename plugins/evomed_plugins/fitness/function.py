@@ -56,7 +56,10 @@ class BatchFitness:
 
     @cached_property
     def _takes_seeds(self) -> bool:
-        return "seeds" in inspect.signature(self.function).parameters
+        try:
+            return "seeds" in inspect.signature(self.function).parameters
+        except ValueError:  # A compiled function may have no signature.
+            return False
 
     @hookimpl
     def evomed_evaluate(self, genes: Array, seeds: Array) -> Array | Batch:
