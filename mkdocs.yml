@@ -39,6 +39,7 @@ plugins:
             inherited_members: true
             merge_init_into_class: true
             separate_signature: true
+            line_length: 100
             show_bases: false
             show_root_full_path: false
             show_root_heading: true

@@ -59,15 +59,18 @@ def _commands():
 def _row(parser, action):
     formatter = parser._get_formatter()
     meaning = html.escape(formatter._expand_help(action) if action.help else "")
+    invocation = re.sub(", ?", ", ", formatter._format_action_invocation(action))
     if isinstance(action, argparse._AppendAction):
         meaning += " (repeatable)"
-    return f"| `{formatter._format_action_invocation(action).replace(',', ', ')}` | {meaning} |"
+    return f"| `{invocation}` | {meaning} |"
 
 
 def _api(package):
     module = import_module(package)
     for name in sorted(module.__all__, key=str.lower):
         value = getattr(module, name)
+        if callable(value) and not value.__doc__:
+            log.warning("%s.%s has no docstring", package, name)
         # The packages load lazily, so mkdocstrings is shown where each name is defined.
         home = value.__module__ if hasattr(value, "__name__") else package
         yield f"::: {home}.{name}"

@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from evomed.run import Run
 
 hookimpl = pluggy.HookimplMarker("evomed")
+"""Marks a plugin's method as a hook; with `wrapper=True` it runs around the role's owner."""
 hookspec = pluggy.HookspecMarker("evomed")
 
 STALLED: Final = "stalled"
+"""What `evomed_survive` returns to keep its population and rest until a migration."""
 
 
 class LoopHooks:

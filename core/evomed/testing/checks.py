@@ -139,3 +139,4 @@ CHECKS: dict[str, Callable[[Trial], None]] = {
     "pickling": _pickling,
     "resume": _resume,
 }
+"""The checks that `check_plugin` runs, by the names that its `skip` takes."""

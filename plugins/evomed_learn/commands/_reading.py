@@ -16,7 +16,7 @@ def add_file_arguments(parser: ArgumentParser) -> None:
         help="without one, columns go by position: 1 is the first and -1 the last",
     )
     add("--sheet", metavar="NAME", help="the sheet, if a workbook has several")
-    add("--decimal", choices=".,", metavar="MARK", help=". or , if 1,234 or 1.234 is in doubt")
+    add("--decimal", choices=".,", metavar="MARK", help="a point or a comma, if 1,234 is in doubt")
 
 
 def file_options(arguments: Namespace) -> dict[str, Any]:

@@ -20,7 +20,7 @@ WEIGH_RECALL = ("kernel",)
 def add_arguments(parser: ArgumentParser) -> None:
     add_fitting_arguments(parser)
     parser.add_argument("--regression", action="store_true", help="predict a number, not a class")
-    parser.add_argument("-o", "--output", required=True, metavar="MODEL.json")
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL.json", help="where to save")
 
 
 def run(arguments: Namespace) -> None:

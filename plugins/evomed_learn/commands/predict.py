@@ -17,7 +17,7 @@ from evomed_plugins.files import replacing
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL.json")
+    add("model", metavar="MODEL.json", help="a saved model")
     add(
         "data",
         metavar="DATA",

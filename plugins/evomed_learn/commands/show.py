@@ -16,7 +16,7 @@ METHOD_FOR_FORMAT = {
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL.json")
+    add("model", metavar="MODEL.json", help="a saved model")
     add("--format", choices=METHOD_FOR_FORMAT, default="text", help="default: %(default)s")
     add("--table", metavar="NAME", help="the table that the SQL reads; default: patients")
     add("--keep", action="append", metavar="COL", help="a column that the SQL carries along")

@@ -236,6 +236,7 @@ class EvolvedRegressor(RegressorMixin, EvolvedEstimator):  # type: ignore[misc]
     """Its `Model` has `estimate(X)`."""
 
     def predict(self, X: Any) -> Array:
+        """Each row's estimate of the target."""
         features = self._features(X)
         return np.asarray(self.model_.estimate(features))
 

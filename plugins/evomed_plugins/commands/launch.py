@@ -13,8 +13,8 @@ from evomed_plugins.commands._workers import add_worker_arguments, workers_of
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_worker_arguments(parser, required=True)
-    parser.add_argument("script", metavar="SCRIPT.py")
-    rest = parser.add_argument("arguments", nargs=REMAINDER, metavar="ARGS", help="the script's")
+    parser.add_argument("script", metavar="SCRIPT.py", help="the Python script to run")
+    rest = parser.add_argument("arguments", nargs=REMAINDER, metavar="ARGS", help="passed on")
     # argparse would list them as missing along with the script.
     rest.required = False
 

@@ -8,7 +8,7 @@ from evomed_plugins.commands._workers import add_worker_arguments, on_workers
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("recipe", metavar="RECIPE.toml")
+    parser.add_argument("recipe", metavar="RECIPE.toml", help="plugins and settings, in TOML")
     parser.add_argument(
         "--checkpoint", metavar="FILE", help="save to this file, and resume from it"
     )

@@ -32,6 +32,7 @@ def to_kernel(trees: Trees, genes: Array) -> Expression:
 
 
 def format_kernel(kernel: Expression) -> str:
+    """A kernel as a formula of the two rows x and y."""
     return format_formula(kernel, ["x", "y"])
 
 
