@@ -78,9 +78,9 @@ class SVMContract(ClassifierContract):
         assert peak < 1.5 * 8 * 2000**2
 
     def test_too_large_a_table_is_refused_before_it_is_read(self):
-        for rows, columns in (12_001, 1), (6000, 900):
+        for rows, columns in (12_001, 1), (8000, 900):
             X = np.broadcast_to(0.0, (rows, columns))
-            with pytest.raises(EvomedError, match="limits are 12,000 rows and 5,000,000 cells"):
+            with pytest.raises(EvomedError, match="limits are 12,000 rows and 7,000,000 cells"):
                 self.make().fit(X, np.arange(rows) % 2)
 
     def test_several_classes(self):

@@ -1,7 +1,7 @@
 """An SVM whose C, γ and features a genetic algorithm chooses (Kharrat et al., 2011)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,9 @@ import evomed_plugins as parts
 from evomed.batch import Array
 from evomed.errors import check_number
 from evomed_learn.estimators.search import Search
-from evomed_learn.estimators.svm_base import EvolvedSVM, Prepared
+from evomed_learn.estimators.svm_base import EvolvedSVM
+from evomed_learn.estimators.svm_rows import SVMRows
+from evomed_learn.estimators.svm_training import Finalist
 from evomed_learn.notices import notify
 from evomed_learn.svm_model import Kernel
 from evomed_learn.tables.training import Training
@@ -23,6 +25,9 @@ from evomed_plugins.representations.kernels.expressions import LINEAR, format_ke
 # Generations without a gain that end a search for two parameters, and one for features too.
 PATIENCE, PATIENCE_FOR_FEATURES = 3, 10
 MOST_MUTABLE_GENES = 20
+DEFAULT_SEARCH_ROWS = 2000
+# The default budget of a search for two parameters on more rows, in generations × rows².
+UNLIMITED_ROWS, WORK = 1000, 40_000_000
 
 
 class GeneticSVC(EvolvedSVM):
@@ -51,13 +56,14 @@ class GeneticSVC(EvolvedSVM):
     patience : int, optional
         Stop after so many generations without a gain; by default 3, or 10 if features are chosen.
     max_evaluations : int, optional
-        By default the generations alone limit the search.
+        By default there is no limit up to 1,000 rows, or if features are chosen. Above, it falls
+        from 40 populations to 10 at 2,000 rows.
     cv : int
         The folds of the search. They keep each patient whole.
     search_rows : int
         Of a longer table, the search sees a subsample of about this many rows.
     max_iter : int, optional
-        The cap on the iterations of a candidate's solver; by default 20 a row, and at least 5,000.
+        The cap on the iterations of a candidate's solver. See `SVMFitness`.
     max_time, categorical, missing_values, plugins, checkpoint, random_state, n_jobs, verbose
         As for `OffspringSelectionClassifier`.
 
@@ -85,7 +91,7 @@ class GeneticSVC(EvolvedSVM):
         patience: int | None = None,
         max_evaluations: int | None = None,
         cv: int = 5,
-        search_rows: int = 2000,
+        search_rows: int = DEFAULT_SEARCH_ROWS,
         max_iter: int | None = None,
         max_time: float | None = None,
         categorical: Any = None,
@@ -183,8 +189,10 @@ class GeneticSVC(EvolvedSVM):
         survival = parts.ElitistReplacement(), parts.Stagnation(patience)
         return [coding, parts.Tournament(3), *operators, *survival]
 
-    def _evolve(self, rows: Prepared, search: Search) -> tuple[Kernel, float, Array]:
-        count = rows.sample.X.shape[1]
+    def _evolve(
+        self, sample: SVMRows, n_rows: int, search: Search, reserve: float
+    ) -> Iterable[Finalist]:
+        count = len(sample.means)
         coding = RBFCoding(count, self.coding, self.select_features, self.C_range, self.gamma_range)
         fitness = RBFCrossValidation(
             coding=coding,
@@ -195,16 +203,25 @@ class GeneticSVC(EvolvedSVM):
         )
         defaults = [*self._breeding(coding), parts.Cached(fitness)]
         # scikit-learn's default is among the first candidates, so the search never ends below it.
-        recipe = self._recipe_for(rows, defaults, [coding.encode(1.0, 1 / count)])
-        result = search.evolve("settings", recipe, max_generations=self.max_generations)
+        recipe = self._recipe_for(sample, defaults, [coding.encode(1.0, 1 / count)])
+        result = search.evolve(
+            "settings", recipe, reserve=reserve, max_generations=self.max_generations
+        )
         if not np.isfinite(result.winner.cost[0, 0]):
             notify("no candidate had a score: the solver reached max_iter, or the scorer gave none")
         best = coding.decode(result.winner.genes[0])
-        kernel = rows.kernel(rbf(best.gamma), best.features)
-        return kernel, best.C, kernel.values(rows.standardised()[:, best.features])
 
-    def _default_evaluations(self, training: Training) -> None:
-        return None
+        def kernel_on(rows: SVMRows) -> tuple[Kernel, Array]:
+            kernel = rows.kernel(rbf(best.gamma), best.features)
+            return kernel, kernel.values(rows.standardised[:, best.features])
+
+        return [Finalist(best.C, kernel_on)]
+
+    def _default_evaluations(self, training: Training) -> int | None:
+        rows = min(len(training.y), DEFAULT_SEARCH_ROWS)
+        if self.select_features or rows <= UNLIMITED_ROWS:
+            return None
+        return self.population_size * (WORK // rows**2)
 
     def _compile(self) -> None:
         gram(LINEAR, np.zeros((200, 1)))

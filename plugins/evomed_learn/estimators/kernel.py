@@ -1,32 +1,33 @@
 """An SVM whose kernel is evolved in two stages (Kim and Choi, 2012)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import msgspec
 import numpy as np
 from deap import gp
 from sklearn.utils.validation import check_is_fitted
 
 import evomed
 import evomed_plugins as parts
-from evomed import Batch, EvomedError
+from evomed import EvomedError
 from evomed.batch import Array
 from evomed.errors import check_number
 from evomed.roles import roles_of
+from evomed_learn.estimators.kernel_finalists import finalists
 from evomed_learn.estimators.search import Search
-from evomed_learn.estimators.svm_base import EvolvedSVM, Prepared
+from evomed_learn.estimators.svm_base import EvolvedSVM
+from evomed_learn.estimators.svm_rows import SVMRows
+from evomed_learn.estimators.svm_training import Finalist
 from evomed_learn.notices import listing, notify
 from evomed_learn.row_kernel import RowKernel
-from evomed_learn.svm_model import Kernel, SVMModel, as_tuples
+from evomed_learn.svm_model import SVMModel
 from evomed_learn.tables.training import Training
 from evomed_plugins.fitness.svm.base import class_weights
 from evomed_plugins.fitness.svm.gram import gram
-from evomed_plugins.fitness.svm.mercer import KernelRows, MercerTest, needs_whitening, spread
-from evomed_plugins.fitness.svm.pruning import pruned
+from evomed_plugins.fitness.svm.mercer import MercerTest
 from evomed_plugins.fitness.svm.recall import RecallWeightedSVM
 from evomed_plugins.representations.formulas.expression import Expression
-from evomed_plugins.representations.kernels.expressions import LINEAR, kernel_tree, rbf, to_kernel
+from evomed_plugins.representations.kernels.expressions import LINEAR, kernel_tree, rbf
 from evomed_plugins.representations.kernels.primitives import PRIMITIVES, kernel_primitives
 from evomed_plugins.selection.distinct import DistinctSurvival
 
@@ -39,7 +40,6 @@ CROSSOVER_RATE, FIRST_MUTATION_RATE, SECOND_MUTATION_RATE = 0.8, 0.4, 0.1
 ISLANDS = 4
 # Times 1 ÷ features.
 STARTING_GAMMAS = (0.25, 1.0, 0.0625)
-FINALISTS = 20
 # The user's plugins in these roles serve both stages, and all others the second.
 BREEDING_ROLES = {"populate", "select", "cross", "mutate", "map"}
 
@@ -79,7 +79,7 @@ class KernelClassifier(EvolvedSVM):
     search_rows : int
         Of a longer table, the search sees a subsample of about this many rows.
     max_iter : int, optional
-        The cap on the iterations of a candidate's solver; by default 20 a row, and at least 5,000.
+        The cap on the iterations of a candidate's solver. See `SVMFitness`.
     max_time, categorical, missing_values, plugins, checkpoint, random_state, n_jobs, verbose
         As for `OffspringSelectionClassifier`.
 
@@ -182,7 +182,9 @@ class KernelClassifier(EvolvedSVM):
             parts.TreeMutation(mutation_rate),
         ]
 
-    def _evolve(self, rows: Prepared, search: Search) -> tuple[Kernel, float, Array]:
+    def _evolve(
+        self, sample: SVMRows, n_rows: int, search: Search, reserve: float
+    ) -> Iterable[Finalist]:
         check_number("population_size", self.population_size, 2, whole=True)
         weights = {"alpha": self.alpha, "beta": self.beta, "complexity": self.complexity}
         fitness = RecallWeightedSVM(
@@ -197,19 +199,19 @@ class KernelClassifier(EvolvedSVM):
                 f"neither of {listing(self.classes_)} is evidently positive, so the recall of both "
                 "counts equally; name one with pos_label (--positive)"
             )
-        starts = self._first_stage(rows, search)
+        starts = self._first_stage(sample.standardised, search, reserve)
         islands = min(ISLANDS, self.population_size // 2)
         defaults = [
-            *self._breeding(rows.sample.X.shape[1], SECOND_MUTATION_RATE),
+            *self._breeding(len(sample.means), SECOND_MUTATION_RATE),
             parts.ElitistReplacement(),
             parts.AbsorbingEvolution(islands=islands, capacity=self.population_size // islands),
             parts.Cached(fitness),
         ]
-        return self._accept(search.evolve("GP-2", self._recipe_for(rows, defaults, starts)), rows)
+        result = search.evolve("GP-2", self._recipe_for(sample, defaults, starts), reserve=reserve)
+        return finalists(result, sample, self.C, n_rows, search)
 
-    def _first_stage(self, rows: Prepared, search: Search) -> list[gp.PrimitiveTree]:
+    def _first_stage(self, X: Array, search: Search, reserve: float) -> list[gp.PrimitiveTree]:
         """The trees that GP-2 starts from, the standard ones first."""
-        X = rows.sample.X
         defaults = [*self._breeding(X.shape[1], FIRST_MUTATION_RATE), DistinctSurvival()]
         shared = [each for each in self.plugins or () if _breeds(each)]
         recipe = evomed.override([*defaults, MercerTest(X, False, self.max_work)], shared)
@@ -220,25 +222,11 @@ class KernelClassifier(EvolvedSVM):
             if tree and len(tree) <= trees.max_length and tree.height < trees.max_depth:
                 standard.append(tree)
         standard = standard[: self.population_size]
-        result = search.evolve("GP-1", [*recipe, parts.StartFrom(standard)], FIRST_STAGE_SHARE)
+        recipe.append(parts.StartFrom(standard))
+        # Of the time, GP-1 gets half its share, since GP-2's evaluations are so much dearer.
+        kept = (search.seconds_left + reserve) / 2
+        result = search.evolve("GP-1", recipe, FIRST_STAGE_SHARE, reserve=kept)
         return [*standard, *map(trees.decode, result.population.best(self.population_size).genes)]
-
-    def _accept(self, result: evomed.Result, rows: Prepared) -> tuple[Kernel, float, Array]:
-        """The best kernel that satisfies Mercer's condition on all training rows."""
-        searched, X = KernelRows(rows.sample.X), rows.standardised()
-        for found in _finalists(result, searched):
-            kernel = pruned(found, searched)
-            if (matrix := searched.valid_gram(kernel, X)) is not None:
-                break
-        else:
-            notify("no evolved kernel was both valid and of use, so the kernel is a standard RBF")
-            kernel = rbf(float(f"{1 / X.shape[1]:.3g}"))
-            matrix = gram(kernel, X)
-        factor = float(f"{1 / (spread(matrix) or 1):.3g}")
-        matrix *= factor
-        whitening = as_tuples(searched.whitening) if needs_whitening(kernel) else ()
-        stored = msgspec.structs.replace(rows.kernel(kernel), factor=factor, whitening=whitening)
-        return stored, self.C, matrix
 
     def _default_evaluations(self, training: Training) -> int:
         by_width = EVALUATIONS * USUAL_FEATURES // training.X.shape[1]
@@ -257,16 +245,3 @@ def _breeds(plugin: object) -> bool:
 
 def _standard_kernels(features: int) -> list[Expression]:
     return [LINEAR, *(rbf(gamma / features) for gamma in STARTING_GAMMAS)]
-
-
-def _finalists(result: evomed.Result, rows: KernelRows) -> Iterator[Expression]:
-    """The best kernels that are different functions; of equal costs, the shortest first."""
-    trees, everyone = result.algorithm.representation, result.population
-    everyone = everyone.take(np.lexsort([trees.sizes(everyone.genes), everyone.cost[:, 0]]))
-    is_tie = everyone.cost[:, 0] == result.winner.cost[0, 0]
-    ranked, seen = Batch.concat([everyone.take(is_tie), result.winner, everyone]), {0}
-    for genes in ranked.genes[np.isfinite(ranked.cost[:, 0])]:
-        kernel = to_kernel(trees, genes)
-        if len(seen) <= FINALISTS and (signature := rows.signature(kernel)) not in seen:
-            seen.add(signature)
-            yield kernel

@@ -1,0 +1,72 @@
+"""From the end of a search for kernels to those that the last SVM may take."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+import msgspec
+import numpy as np
+
+import evomed
+from evomed import Batch
+from evomed.batch import Array
+from evomed_learn.estimators.search import Search
+from evomed_learn.estimators.svm_rows import SVMRows
+from evomed_learn.estimators.svm_training import Finalist
+from evomed_learn.svm_model import Kernel, as_tuples
+from evomed_plugins.fitness.svm.gram import gram
+from evomed_plugins.fitness.svm.mercer import KernelRows, needs_whitening, spread
+from evomed_plugins.fitness.svm.pruning import pruned
+from evomed_plugins.representations.formulas.expression import Expression
+from evomed_plugins.representations.kernels.expressions import rbf, to_kernel
+
+# How many kernels may be tested on all rows, and how many cells their matrices may have together.
+FINALISTS, TESTED_CELLS = 20, 500_000_000
+
+
+def finalists(
+    result: evomed.Result, sample: SVMRows, C: float, n_rows: int, search: Search
+) -> Iterator[Finalist]:
+    """The best kernels, which have yet to pass Mercer's test on the `n_rows`, and last an RBF."""
+    searched = KernelRows(sample.standardised)
+    for kernel in islice(_different(result, searched), min(FINALISTS, TESTED_CELLS // n_rows**2)):
+        shortest = pruned(kernel, searched) if search.seconds_left else kernel
+        yield Finalist(C, partial(_tested, shortest, searched))
+        if not search.seconds_left:
+            break
+    notice = "no evolved kernel was both valid and of use, so the kernel is a standard RBF"
+    yield Finalist(C, _standard, notice)
+
+
+def _different(result: evomed.Result, rows: KernelRows) -> Iterator[Expression]:
+    """The best kernels that are different functions; of equal costs, the shortest first."""
+    trees, everyone = result.algorithm.representation, result.population
+    everyone = everyone.take(np.lexsort([trees.sizes(everyone.genes), everyone.cost[:, 0]]))
+    is_tie = everyone.cost[:, 0] == result.winner.cost[0, 0]
+    ranked, seen = Batch.concat([everyone.take(is_tie), result.winner, everyone]), {0}
+    for genes in ranked.genes[np.isfinite(ranked.cost[:, 0])]:
+        kernel = to_kernel(trees, genes)
+        if (signature := rows.signature(kernel)) not in seen:
+            seen.add(signature)
+            yield kernel
+
+
+def _tested(
+    expression: Expression, searched: KernelRows, rows: SVMRows
+) -> tuple[Kernel, Array] | None:
+    if (matrix := searched.valid_gram(expression, rows.standardised)) is None:
+        return None
+    whitening = as_tuples(searched.whitening) if needs_whitening(expression) else ()
+    return _scaled(msgspec.structs.replace(rows.kernel(expression), whitening=whitening), matrix)
+
+
+def _standard(rows: SVMRows) -> tuple[Kernel, Array]:
+    expression = rbf(float(f"{1 / len(rows.means):.3g}"))
+    return _scaled(rows.kernel(expression), gram(expression, rows.standardised))
+
+
+def _scaled(kernel: Kernel, matrix: Array) -> tuple[Kernel, Array]:
+    """To a `spread` of 1, as the search judged it."""
+    factor = float(f"{1 / (spread(matrix) or 1):.3g}")
+    matrix *= factor
+    return msgspec.structs.replace(kernel, factor=factor), matrix
