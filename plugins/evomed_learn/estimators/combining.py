@@ -1,7 +1,7 @@
 """From a pool of members to an ensemble, on rows that the members did not train on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from msgspec import structs
@@ -20,7 +20,7 @@ from evomed_plugins.representations.formulas.expression import (
     Expression,
     Input,
     inputs_of,
-    with_leaves,
+    renumbered,
 )
 from evomed_plugins.representations.formulas.functions import mean
 from evomed_plugins.representations.formulas.simplification import fold_constants
@@ -114,19 +114,16 @@ class Pool:
         counts = [n for n in (16, 8, 4, 2, 1) if n <= len(self.members)][: search.population_size]
         start = parts.StartFrom([parts.to_tree(trees, _mean_of(range(n))) for n in counts])
         defaults = [trees, start, *SelfConfiguring.for_trees().parts, _ErrorAndSize(X, y, weights)]
-        result = search.evolve("combination", evomed.override(defaults, plugins))
+        # The other half of the time is for training the kept members further.
+        reserve = search.seconds_left / 2
+        result = search.evolve("combination", evomed.override(defaults, plugins), reserve=reserve)
         evolved = fold_constants(parts.to_expression(trees, result.winner.genes[0]))
         evolved = with_few_digits(evolved, Training(X, y, weights, np.arange(len(y)), 0))
 
         used = inputs_of(evolved)
-        renumbered = with_leaves(
-            evolved,
-            lambda leaf: (
-                replace(leaf, index=used.index(leaf.index)) if isinstance(leaf, Input) else leaf
-            ),
-        )
+        formula = Formula(renumbered(evolved, used.index))
         members = tuple(self.members[number] for number in used)
-        return EnsembleModel(members, self.training.n_classes, self.positive, Formula(renumbered))
+        return EnsembleModel(members, self.training.n_classes, self.positive, formula)
 
     @property
     def _served(self) -> list[int]:

@@ -1,7 +1,7 @@
 """Ensembles of evolved networks and formulas, combined by an evolved formula."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from msgspec import structs
@@ -14,8 +14,8 @@ from evomed.roles import expand, name_of, roles_of
 from evomed_learn.ensemble_model import EnsembleModel
 from evomed_learn.estimators.base import EvolvedClassifier
 from evomed_learn.estimators.combining import COMBINATIONS, Pool
-from evomed_learn.estimators.members import Order, Workshop
-from evomed_learn.estimators.network_search import NetworkSearch, compile_networks
+from evomed_learn.estimators.members import Order, Workshop, features_for_members
+from evomed_learn.estimators.network_search import NetworkSearch, compile_networks, networks_for
 from evomed_learn.estimators.search import Search
 from evomed_learn.estimators.self_configuring import SelfConfiguringRegressor
 from evomed_learn.estimators.self_configuring_search import SelfConfiguringSearch
@@ -69,7 +69,7 @@ class EnsembleClassifier(EvolvedClassifier):
         For all searches together, though each evaluates at least one tree. A formula gets five
         times as many as a network, which by default gets 1e7 ÷ rows, from 300 to 4,000.
     max_time : float, optional
-        Seconds for all searches.
+        Seconds for the whole fit. A short limit means fewer members.
     categorical : list of columns, optional
         Columns whose numbers are codes.
     missing_values : dict, optional
@@ -87,7 +87,6 @@ class EnsembleClassifier(EvolvedClassifier):
     classes_, formula_, members_, used_columns_, n_evaluations_, logbook_, stop_reason_
     """
 
-    Model: ClassVar[type] = EnsembleModel
     model_: EnsembleModel
 
     def __init__(
@@ -148,10 +147,12 @@ class EnsembleClassifier(EvolvedClassifier):
         held = training.hold_out(fraction, search.rng("combination rows"))
         spreader, plugins = self._plugins()
         caps = {k: v for k in ("max_depth", "max_length") if (v := getattr(self, k)) is not None}
+        building = training.take(~held)
         workshop = Workshop(
             NetworkSearch(self.activations, loss=MEMBER_LOSS, plugins=plugins, **caps),
             SelfConfiguringSearch(self.functions, plugins=plugins, **caps),
-            training.take(~held),
+            building,
+            features_for_members(building),
             positive=int(self.positive_class_ != 0),
             bagging=bool(self.bagging),
         )
@@ -177,7 +178,7 @@ class EnsembleClassifier(EvolvedClassifier):
             search.stop_reasons[:] = search.stop_reasons or ["complete"]
         if self.bagging or pool.judging.all():
             return model
-        members = tuple(workshop.retrain(member, pool.training) for member in model.members)
+        members = workshop.retrained(model.members, pool.training, search)
         return structs.replace(model, members=members)
 
     def _check_settings(self) -> None:
@@ -219,10 +220,8 @@ class EnsembleClassifier(EvolvedClassifier):
 
     def _default_evaluations(self, training: Training) -> int:
         self._check_settings()
-        work = len(training.X) * max(1, training.n_classes / 2)
-        return self._shares(training) * int(
-            np.clip(WORK / work, FEWEST_EVALUATIONS, MOST_EVALUATIONS)
-        )
+        each = networks_for(WORK, training, FEWEST_EVALUATIONS, MOST_EVALUATIONS)
+        return self._shares(training) * each
 
     def _compile(self) -> None:
         compile_networks()

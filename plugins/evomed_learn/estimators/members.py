@@ -1,14 +1,17 @@
 """Building the members of an ensemble, each as a task of its own."""
 
+import math
 import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 from deap.tools import Logbook
+from msgspec import structs
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
@@ -16,13 +19,24 @@ from evomed import EvomedError, Interrupted, call, map_plugin
 from evomed.algorithm import count_jobs
 from evomed.batch import Array
 from evomed_learn.ensemble_model import Member, Outsider
+from evomed_learn.estimators.haste import note_haste
 from evomed_learn.estimators.network_search import NetworkSearch
 from evomed_learn.estimators.search import Search
 from evomed_learn.estimators.self_configuring_search import SelfConfiguringSearch
+from evomed_learn.estimators.telling_features import telling_features
+from evomed_learn.formula_model import Formula
+from evomed_learn.notices import notify, noting
 from evomed_learn.tables.training import Training
+from evomed_plugins.representations.formulas.expression import renumbered
 
-# The share of the time that is kept for combining.
-TIME_TO_COMBINE = 0.1
+# The share of the time that is kept for combining the members and training them further.
+TIME_TO_COMBINE = 0.15
+# A few finished members are worth more than many barely begun, so each may take the time
+# that one of so many would have.
+FEWEST_TURNS = 4
+# Each search lays out its table anew. So it gets no more cells than this, within bounds on
+# its features.
+MOST_CELLS, FEWEST_FEATURES, MOST_FEATURES = 2_000_000, 100, 500
 
 
 class Order(NamedTuple):
@@ -38,6 +52,27 @@ class _Built(NamedTuple):
     member: Member
     logbook: list[dict[str, Any]]
     stop_reasons: list[str]
+    notices: list[str]
+
+
+class _Commission(NamedTuple):
+    """What every member's task is given. `deadline` is on the clock that hosts share."""
+
+    workshop: "Workshop"
+    search: Search
+    deadline: float
+    verbose: bool
+    first: str
+
+
+def features_for_members(training: Training) -> Array:
+    """The features that evolved members may use: all, or the most telling of a wide table."""
+    rows, count = training.X.shape
+    most = int(np.clip(MOST_CELLS // rows, FEWEST_FEATURES, MOST_FEATURES))
+    if count <= most:
+        return np.arange(count)
+    notify(f"the members are evolved on the {most} most telling of the {count:,} features")
+    return np.sort(telling_features(training)[:most])
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +82,7 @@ class Workshop:
     networks: NetworkSearch
     formulas: SelfConfiguringSearch
     training: Training
+    features: Array
     positive: int
     bagging: bool = False
 
@@ -56,12 +92,12 @@ class Workshop:
         After Ctrl-C or once time is up, those that there are. Each is named N, F or S, by kind.
         """
         spreader, n_jobs = spreader or map_plugin(search.n_jobs), count_jobs(search.n_jobs)
-        own, deadline = replace(search, n_jobs=None, verbose=False), None
+        own, left = replace(search, n_jobs=None, verbose=False), search.seconds_left
+        left *= 1 - TIME_TO_COMBINE
         if search.max_time is not None:
-            left = (1 - TIME_TO_COMBINE) * (search.started + search.max_time - time.monotonic())
-            workers = getattr(spreader, "workers", None) or n_jobs
-            own.max_time, deadline = left / -(-len(orders) // workers), time.time() + left
-        shared = self, own, deadline, search.verbose, orders[0].name
+            turns = math.ceil(len(orders) / (getattr(spreader, "workers", None) or n_jobs))
+            own.max_time = left / min(turns, FEWEST_TURNS)
+        shared = _Commission(self, own, time.time() + left, search.verbose, orders[0].name)
         try:
             done = call(
                 spreader, "map", function=_build, shared=shared, tasks=orders, n_jobs=n_jobs
@@ -73,16 +109,25 @@ class Workshop:
             search.stop_reasons.append("interrupted")
         if None in done:
             done = [each for each in done if each]
-            search.stop_reasons.append("time")
-            # The journal cannot tell that what follows was built on part of the pool.
-            search.checkpoint = None
+            note_haste(search, f"the pool has {len(done)} of its {len(orders)} members")
+        for notice in dict.fromkeys(notice for built in done for notice in built.notices):
+            notify(notice)
         for built in done:
             stages = groupby(built.logbook, lambda row: row.pop("stage"))
             for (stage, rows), reason in zip(stages, built.stop_reasons, strict=False):
                 search.record(stage, list(rows), reason)
         return [built.member for built in done]
 
-    def retrain(self, member: Member, everything: Training) -> Member:
+    def retrained(
+        self, members: Sequence[Member], everything: Training, search: Search
+    ) -> tuple[Member, ...]:
+        """The members, trained further for as long as there is time."""
+        done = [self._retrain(each, everything) for each in members if search.seconds_left]
+        if len(done) < len(members):
+            note_haste(search, "some members have not learned from the held-out rows")
+        return *done, *members[len(done) :]
+
+    def _retrain(self, member: Member, everything: Training) -> Member:
         """A member whose weights have learned from all rows. A formula stays as it is."""
         if member.network:
             return Member(member.name, network=self.networks.refine(member.network, everything))
@@ -96,38 +141,48 @@ class Workshop:
         if not isinstance(order.kind, str):
             drawn = rows if counts is None else rows.take(np.repeat(np.arange(len(counts)), counts))
             return Member("S", outsider=_fit(_seeded(order.kind, search.rng("seed")), drawn))
+        rows, features = self._narrowed, self.features.tolist()
         if counts is not None:
             # As weights, so that no copy of a row can validate the model that it trained.
             rows = replace(rows, weights=rows.weights * counts).take(counts > 0)
         if order.kind == "network":
-            return Member("N", network=self.networks.evolve(rows, search, order.name))
-        formula = self.formulas.evolve(rows, search, name=order.name, positive=self.positive)
-        return Member("F", formula=formula)
+            network = self.networks.evolve(rows, search, order.name)
+            inputs = tuple(features[index] for index in network.inputs)
+            return Member("N", network=structs.replace(network, inputs=inputs))
+        model = self.formulas.evolve(rows, search, name=order.name, positive=self.positive)
+        formulas = (Formula(renumbered(each, features.__getitem__)) for each in model.expressions)
+        return Member("F", formula=structs.replace(model, formulas=tuple(formulas)))
+
+    @cached_property
+    def _narrowed(self) -> Training:
+        return replace(self.training, X=self.training.X[:, self.features])
 
 
-def _build(shared: tuple[Workshop, Search, float | None, bool, str], order: Order) -> _Built | None:
-    workshop, common, deadline, verbose, first = shared
-    if deadline is not None and time.time() > deadline and order.name != first:
+def _build(shared: _Commission, order: Order) -> _Built | None:
+    common, left = shared.search, shared.deadline - time.time()
+    # With less than half a turn, a member would hardly get past laying out its rows.
+    if left <= (common.max_time or 0) / 2 and order.name != shared.first:
         return None
     search = replace(
         common,
         seed=int(common.rng(order.name).integers(2**63)),
         population_size=order.population_size,
         max_evaluations=order.evaluations,
+        max_time=common.max_time and min(common.max_time, left),
         logbook=Logbook(),
         n_evaluations=0,
         stop_reasons=[],
         started=time.monotonic(),
     )
-    if deadline is not None and common.max_time is not None:
-        search.max_time = min(common.max_time, deadline - time.time())
-    member = workshop.make(order, search)
+    # A worker's notices would not reach the user.
+    with noting(notices := list[str]()):
+        member = shared.workshop.make(order, search)
     # The operators' probabilities in every member's history would be most of a model file.
     logbook = [{k: v for k, v in row.items() if ": " not in k} for row in search.logbook]
-    built = _Built(member, logbook, search.stop_reasons)
+    built = _Built(member, logbook, search.stop_reasons, notices)
     if "interrupted" in search.stop_reasons:
         raise Interrupted(built)
-    if verbose:
+    if shared.verbose:
         # Several workers' progress bars would overwrite one another.
         print(f"evomed: built {order.name}", file=sys.stderr)
     return built

@@ -1,9 +1,8 @@
 """Neural networks designed by self-configuring GP."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from evomed_learn.estimators.base import EvolvedClassifier, EvolvedEstimator, EvolvedRegressor
@@ -12,6 +11,7 @@ from evomed_learn.estimators.network_search import (
     MAX_LENGTH,
     NetworkSearch,
     compile_networks,
+    networks_for,
 )
 from evomed_learn.estimators.search import Search
 from evomed_learn.export.network_text import network_dot, network_lines, positive_last
@@ -26,7 +26,6 @@ WORK, FEWEST_EVALUATIONS, MOST_EVALUATIONS = 4e7, 1000, 20_000
 
 
 class _NetworkEstimator(EvolvedEstimator):
-    Model: ClassVar[type] = Network
     model_: Network
 
     def __init__(
@@ -75,8 +74,7 @@ class _NetworkEstimator(EvolvedEstimator):
         return method.evolve(training, search)
 
     def _default_evaluations(self, training: Training) -> int:
-        work = len(training.X) * max(1, training.n_classes / 2)
-        return int(np.clip(WORK / work, FEWEST_EVALUATIONS, MOST_EVALUATIONS))
+        return networks_for(WORK, training, FEWEST_EVALUATIONS, MOST_EVALUATIONS)
 
     def _compile(self) -> None:
         compile_networks()
@@ -140,7 +138,7 @@ class NetworkClassifier(_NetworkEstimator, EvolvedClassifier):
     max_evaluations : int, optional
         By default 4e7 ÷ rows, less for many classes, from 1,000 to 20,000.
     max_time : float, optional
-        Seconds for the search.
+        Seconds for the whole fit.
     categorical : list of columns, optional
         Columns whose numbers are codes.
     missing_values : dict, optional

@@ -1,7 +1,7 @@
 """A formula outside the search: a small immutable tree, evaluated in float64."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -45,6 +45,13 @@ def fold(expression: Expression, leaf: Callable[[Leaf], T], apply: Callable[...,
 
 def with_leaves(expression: Expression, change: Callable[[Leaf], Expression]) -> Expression:
     return fold(expression, change, lambda function, *arguments: Apply(function, arguments))
+
+
+def renumbered(expression: Expression, new_index: Callable[[int], int]) -> Expression:
+    def change(leaf: Leaf) -> Leaf:
+        return replace(leaf, index=new_index(leaf.index)) if isinstance(leaf, Input) else leaf
+
+    return with_leaves(expression, change)
 
 
 def on_line(expression: Expression, slope: float, intercept: float) -> Expression:

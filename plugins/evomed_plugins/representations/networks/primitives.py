@@ -1,7 +1,7 @@
 """The DEAP primitive set for networks."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from deap import gp
@@ -49,3 +49,11 @@ def network_primitives(n_inputs: int, activations: Iterable[str] | None = None) 
     if names:
         primitives.addEphemeralConstant("neuron", _AnyOf(tuple(map(known.index, names))))
     return primitives
+
+
+def direct_network(primitives: gp.PrimitiveSet, inputs: Sequence[int]) -> gp.PrimitiveTree:
+    """The shallowest tree whose inputs feed the outputs directly: a regression on them."""
+    if (half := len(inputs) // 2) == 0:
+        return gp.PrimitiveTree([primitives.mapping[primitives.arguments[inputs[0]]]])
+    left, right = (direct_network(primitives, part) for part in (inputs[:half], inputs[half:]))
+    return gp.PrimitiveTree([primitives.mapping["beside"], *left, *right])
