@@ -11,6 +11,7 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import evomed_learn
 from evomed import EvomedError
+from evomed_learn.estimators import svm_training
 from evomed_learn.notices import DataNotice
 from evomed_plugins.fitness.svm.solver import Solver
 from kernel_examples import table
@@ -67,6 +68,17 @@ class SVMContract(ClassifierContract):
         assert searched.y.sum() == 12
         assert np.average(searched.y, weights=searched.weights) == pytest.approx(12 / 600)
         assert len(last.y) == 600
+
+    @pytest.mark.parametrize(("rare", "folds"), [(300, 2), (150, 4), (20, 5)])
+    def test_a_long_table_is_calibrated_on_as_many_folds_as_hold_enough_rows(
+        self, rare, folds, trainings, monkeypatch
+    ):
+        monkeypatch.setattr(svm_training, "CALIBRATION_ROWS", 200)
+        X, _ = table(rows=700)
+        y = X[:, 0] > np.sort(X[:, 0])[-rare - 1]
+        model = self.make(search_rows=60).fit(X, y)
+        assert sum(len(solver.y) == 700 for solver, _ in trainings) == 1 + folds
+        assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.03)
 
     def test_one_gram_matrix_of_all_rows_is_held_at_a_time(self):
         X, y = table(rows=2000)

@@ -21,6 +21,7 @@ import evomed_learn
 from evomed import EvomedError, hookimpl
 from evomed.algorithm import map_here
 from evomed_learn import EnsembleClassifier
+from evomed_learn.estimators import members
 from evomed_learn.notices import DataNotice
 from evomed_plugins import MeanSquaredError
 from learn.contract import ClassifierContract, patients
@@ -65,8 +66,8 @@ class Echo(ClassifierMixin, BaseEstimator):
 
 
 def test_the_formula_finds_what_no_average_can_and_drops_the_rest():
-    members = Echo(0), DummyClassifier(), Echo(1), DummyClassifier(strategy="most_frequent")
-    model = of_classifiers(*members, consensus=0, max_evaluations=3000).fit(*plane())
+    pool = Echo(0), DummyClassifier(), Echo(1), DummyClassifier(strategy="most_frequent")
+    model = of_classifiers(*pool, consensus=0, max_evaluations=3000).fit(*plane())
     X, y = plane(seed=1)
     assert model.formula_ in ("min(S0, S1)", "min(S1, S0)", "S0 * S1", "S1 * S0")
     assert sorted(member.column for member in model.members_.values()) == [0, 1]
@@ -197,9 +198,22 @@ def test_ctrl_c_between_members_combines_those_that_there_are():
 
 def test_once_time_is_up_no_member_is_begun_and_a_checkpoint_goes_on(tmp_path):
     X, y = plane()
-    cut = small(max_time=0, checkpoint=tmp_path / "journal").fit(X, y)
+    with pytest.warns(DataNotice) as notices:
+        cut = small(max_time=0, checkpoint=tmp_path / "journal").fit(X, y)
+    assert "the pool has 1 of its 3 members" in str(notices[0].message)
     assert set(cut.logbook_.select("stage")) == {"network 1", "combination"}
     assert small(checkpoint=tmp_path / "journal").fit(X, y).model_ == small().fit(X, y).model_
+
+
+@pytest.mark.parametrize("kinds", [{"n_networks": 0}, {"n_formulas": 0}])
+def test_members_of_a_wide_table_get_its_telling_features_under_their_own_names(kinds, monkeypatch):
+    monkeypatch.setattr(members, "MOST_FEATURES", 3)
+    X = np.random.default_rng(0).normal(size=(800, 40))
+    y = X[:, 17] + X[:, 31] > 0
+    with pytest.warns(DataNotice, match="3 most telling of the 40 features"):
+        model = small(max_evaluations=4000, **kinds).fit(X[:300], y[:300])
+    assert {"x17", "x31"} <= set(model.used_columns_)
+    assert model.score(X[300:], y[300:]) > 0.9
 
 
 def test_a_saved_ensemble_still_loads():

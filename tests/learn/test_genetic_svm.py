@@ -6,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from evomed import EvomedError
+from evomed import EvomedError, hookimpl
 from evomed_learn import GeneticSVC
 from evomed_learn.notices import DataNotice
 from evomed_plugins.fitness.svm import rbf
@@ -45,6 +45,18 @@ def test_finds_the_two_features_that_matter(coding):
     model = GeneticSVC(coding=coding, select_features=True, random_state=0).fit(X[:100], y[:100])
     assert model.selected_features_ == model.used_columns_ == ["f0", "f1"]
     assert model.score(X[100:], y[100:]) > 0.93
+
+
+def test_the_logbook_counts_the_chosen_features():
+    class Counts:
+        @hookimpl
+        def evomed_observe(self, run):
+            chosen = (run.population.genes[:, 2:] >= 0.5).sum(axis=1)
+            self.last = np.where(chosen, chosen, 4).mean()
+
+    model = small(select_features=True, plugins=[counts := Counts()]).fit(*table())
+    assert model.logbook_[-1]["mean_size"] == counts.last < 4
+    assert set(small().fit(*table()).logbook_.select("mean_size")) == {4}
 
 
 def test_either_rule_stops_the_search():

@@ -49,35 +49,34 @@ class Pool:
 
     Attributes
     ----------
-    judging : a mask over the rows of `training`
+    training, judges : all rows, and those that judge
     errors : each member's Brier score on those rows
     """
 
     members: Sequence[Member]
     errors: Array
     training: Training
-    judging: Array
+    judges: Training
     positive: int
 
     @classmethod
     def rank(
-        cls, models: Sequence[Member], training: Training, judging: Array, positive: int
+        cls, models: Sequence[Member], training: Training, judges: Training, positive: int
     ) -> "Pool":
         """Number the members of each kind, whose name so far is their kind's letter, best first."""
-        rows = training.take(judging)
-        truth = np.eye(rows.n_classes)[rows.y]
-        squares = (((m.model.probabilities(rows.X) - truth) ** 2).sum(axis=1) for m in models)
-        errors = np.array([np.average(each, weights=rows.weights) for each in squares])
+        truth = np.eye(judges.n_classes)[judges.y]
+        squares = (((m.model.probabilities(judges.X) - truth) ** 2).sum(axis=1) for m in models)
+        errors = np.array([np.average(each, weights=judges.weights) for each in squares])
         members: list[Member] = []
         for each in (models[number] for number in errors.argsort(kind="stable")):
             place = sum(other.name[0] == each.name for other in members)
             members.append(structs.replace(each, name=f"{each.name}{place}"))
-        return cls(members, np.sort(errors), training, judging, positive)
+        return cls(members, np.sort(errors), training, judges, positive)
 
     @property
     def weights(self) -> Array:
         """The more rows there are to judge by, the more a difference in error counts."""
-        weights = ((self.errors[0] + 1e-6) / (self.errors + 1e-6)) ** np.sqrt(self.judging.sum())
+        weights = ((self.errors[0] + 1e-6) / (self.errors + 1e-6)) ** np.sqrt(len(self.judges.y))
         return np.asarray(weights / weights.sum())
 
     def average(self, how: str) -> EnsembleModel:
@@ -99,7 +98,7 @@ class Pool:
         Among dozens of members, some formula always fits a few held-out rows by chance. So it
         must also follow the pool's weighted mean, which counts as `consensus` rows.
         """
-        judges = self.training.take(self.judging)
+        judges = self.judges
         X = self._opinions(judges.X)
         y = np.concatenate([judges.y == label for label in self._served]).astype(float)
         weights = np.tile(judges.weights / judges.weights.mean(), len(self._served))

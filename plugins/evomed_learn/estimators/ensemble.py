@@ -147,12 +147,12 @@ class EnsembleClassifier(EvolvedClassifier):
         held = training.hold_out(fraction, search.rng("combination rows"))
         spreader, plugins = self._plugins()
         caps = {k: v for k in ("max_depth", "max_length") if (v := getattr(self, k)) is not None}
-        building = training.take(~held)
         workshop = Workshop(
             NetworkSearch(self.activations, loss=MEMBER_LOSS, plugins=plugins, **caps),
             SelfConfiguringSearch(self.functions, plugins=plugins, **caps),
-            building,
-            features_for_members(building),
+            training,
+            ~held,
+            features_for_members(training, ~held),
             positive=int(self.positive_class_ != 0),
             bagging=bool(self.bagging),
         )
@@ -162,13 +162,13 @@ class EnsembleClassifier(EvolvedClassifier):
             FORMULA_SHARE * self.population_size,
             FORMULA_SHARE * share * _formulas_each(training),
         )
-        orders = [Order(f"network {k + 1}", "network", *networks) for k in range(self.n_networks)]
+        # Classifiers cannot be cut short, so they come while there is still time.
+        orders = [Order(f"classifier {k + 1}", c) for k, c in enumerate(self.classifiers or ())]
+        orders += [Order(f"network {k + 1}", "network", *networks) for k in range(self.n_networks)]
         orders += [Order(f"formula {k + 1}", "formula", *formulas) for k in range(self.n_formulas)]
-        orders += [Order(f"classifier {k + 1}", c) for k, c in enumerate(self.classifiers or ())]
         members = workshop.build(orders, search, spreader)
-        return workshop, Pool.rank(
-            members, training, held if held.any() else ~held, workshop.positive
-        )
+        judges = training.take(held) if held.any() else training
+        return workshop, Pool.rank(members, training, judges, workshop.positive)
 
     def _combine(self, workshop: Workshop, pool: Pool, search: Search) -> EnsembleModel:
         if self.combine == "formula":
@@ -176,9 +176,9 @@ class EnsembleClassifier(EvolvedClassifier):
         else:
             model = pool.average(self.combine)
             search.stop_reasons[:] = search.stop_reasons or ["complete"]
-        if self.bagging or pool.judging.all():
+        if self.bagging or workshop.building.all():
             return model
-        members = workshop.retrained(model.members, pool.training, search)
+        members = workshop.retrained(model.members, search)
         return structs.replace(model, members=members)
 
     def _check_settings(self) -> None:

@@ -65,23 +65,30 @@ class _Commission(NamedTuple):
     first: str
 
 
-def features_for_members(training: Training) -> Array:
+def features_for_members(training: Training, building: Array) -> Array:
     """The features that evolved members may use: all, or the most telling of a wide table."""
-    rows, count = training.X.shape
-    most = int(np.clip(MOST_CELLS // rows, FEWEST_FEATURES, MOST_FEATURES))
+    count = training.X.shape[1]
+    most = int(np.clip(MOST_CELLS // building.sum(), FEWEST_FEATURES, MOST_FEATURES))
     if count <= most:
         return np.arange(count)
     notify(f"the members are evolved on the {most} most telling of the {count:,} features")
-    return np.sort(telling_features(training)[:most])
+    return np.sort(telling_features(training, building)[:most])
 
 
 @dataclass(frozen=True, eq=False)
 class Workshop:
-    """All that the members of one pool share."""
+    """All that the members of one pool share.
+
+    Attributes
+    ----------
+    building : a mask of the rows of `training` that members are built on
+    features : the numbers of those that networks and formulas may use
+    """
 
     networks: NetworkSearch
     formulas: SelfConfiguringSearch
     training: Training
+    building: Array
     features: Array
     positive: int
     bagging: bool = False
@@ -116,32 +123,33 @@ class Workshop:
             stages = groupby(built.logbook, lambda row: row.pop("stage"))
             for (stage, rows), reason in zip(stages, built.stop_reasons, strict=False):
                 search.record(stage, list(rows), reason)
+        if "time" in search.stop_reasons:
+            # The journal may not know that what follows rests on members that were cut short.
+            search.checkpoint = None
         return [built.member for built in done]
 
-    def retrained(
-        self, members: Sequence[Member], everything: Training, search: Search
-    ) -> tuple[Member, ...]:
-        """The members, trained further for as long as there is time."""
-        done = [self._retrain(each, everything) for each in members if search.seconds_left]
+    def retrained(self, members: Sequence[Member], search: Search) -> tuple[Member, ...]:
+        """The members, trained further on all rows for as long as there is time."""
+        done = [self._retrain(each) for each in members if search.seconds_left]
         if len(done) < len(members):
             note_haste(search, "some members have not learned from the held-out rows")
         return *done, *members[len(done) :]
 
-    def _retrain(self, member: Member, everything: Training) -> Member:
+    def _retrain(self, member: Member) -> Member:
         """A member whose weights have learned from all rows. A formula stays as it is."""
         if member.network:
-            return Member(member.name, network=self.networks.refine(member.network, everything))
+            return Member(member.name, network=self.networks.refine(member.network, self.training))
         if member.outsider:
-            return Member(member.name, outsider=_fit(member.outsider.classifier, everything))
+            return Member(member.name, outsider=_fit(member.outsider.classifier, self.training))
         return member
 
     def make(self, order: Order, search: Search) -> Member:
-        rows = self.training
+        rows, features = self._narrowed, self.features.tolist()
         counts = _draw_again(rows, search.rng("bagging")) if self.bagging else None
         if not isinstance(order.kind, str):
-            drawn = rows if counts is None else rows.take(np.repeat(np.arange(len(counts)), counts))
-            return Member("S", outsider=_fit(_seeded(order.kind, search.rng("seed")), drawn))
-        rows, features = self._narrowed, self.features.tolist()
+            drawn = np.repeat(np.flatnonzero(self.building), 1 if counts is None else counts)
+            classifier = _seeded(order.kind, search.rng("seed"))
+            return Member("S", outsider=_fit(classifier, self.training.take(drawn)))
         if counts is not None:
             # As weights, so that no copy of a row can validate the model that it trained.
             rows = replace(rows, weights=rows.weights * counts).take(counts > 0)
@@ -155,7 +163,7 @@ class Workshop:
 
     @cached_property
     def _narrowed(self) -> Training:
-        return replace(self.training, X=self.training.X[:, self.features])
+        return replace(self.training, X=self.training.X[:, self.features]).take(self.building)
 
 
 def _build(shared: _Commission, order: Order) -> _Built | None:

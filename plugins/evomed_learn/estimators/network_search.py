@@ -70,7 +70,8 @@ class NetworkSearch:
         recipe = evomed.override(defaults, [each for each in self.plugins if each is not given])
         has_start = any(isinstance(each, StartFrom) for each in expand(recipe))
         if len(training.y) > FEW_ROWS and recipe[0] is trees and not has_start:
-            recipe.append(StartFrom(_regressions(trees, fitting)[: search.population_size]))
+            regressions = _regressions(trees, telling_features(seen, ~held))
+            recipe.append(StartFrom(regressions[: search.population_size]))
         if held.any():
             recipe.insert(0, ValidationChoice(loss.judged_on(*_rows(seen.take(held), seen))))
         cached = replace(given, fitness=loss) if isinstance(given, Cached) else Cached(loss)
@@ -125,8 +126,9 @@ def _affordable(training: Training, search: Search) -> Training:
     return seen
 
 
-def _regressions(trees: Trees, training: Training) -> list[gp.PrimitiveTree]:
-    best = telling_features(training).tolist()
+def _regressions(trees: Trees, ranked: Array) -> list[gp.PrimitiveTree]:
+    """Networks without neurons on the first few features, as far as the trees may hold them."""
+    best = ranked.tolist()
     counts = dict.fromkeys(min(count, len(best)) for count in STARTING_INPUTS)
     found = (direct_network(trees.primitives, best[:count]) for count in counts)
     return [t for t in found if len(t) <= trees.max_length and t.height < trees.max_depth]

@@ -88,7 +88,7 @@ class LastTraining:
         model = SVMModel(
             kernel,
             float(finalist.C),
-            as_tuples(training.X[np.ix_(support, kernel.inputs)]),
+            as_tuples(training.X[np.ix_(support, np.array(kernel.inputs))]),
             tuple(machine.counts.tolist()),
             as_tuples(machine.coefficients),
             tuple(machine.intercepts.tolist()),

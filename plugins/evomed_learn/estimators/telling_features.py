@@ -7,19 +7,23 @@ from evomed_learn.tables.training import Training
 
 # The table is read in strips of about this many cells, which stay in the processor's cache.
 CELLS_AT_ONCE = 1 << 18
+MOST_ROWS = 10_000
 
 
-def telling_features(training: Training) -> Array:
+def telling_features(training: Training, rows: Array) -> Array:
     """The features' numbers, by falling squared correlation with the target or with its classes.
 
     That of a feature's distance from its mean counts too, so that a U-shaped effect is seen.
+    Only the rows in the mask `rows` are read.
     """
-    shares = training.weights / training.weights.sum()
-    y = np.eye(training.n_classes)[training.y] if training.n_classes else training.y[:, None]
+    read = np.flatnonzero(rows)
+    read = read[np.linspace(0, len(read) - 1, min(len(read), MOST_ROWS)).astype(int)]
+    shares, y = training.weights[read] / training.weights[read].sum(), training.y[read]
+    y = np.eye(training.n_classes)[y] if training.n_classes else y[:, None]
     targets = (_standardised(y, shares) * shares[:, None]).T
     step, merits = max(1, CELLS_AT_ONCE // len(y)), []
     for first in range(0, training.X.shape[1], step):
-        values = _standardised(training.X[:, first : first + step], shares)
+        values = _standardised(training.X[read, first : first + step], shares)
         forms = values, _standardised(np.abs(values), shares)
         merits.append(np.maximum(*(np.square(targets @ each).sum(axis=0) for each in forms)))
     return np.argsort(-np.concatenate(merits), kind="stable")

@@ -115,7 +115,9 @@ def _naming(path: object) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError as error:
-        raise EvomedError(f"{path}: it does not keep to the encoding that it begins in; save it as UTF-8 CSV") from error
+        raise EvomedError(
+            f"{path}: it does not keep to the encoding that it begins in; save it as UTF-8 CSV"
+        ) from error
     except (EvomedError, pa.ArrowException) as error:
         raise EvomedError(f"{path}: {error}") from error
 
