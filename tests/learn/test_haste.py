@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evomed import Run, loop
 from evomed_learn import EnsembleClassifier, GeneticSVC, KernelClassifier, NetworkClassifier
 from evomed_learn.estimators.haste import growing_sizes
 from evomed_learn.notices import noting
@@ -40,6 +41,8 @@ def clock(monkeypatch):
     for name in "monotonic", "time":
         began = getattr(time, name)()
         monkeypatch.setattr(time, name, lambda began=began: began + spent[0])
+    # A run's default start is bound to the real clock.
+    monkeypatch.setattr(loop, "Run", lambda *given: Run(*given, started=time.time()))
     return spent
 
 
