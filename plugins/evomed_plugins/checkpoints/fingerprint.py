@@ -148,6 +148,9 @@ def _object_parts(value: Any) -> list[Any]:
         return ["object", kind, chosen]
     if kind.__reduce__ is object.__reduce__ and (settings := attributes(value)):
         return ["object", kind, settings]
+    if isinstance(value, np.ufunc):
+        # Those of numpy 2.0 have no attributes, and would all be opaque alike.
+        return ["named", value.__name__]
     try:
         # Dates, patterns, built-in functions and the like say here what they are made from.
         recipe = value.__reduce_ex__(2)

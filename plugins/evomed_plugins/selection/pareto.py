@@ -14,7 +14,9 @@ from evomed.result import dense_ranks
 def fronts(cost: Array) -> Array:
     """Each row's front: 0 where no other dominates it, 1 where only those do, and so on."""
     ranks = dense_ranks(cost)
-    return np.asarray(moocore.pareto_rank(ranks) if ranks.shape[1] > 1 else ranks[:, 0])
+    front = moocore.pareto_rank(ranks) if ranks.shape[1] > 1 else ranks[:, 0]
+    # Some versions of moocore count from 1.
+    return np.asarray(front - front.min(initial=1))
 
 
 def crowding_distances(cost: Array, front: Array) -> Array:

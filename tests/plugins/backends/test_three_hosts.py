@@ -234,6 +234,7 @@ def test_each_unfit_host_is_named_with_its_cause_before_any_work(cluster, launch
     wait_for(lambda: not cluster.processes())
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 15), reason="SCOOP's workers need load_module")
 def test_a_script_under_scoops_own_launcher_uses_its_pool_and_is_warned_once(cluster, tmp_path):
     code = """
         def ones(genes):
