@@ -11,11 +11,17 @@ from sympy.core.parameters import distribute
 from evomed_plugins.representations.formulas.expression import Constant, Expression, Leaf, fold
 from evomed_plugins.representations.formulas.functions import Function
 
+
+def _as_written(function: Any) -> Callable[[Any], Any]:
+    """While sums are not multiplied out, SymPy would pull a minus out of sin(−1 − x) for ever."""
+    return lambda a: function(a, evaluate=a.is_Atom)
+
+
 # SymPy's own functions that mean exactly what ours do.
 _EXACT: dict[str, Callable[..., Any]] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg")},
-    **{name: getattr(sympy, name) for name in ("sin", "cos", "tan", "sign")},
-    "abs": lambda a: sympy.Abs(a, evaluate=a.is_Atom),
+    **{name: _as_written(getattr(sympy, name)) for name in ("sin", "cos", "tan", "sign")},
+    "abs": _as_written(sympy.Abs),
     "mean": lambda a, b: (a + b) / 2,
     "square": lambda a: a**2,
     "sqrt": lambda a: sympy.sqrt(_EXACT["abs"](a), evaluate=False),

@@ -51,6 +51,13 @@ def test_all_forms_of_a_formula_agree(seed):
         np.testing.assert_allclose(symbolic[steady], exact[steady], 1e-6, 1e-6)
 
 
+@pytest.mark.parametrize("name", [n for n, f in BUILT_IN.items() if list(f.takes) == [float]])
+def test_sympy_takes_a_function_of_a_negative_sum(name):
+    expression = parse_formula(f"{name}(-10.5 - 0.3*a)", "a")
+    value = to_sympy(expression, "a").subs({"a": 2})
+    assert float(value) == pytest.approx(compute(expression, np.array([[2.0]]))[0])
+
+
 @pytest.mark.parametrize("function", BUILT_IN.values(), ids=BUILT_IN)
 def test_each_function_means_the_same_in_python_and_sympy(function):
     arguments = [
