@@ -123,6 +123,18 @@ def block_loss(typing: Any, top: Any, targets: Any, weights: Any, low: Any, high
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def block_squares(typing: Any, top: Any, targets: Any, weights: Any) -> Any:
+    """`block_loss` without bounds, in a third of the instructions."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        targets, weights = (Lanes.load(builder, address) for address in values[1:])
+        error = targets - Lanes(builder, values[0])
+        return (weights * (error * error)).total()
+
+    return numba.float32(LANES, numba.int64, numba.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def first_lane(typing: Any, top: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.extract_element(values[0], ir.IntType(32)(0))

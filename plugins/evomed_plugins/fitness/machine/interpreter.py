@@ -9,6 +9,7 @@ from evomed_plugins.fitness.machine.instructions import (
     blank,
     block_loss,
     block_moments,
+    block_squares,
     execute,
     first_lane,
     store,
@@ -19,6 +20,7 @@ from evomed_plugins.fitness.machine.lanes import BYTES
 TARGETS, WEIGHTS, ONES, FIRST_INPUT = range(4)
 # A right leaf's bit must outlast the left subtree in a signed 64-bit number.
 BITS_TO_SPARE = 60
+POSITION_BITS = 32
 
 # A symbol. A leaf's weight is `fixed` plus its node's value.
 OPERATION = np.dtype(
@@ -33,46 +35,39 @@ STEP = np.dtype(
 
 
 @helper
-def _translate(tree: Array, operations: Array, stack: int, steps: Array) -> int:
-    """Write a tree's steps at the end of `steps`, of twice its length; return where they start.
+def _translate(tree: Array, operations: Array, stack: int, places: Array, steps: Array) -> int:
+    """Write a tree's steps, and return their number. `places` is scratch.
 
     Prefix order read backwards is a stack program. A leaf under a function of two arguments
     becomes that function's operand, which saves a step and a trip to the stack. Conditions
     here are arithmetic, as the processor cannot predict the shape of a random tree.
     """
-    length = signed(tree[0].size)
-    # `unread` counts the values that the steps so far have yet to be given, and `fused` has
-    # a bit for each subtree still to come, the next one lowest.
-    unread, fused = 1, 0
-    for position in range(length):
+    # Bit n of `fused` is set if the node n places ahead is a leaf that needs no step of its own.
+    count, fused = 0, 0
+    for position in range(tree[0].size):
+        fuses = operations[tree[unsigned(position)].symbol].fuses
+        left_size = signed(tree[unsigned(position + fuses)].size)
+        right_size = signed(tree[unsigned(position + (1 + left_size) * fuses)].size)
+        takes_right = (right_size == 1) & (left_size < BITS_TO_SPARE)
+        reach = (1 if left_size == 1 else (1 + left_size) * takes_right) * fuses
+        places[unsigned(count)] = position | reach << POSITION_BITS
+        count += 1 - (fused & 1)
+        fused = (fused | 1 << reach) >> 1
+    # `unread` counts the values that the steps so far have yet to be given.
+    unread = 1
+    for index in range(count):
+        place = places[unsigned(index)]
+        position, reach = place & (1 << POSITION_BITS) - 1, place >> POSITION_BITS
         operation = operations[tree[unsigned(position)].symbol]
-        left = position + operation.fuses
-        left_size = signed(tree[unsigned(left)].size)
-        right = left + left_size * operation.fuses
-        left_fuses = operation.fuses & (left_size == 1)
-        right_is_leaf = (tree[unsigned(right)].size == 1) & (left_size < BITS_TO_SPARE)
-        right_fuses = operation.fuses & right_is_leaf & (1 - left_fuses)
-        fuses, skipped = left_fuses | right_fuses, fused & 1
-        fused = (fused >> 1) << operation.arity | right_fuses << 1 | left_fuses
-        unread += operation.arity - fuses - 1 + skipped
-        leaf = tree[unsigned(position + left_fuses + right_fuses * (right - position))]
-        in_data = fuses | (operation.arity == 0)
+        leaf = tree[unsigned(position + reach)]
+        unread += operation.arity - 1 - (reach > 0)
+        in_data = (reach > 0) | (operation.arity == 0)
         on_stack = (1 - in_data) & (operation.opcode != CALL)
-        step, slot = steps[unsigned(position)], stack + BYTES * unread
-        step.opcode, step.slot, step.in_data = (
-            (operation.opcode + left_fuses) | -skipped,
-            slot,
-            -in_data,
-        )
+        step, slot = steps[unsigned(count - 1 - index)], stack + BYTES * unread
+        step.opcode, step.slot, step.in_data = operation.opcode + (reach == 1), slot, -in_data
         step.weight = operations[leaf.symbol].fixed + leaf.value
         step.address = operations[leaf.symbol].address + on_stack * (slot - BYTES)
-    # A pass of its own: above, stores to a computed place would hold up the next node's loads.
-    first = len(steps)
-    for position in range(length):
-        kept = steps[unsigned(position)].opcode >= 0
-        steps[unsigned(first - 1)] = steps[unsigned(position)]
-        first -= kept
-    return first
+    return count
 
 
 @kernel
@@ -86,7 +81,8 @@ def run_trees(
     outputs: Array,
     moments: Array,
     programs: Array,
-    starts: Array,
+    lengths: Array,
+    places: Array,
     stack: Array,
     tile: int,
 ) -> None:
@@ -100,10 +96,11 @@ def run_trees(
     for group in range(0, len(genes), len(programs)):
         members = min(len(programs), len(genes) - group)
         for member in range(members):
-            starts[member] = _translate(genes[group + member], operations, bottom, programs[member])
+            nodes = genes[group + member]
+            lengths[member] = _translate(nodes, operations, bottom, places, programs[member])
         for first_block in range(0, len(blocks), tile):
             for member in range(members):
-                tree, steps = group + member, programs[member, starts[member] :]
+                tree, steps = group + member, programs[member, : lengths[member]]
                 loss, top = losses[tree], blank()
                 for block in range(first_block, min(first_block + tile, len(blocks))):
                     if not loss <= limit[tree] or loss == np.inf:
@@ -122,6 +119,8 @@ def run_trees(
                         sums = block_moments(top, targets, weights, moments[tree, 3])
                         for index in range(3):
                             moments[tree, index] += sums[index]
+                    elif low == -np.inf and high == np.inf:
+                        loss += block_squares(top, targets, weights)
                     else:
                         loss += block_loss(top, targets, weights, low, high)
                 losses[tree] = loss if loss <= limit[tree] else np.inf

@@ -123,11 +123,9 @@ class Rows:
 
         def work(rows: slice) -> None:
             given = genes[rows], operations, self.blocks, clip_to, limits[rows]
-            programs, starts = (
-                np.empty((TREES_PER_GROUP, 2 * length), STEP),
-                np.empty(TREES_PER_GROUP, int),
-            )
-            scratch = programs, starts, aligned(length + 1, WIDTH)
+            programs = np.empty((TREES_PER_GROUP, length), STEP)
+            lengths, places = np.empty(TREES_PER_GROUP, int), np.empty(length + 1, int)
+            scratch = programs, lengths, places, aligned(length + 1, WIDTH)
             run_trees(*given, losses[rows], values[rows], sums[rows], *scratch, tile)
 
         in_threads(work, len(genes), n_jobs, len(self.blocks) * SECONDS_PER_BLOCK)
