@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
-from scipy.special import softmax
 
 from evomed import EvomedError
 from evomed.batch import Array
+from evomed_plugins.fitness.odds import chances
 from evomed_plugins.representations.formulas.functions import clip
 
 # The scores' range is taken as this many units for the ridge penalty, which thus only
@@ -44,7 +44,7 @@ class Calibration(Struct, frozen=True):
 
     def probabilities(self, scores: Array) -> Array:
         clipped = scores if self.bounds is None else clip(np, scores, *self.bounds)
-        return np.asarray(softmax(clipped @ np.transpose(self.slopes) + self.intercepts, axis=1))
+        return chances((np.array(self.slopes) @ clipped.T).T + self.intercepts)
 
 
 def checked_probabilities(model: Any, features: Array) -> Array:

@@ -13,7 +13,7 @@ import evomed_plugins as ep
 from evomed import EvomedError
 from evomed_learn import FormulaClassifier
 from evomed_learn.notices import DataNotice
-from evomed_learn.risk.terms import take_apart
+from evomed_learn.risk.sums import take_apart
 from evomed_plugins.representations.formulas.expression import compute, inputs_of, nodes_of
 from learn.contract import ODD_NAMES, ClassifierContract, FormulaContract, patients
 

@@ -4,7 +4,7 @@ import inspect
 import secrets
 import time
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from evomed_learn.estimators.search import Search
 from evomed_learn.notices import notify
 from evomed_learn.tables.labels import positive_class
 from evomed_learn.tables.limits import MOST_CLASSES
+from evomed_learn.tables.patients import mention_hidden_identifiers
 from evomed_learn.tables.preparation import Preparation, as_table
 from evomed_learn.tables.training import Training, check_weights, number_groups
 
@@ -32,13 +33,11 @@ LIMITS = ("max_time", "max_evaluations", "max_generations")
 
 
 class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
-    """A subclass takes the settings below, names its `Model`, and implements `_search`.
+    """A subclass takes the settings below, and implements `_search`.
 
-    `Model` is a msgspec struct that holds all that prediction needs besides the preparation.
+    That gives `model_`, a msgspec struct with all that prediction needs besides the preparation.
     It is what `save` writes, and its `inputs` lists the features that it reads.
     """
-
-    Model: ClassVar[type]
 
     population_size: int
     max_evaluations: int | None
@@ -84,6 +83,8 @@ class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
                 numbers[kept],
             )
         encoded, n_classes = self._learn_target(target)
+        if groups is None:
+            mention_hidden_identifiers(table, encoded)
         self.preparation_ = Preparation.learn(table, self.categorical, self.missing_values)
         training = Training(
             self.preparation_.transform(table), encoded, weights, numbers, n_classes
@@ -108,7 +109,7 @@ class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     @abstractmethod
     def _search(self, training: Training, search: Search) -> Any:
-        """Evolve and return a `Model`."""
+        """Evolve and return the model."""
 
     @abstractmethod
     def _default_evaluations(self, training: Training) -> int | None:
@@ -196,7 +197,7 @@ class EvolvedEstimator(BaseEstimator, ABC):  # type: ignore[misc]
 
 
 class EvolvedClassifier(ClassifierMixin, EvolvedEstimator):  # type: ignore[misc]
-    """Its `Model` has `probabilities(X)` and `decide(X)`, which gives class numbers."""
+    """Its model has `probabilities(X)` and `decide(X)`, which gives class numbers."""
 
     pos_label: Any
 
@@ -233,7 +234,7 @@ class EvolvedClassifier(ClassifierMixin, EvolvedEstimator):  # type: ignore[misc
 
 
 class EvolvedRegressor(RegressorMixin, EvolvedEstimator):  # type: ignore[misc]
-    """Its `Model` has `estimate(X)`."""
+    """Its model has `estimate(X)`."""
 
     def predict(self, X: Any) -> Array:
         """Each row's estimate of the target."""

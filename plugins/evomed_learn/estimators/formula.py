@@ -3,11 +3,10 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
@@ -28,10 +27,11 @@ from evomed_learn.risk.model import RiskModel
 from evomed_learn.risk.paths import NOTHING
 from evomed_learn.risk.rounds import Rounds
 from evomed_learn.risk.start import Start, start
-from evomed_learn.risk.terms import take_apart, values_of
+from evomed_learn.risk.sums import take_apart, values_of
 from evomed_learn.risk.trials import Trials
 from evomed_learn.tables.labels import required_positive
 from evomed_learn.tables.training import Training
+from evomed_plugins.fitness.odds import logistic
 
 # Squares of larger numbers would overflow.
 LARGEST = 1e100
@@ -86,7 +86,6 @@ class FormulaClassifier(FormulaMixin, EvolvedClassifier):
     logbook_, stop_reason_
     """
 
-    Model: ClassVar[type] = RiskModel
     model_: RiskModel
 
     def __init__(
@@ -150,7 +149,7 @@ class FormulaClassifier(FormulaMixin, EvolvedClassifier):
     def threshold_(self) -> float | None:
         """The probability from which the positive class is predicted; None for more classes."""
         check_is_fitted(self)
-        return float(expit(self.model_.thresholds[0])) if self.model_.order else None
+        return float(logistic(self.model_.thresholds[0])) if self.model_.order else None
 
     @property
     def front_(self) -> pd.DataFrame:
@@ -162,7 +161,7 @@ class FormulaClassifier(FormulaMixin, EvolvedClassifier):
             if found := each.validation:
                 row["validation_loss"] = found.loss
                 for positive in self.model_.order[1:]:
-                    row["threshold"] = expit(each.thresholds[0])
+                    row["threshold"] = float(logistic(each.thresholds[0]))
                     row["sensitivity"] = found.sensitivity[positive]
                     row["specificity"] = found.specificity[positive]
             rows.append(row | {"chosen": each.n_terms == self.n_terms_})
@@ -187,7 +186,7 @@ class FormulaClassifier(FormulaMixin, EvolvedClassifier):
         For three or more classes, the columns have the class as their first level.
         """
         features, preparation = self._features(X), self.preparation_
-        typical = shapes.typical_row(preparation.features)[None]
+        typical = np.array([[feature.typical for feature in preparation.features]])
         tables = []
         for total in self.model_.expressions:
             intercept, summands = take_apart(total)

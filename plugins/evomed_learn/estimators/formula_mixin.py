@@ -1,7 +1,7 @@
 """What every estimator with a `FormulaModel` offers: its formula, in several forms."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,7 +14,6 @@ from evomed_plugins.representations.formulas.expression import nodes_of
 
 
 class FormulaMixin:
-    Model: ClassVar[type] = FormulaModel
     model_: FormulaModel
     preparation_: Preparation
 

@@ -7,7 +7,7 @@ from evomed.batch import Array
 from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.trials import Trial
 from evomed_learn.tables.training import Training
-from evomed_plugins.fitness.log_loss import chances, indicators
+from evomed_plugins.fitness.odds import chances, indicators
 
 # An out-of-fold association of so many standard errors needs no other evidence.
 CLEAR = 4.0

@@ -8,9 +8,10 @@ import numpy as np
 from evomed.batch import Array
 from evomed_learn.risk.grammar import TermSpace
 from evomed_learn.risk.regression import Design
-from evomed_learn.risk.terms import to_term, values_of
+from evomed_learn.risk.sums import values_of
+from evomed_learn.risk.terms import to_term
 from evomed_learn.tables.training import Training
-from evomed_plugins.fitness.log_loss import indicators
+from evomed_plugins.fitness.odds import indicators
 from evomed_plugins.representations.formulas.expression import Expression, Input
 
 MOST_FEATURES = 300

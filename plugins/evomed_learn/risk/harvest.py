@@ -9,7 +9,8 @@ from evomed.batch import Array
 from evomed_learn.risk.grammar import first_place
 from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.prospects import model_on
-from evomed_learn.risk.terms import FINEST_CUT, to_term, values_of
+from evomed_learn.risk.sums import values_of
+from evomed_learn.risk.terms import FINEST_CUT, to_term
 from evomed_plugins.fitness.gain import TermGain
 from evomed_plugins.fitness.tuning import ConstantTuning
 from evomed_plugins.representations.formulas.expression import nodes_of

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from evomed_learn.calibration import Calibration
 from evomed_learn.formula_model import Formula, FormulaModel
-from evomed_learn.risk.terms import take_apart
+from evomed_learn.risk.sums import take_apart
 
 
 class Validation(Struct, frozen=True):

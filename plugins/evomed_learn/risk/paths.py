@@ -7,7 +7,7 @@ import numpy as np
 from evomed.batch import Array
 from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.regression import INTERCEPT_RIDGE, Design
-from evomed_plugins.fitness.log_loss import chances
+from evomed_plugins.fitness.odds import chances
 
 # A longer sum would nest deeper than a formula may.
 MOST_TERMS_A_SCORE, MOST_TERMS = 100, 400

@@ -9,7 +9,7 @@ from evomed.batch import Array
 from evomed_learn.risk.grammar import Amount, Flag, Number, Positive
 from evomed_learn.risk.growing import Growth
 from evomed_plugins.fitness.gain import TermGain
-from evomed_plugins.fitness.log_loss import chances, indicators
+from evomed_plugins.fitness.odds import chances, indicators
 from evomed_plugins.representations.formulas.expression import Input, nodes_of
 
 MOST_IN_BASIS, MOST_PROBES, MOST_INPUTS = 60, 600, 3

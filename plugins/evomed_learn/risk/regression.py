@@ -12,7 +12,7 @@ import numpy as np
 
 from evomed.batch import Array
 from evomed_plugins.compiled import kernel, unsigned
-from evomed_plugins.fitness.log_loss import chances, surprise
+from evomed_plugins.fitness.odds import chances, surprise
 
 # Keeps the intercept finite for a class that has no rows.
 INTERCEPT_RIDGE = 1e-2

@@ -8,25 +8,13 @@ from typing import Any
 import numpy as np
 
 from evomed import EvomedError
-from evomed.batch import Array
-from evomed_learn.risk.terms import take_apart
+from evomed_learn.risk.sums import take_apart
 from evomed_learn.risk.text import term_text
 from evomed_learn.tables.columns import NumberColumn
 from evomed_learn.tables.preparation import Feature
 from evomed_plugins.representations.formulas.expression import Expression, compute, inputs_of
 
 POINTS, PANELS_A_ROW = 400, 3
-
-
-def typical_row(features: list[Feature]) -> Array:
-    """The features of a patient with each column's median or commonest category."""
-    return np.array(
-        [
-            column.fill if category is None else column.fill == category
-            for column, category in features
-        ],
-        dtype=np.float64,
-    )
 
 
 def plot_terms(totals: dict[str, Expression], features: list[Feature]) -> Any:
@@ -54,7 +42,7 @@ def plot_terms(totals: dict[str, Expression], features: list[Feature]) -> Any:
 def _draw(axis: Any, sign: int, term: Expression, features: list[Feature]) -> None:
     """The term along one feature, with a line for several levels of its others."""
     along, *others = sorted(inputs_of(term), key=lambda n: features[n].category is not None)
-    column, typical = features[along].column, typical_row(features)
+    column, typical = features[along].column, np.array([each.typical for each in features])
     if isinstance(column, NumberColumn):
         places, style = np.linspace(column.low, column.high, POINTS), "-"
     else:

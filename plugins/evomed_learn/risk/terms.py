@@ -1,19 +1,15 @@
-"""Terms as the user reads them: in their units, with few digits, and added up."""
-
-from __future__ import annotations
+"""Terms as the user reads them: in their units, with few digits."""
 
 from functools import reduce
-from typing import TYPE_CHECKING
-
-import numpy as np
 
 from evomed.batch import Array
+from evomed_learn.risk.grammar import Number, TermSpace, first_place
+from evomed_plugins import to_expression
 from evomed_plugins.representations.formulas.expression import (
     Apply,
     Constant,
     Expression,
     Input,
-    compute,
 )
 from evomed_plugins.representations.formulas.functions import (
     BUILT_IN,
@@ -26,27 +22,12 @@ from evomed_plugins.representations.formulas.functions import (
 )
 from evomed_plugins.representations.formulas.parsing import is_condition
 
-# The grammar imports numba, which scoring and printing a saved model do without.
-if TYPE_CHECKING:
-    from evomed_learn.risk.grammar import TermSpace
-
 # How many decimal places a cut may have beyond the first digit of its feature's spread.
 FINEST_CUT = 4
 
 
-def values_of(terms: list[Expression], X: Array) -> Array:
-    """Of shape (rows, terms)."""
-    values = np.empty((len(X), len(terms)), order="F")
-    for number, term in enumerate(terms):
-        values[:, number] = compute(term, X)
-    return values
-
-
 def to_term(space: TermSpace, genes: Array) -> Expression:
     """A tree over the features themselves. Its values differ by a factor and an offset."""
-    from evomed_learn.risk.grammar import first_place
-    from evomed_plugins import to_expression
-
     genes = genes.copy()
     for position, centre, scale in space.cuts(genes):
         place = first_place(scale) + FINEST_CUT
@@ -74,8 +55,6 @@ def _factors(node: Expression) -> list[Expression]:
 
 
 def _factor(space: TermSpace, node: Expression, alone: bool) -> Expression:
-    from evomed_learn.risk.grammar import Number
-
     def plain(part: Expression) -> Expression:
         match part:
             case Input(index):
@@ -113,35 +92,3 @@ def _shifted(curve: Expression, cut: float) -> Expression:
     if isinstance(curve, Input):
         return Input(curve.index, 1.0, cut)
     return Apply(sub if cut >= 0 else add, (curve, Constant(abs(cut))))
-
-
-def times(term: Expression, coefficient: float) -> Expression:
-    """The term with its coefficient, which stands first."""
-    match term:
-        case Constant(value):
-            return Constant(value * coefficient)
-        case Input(index, weight, offset):
-            return Input(index, weight * coefficient, offset)
-        case Apply(function, (condition, then, otherwise)) if function is if_:
-            return Apply(if_, (condition, times(then, coefficient), otherwise))
-        case Apply(function, (first, second)) if function in (mul, div):
-            return Apply(function, (times(first, coefficient), second))
-    return Apply(mul, (Constant(coefficient), term))
-
-
-def add_up(intercept: float, terms: list[Expression], coefficients: Array) -> Expression:
-    """The intercept, plus or minus each term whose coefficient is not zero."""
-    total: Expression = Constant(intercept)
-    for term, coefficient in zip(terms, coefficients.tolist(), strict=True):
-        if coefficient:
-            total = Apply(add if coefficient > 0 else sub, (total, times(term, abs(coefficient))))
-    return total
-
-
-def take_apart(total: Expression) -> tuple[Expression, list[tuple[int, Expression]]]:
-    """The intercept of what `add_up` made, and each term with its sign."""
-    summands = []
-    while isinstance(total, Apply) and total.function in (add, sub):
-        summands.append((1 if total.function is add else -1, total.arguments[1]))
-        total = total.arguments[0]
-    return total, summands[::-1]

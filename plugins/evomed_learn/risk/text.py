@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from scipy.special import expit
-
 from evomed_learn.export.text import blanks_line, protection_lines, score_names
 from evomed_learn.risk.model import RiskModel
-from evomed_learn.risk.terms import take_apart
+from evomed_learn.risk.sums import take_apart
 from evomed_learn.tables.preparation import Preparation
+from evomed_plugins.fitness.odds import logistic
 from evomed_plugins.representations.formulas.expression import Apply, Expression
 from evomed_plugins.representations.formulas.functions import if_
 from evomed_plugins.representations.formulas.printing import format_formula, format_number
@@ -54,7 +53,7 @@ def _two_classes(model: RiskModel, classes: list[Any], positive_is_known: bool) 
     positive, (threshold,) = model.order[1], model.thresholds
     lines = [
         f"Probability of {classes[positive]} = 1 / (1 + exp(-score)).",
-        f"Threshold: {classes[positive]} from a probability of {expit(threshold):.3g} "
+        f"Threshold: {classes[positive]} from a probability of {logistic(threshold):.3g} "
         f"(a score of {format_number(threshold)}).",
     ]
     if found := model.validation:

@@ -10,8 +10,8 @@ from evomed.batch import Array
 from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.paths import USUAL, Setting, models_of
 from evomed_learn.risk.regression import RIGID, recalibrate
-from evomed_learn.risk.terms import values_of
-from evomed_plugins.fitness.log_loss import indicators, surprise
+from evomed_learn.risk.sums import values_of
+from evomed_plugins.fitness.odds import indicators, surprise
 from evomed_plugins.threads import map_in_threads
 
 # Inner folds are noisy, so a setting must beat the usual one by so many standard errors.

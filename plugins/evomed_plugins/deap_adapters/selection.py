@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from deap import base
 
-from evomed import Algorithm, Batch, Brood, Deme, EvomedError, hookimpl
+from evomed import Algorithm, Batch, Deme, EvomedError, hookimpl
 from evomed.batch import Array
 from evomed_plugins.deap_adapters.base import Adapter, decode_all, reproducibly
 from evomed_plugins.selection.pareto import crowding_distances, fronts
+from evomed_plugins.selection.pooled import PooledSurvival
 
 # These read the raw fitness, whatever its direction and sign.
 PROPORTIONAL = {"selRoulette", "selStochasticUniversalSampling"}
@@ -107,15 +108,8 @@ class DeapSelection(Selection):
 
 
 @dataclass(frozen=True, eq=False)
-class DeapSurvival(Selection):
+class DeapSurvival(Selection, PooledSurvival):
     """Let a DEAP selection choose the next population from parents and as many children."""
 
-    @hookimpl
-    def evomed_demand(self, brood: Brood, deme: Deme) -> int:
-        return max(0, deme.size - brood.born)
-
-    @hookimpl
-    def evomed_survive(self, brood: Brood, deme: Deme, algorithm: Algorithm) -> Batch:
-        everyone = Batch.concat([deme.population, brood.children()])
-        rows = self.pick(everyone, deme.size, deme.size, deme, algorithm)
-        return everyone.take(rows[: deme.size])
+    def ranking(self, everyone: Batch, deme: Deme, algorithm: Algorithm) -> Array:
+        return self.pick(everyone, deme.size, deme.size, deme, algorithm)

@@ -11,8 +11,8 @@ from evomed import Algorithm, Batch, EvomedError, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number
 from evomed_plugins.fitness.data import DataFitness
-from evomed_plugins.fitness.log_loss import chances, indicators
 from evomed_plugins.fitness.machine.rows import Rows
+from evomed_plugins.fitness.odds import chances, indicators
 from evomed_plugins.representations.formulas.conversion import input_numbers
 from evomed_plugins.representations.trees.plugin import Trees
 from evomed_plugins.threads import in_threads

@@ -5,12 +5,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from evomed import Algorithm, Batch, Brood, Deme, EvomedError, hookimpl
+from evomed import Algorithm, Batch, Deme, EvomedError
+from evomed.batch import Array
 from evomed.errors import suggestion
+from evomed_plugins.selection.pooled import PooledSurvival
 
 
 @dataclass(frozen=True)
-class DistinctSurvival:
+class DistinctSurvival(PooledSurvival):
     """Keep the best of parents and children, with every repeat ranked after all the rest.
 
     Individuals repeat each other if the fitness gives them the same value in `column`. Among
@@ -20,13 +22,7 @@ class DistinctSurvival:
     column: str = "signature"
     single_objective: ClassVar[bool] = True
 
-    @hookimpl
-    def evomed_demand(self, brood: Brood, deme: Deme) -> int:
-        return max(0, deme.size - brood.born)
-
-    @hookimpl
-    def evomed_survive(self, brood: Brood, deme: Deme, algorithm: Algorithm) -> Batch:
-        everyone = Batch.concat([deme.population, brood.children()])
+    def ranking(self, everyone: Batch, deme: Deme, algorithm: Algorithm) -> Array:
         if self.column not in everyone:
             hint = suggestion(self.column, everyone.columns)
             raise EvomedError(f"the fitness returns no column {self.column!r}; {hint}")
@@ -34,4 +30,4 @@ class DistinctSurvival:
         ranked = np.lexsort([sizes(everyone.genes), everyone.cost[:, 0]])
         is_repeat = np.ones(len(ranked), dtype=bool)
         is_repeat[np.unique(everyone[self.column][ranked], axis=0, return_index=True)[1]] = False
-        return everyone.take(ranked[is_repeat.argsort(kind="stable")[: deme.size]])
+        return ranked[is_repeat.argsort(kind="stable")]

@@ -29,7 +29,9 @@ def roulette_weights(cost: Array) -> Array:
 def spin(weights: Array, shape: tuple[int, int], rng: np.random.Generator) -> Array:
     """Independent draws of indices in proportion to their weights."""
     counts = rng.multinomial(shape[0] * shape[1], weights / weights.sum())
-    return rng.permutation(np.repeat(np.arange(len(weights)), counts)).reshape(shape)
+    drawn = np.arange(len(weights)).repeat(counts)
+    rng.shuffle(drawn)
+    return drawn.reshape(shape)
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,9 @@ class Tournament:
     @hookimpl
     def evomed_select(self, count: int, n_parents: int, deme: Deme) -> Array:
         cost = deme.population.cost[:, 0]
-        winners, *rounds = deme.rng.integers(len(cost), size=(self.size, count, n_parents))
-        for rivals in rounds:
-            winners = np.where(cost[rivals] < cost[winners], rivals, winners)
-        return np.asarray(winners)
+        drawn = deme.rng.integers(len(cost), size=(self.size, count * n_parents))
+        winners = drawn[cost.take(drawn).argmin(axis=0), np.arange(count * n_parents)]
+        return np.reshape(winners, (count, n_parents))
 
 
 @dataclass(frozen=True)

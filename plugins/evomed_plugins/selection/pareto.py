@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import moocore
 import numpy as np
 
-from evomed import Batch, Brood, Deme, hookimpl
+from evomed import Algorithm, Batch, Deme, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number
 from evomed.result import dense_ranks
+from evomed_plugins.selection.pooled import PooledSurvival
 
 
 def fronts(cost: Array) -> Array:
@@ -45,17 +46,11 @@ def best_first(individuals: Batch) -> Array:
 
 
 @dataclass(frozen=True)
-class NSGA2:
+class NSGA2(PooledSurvival):
     """Keep the best of parents and children, by Pareto front and then by crowding distance."""
 
-    @hookimpl
-    def evomed_demand(self, brood: Brood, deme: Deme) -> int:
-        return max(0, deme.size - brood.born)
-
-    @hookimpl
-    def evomed_survive(self, brood: Brood, deme: Deme) -> Batch:
-        everyone = Batch.concat([deme.population, brood.children()])
-        return everyone.take(best_first(everyone)[: deme.size])
+    def ranking(self, everyone: Batch, deme: Deme, algorithm: Algorithm) -> Array:
+        return best_first(everyone)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from evomed_learn.risk.regression import Design, recalibrate
-from evomed_plugins.fitness.log_loss import chances, indicators
+from evomed_plugins.fitness.odds import chances, indicators
 
 
 def problem(n_classes, rows=400, columns=5):

@@ -11,7 +11,8 @@ from evomed_learn.risk.finishing import threshold_for
 from evomed_learn.risk.grammar import FUNCTIONS, TermSpace, find_functions
 from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.paths import MOST_TERMS_A_SCORE
-from evomed_learn.risk.terms import add_up, take_apart, to_term, values_of
+from evomed_learn.risk.sums import add_up, take_apart, values_of
+from evomed_learn.risk.terms import to_term
 from evomed_learn.risk.text import sum_text
 from evomed_learn.risk.trials import Trials
 from evomed_learn.tables.training import Training

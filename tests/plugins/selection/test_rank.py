@@ -26,4 +26,4 @@ def test_plus_replacement_keeps_the_best_of_parents_and_children():
     assert scheme.evomed_demand(brood, deme) == 3
     brood.add(Batch(**deme_of([4, 2, 9]).population.columns))
     assert scheme.evomed_demand(brood, deme) == 0
-    assert scheme.evomed_survive(brood, deme).cost[:, 0].tolist() == [1, 2, 3]
+    assert scheme.evomed_survive(brood, deme, None).cost[:, 0].tolist() == [1, 2, 3]
