@@ -10,7 +10,6 @@ import pkgutil
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -20,6 +19,7 @@ from evomed import EvomedError, catalogue
 from evomed_learn.calibration import checked_probabilities
 from evomed_learn.tables.limits import MOST_CLASSES, check_size
 from evomed_learn.tables.preparation import Preparation
+from evomed_plugins.files import read_limited
 
 FORMAT, VERSION = "evomed-model", 1
 LARGEST_FILE = 256 * 2**20
@@ -85,9 +85,7 @@ class SavedModel(
 
 
 def read_model(path: str | os.PathLike[str]) -> SavedModel[Any]:
-    with Path(path).open("rb") as file:
-        _check_length(os.fstat(file.fileno()).st_size, str(path))
-        content = file.read(LARGEST_FILE + 1).removeprefix(b"\xef\xbb\xbf")
+    content = read_limited(path, LARGEST_FILE, "a model")
     saved = decode(content, str(path))
     with refusing_damage(str(path)):
         if saved.checksum not in (None, checksum(content)):
@@ -97,7 +95,8 @@ def read_model(path: str | os.PathLike[str]) -> SavedModel[Any]:
 
 def decode(content: bytes, subject: str) -> SavedModel[Any]:
     """`subject` names the file in a message."""
-    _check_length(len(content), subject)
+    if len(content) > LARGEST_FILE:
+        raise EvomedError(f"{subject} is larger than a model may be, {LARGEST_FILE >> 20} MiB")
     with refusing_damage(subject):
         header = msgspec.json.decode(content, type=_Header)
         if header.format != FORMAT or header.version < 1:
@@ -136,11 +135,6 @@ def refusing_damage(subject: str) -> Iterator[None]:
         is_named = isinstance(cause, EvomedError)
         verdict = "cannot be loaded" if is_named else "is damaged, or no evomed model"
         raise EvomedError(f"{subject} {verdict}: {cause}") from error
-
-
-def _check_length(length: int, subject: str) -> None:
-    if length > LARGEST_FILE:
-        raise EvomedError(f"{subject} is larger than a model may be, {LARGEST_FILE >> 20} MiB")
 
 
 def _model_type(needs: _Needs) -> Any:

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from evomed import EvomedError
@@ -43,6 +43,11 @@ def noting(notes: list[str]) -> Iterator[None]:
             warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
         elif str(each.message) not in notes:
             notes.append(str(each.message))
+
+
+def without_notices() -> AbstractContextManager[object]:
+    """For rows about which the user has already heard."""
+    return warnings.catch_warnings(action="ignore", category=DataNotice)
 
 
 def listing(values: Iterable[object], most: int = 5) -> str:

@@ -1,5 +1,6 @@
-"""Writing a file whole or not at all."""
+"""Reading a file of limited size, and writing one whole or not at all."""
 
+import codecs
 import os
 import secrets
 import shutil
@@ -7,6 +8,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
+
+from evomed import EvomedError
+
+
+def read_limited(path: str | os.PathLike[str], largest: int, kind: str) -> bytes:
+    """A file's bytes, without the mark that Windows puts before UTF-8. `kind` names such a file."""
+    with Path(path).open("rb") as file:
+        # A pipe has no size to go by.
+        if os.fstat(file.fileno()).st_size <= largest:
+            content = file.read(largest + 1)
+            if len(content) <= largest:
+                return content.removeprefix(codecs.BOM_UTF8)
+    raise EvomedError(f"{path} is larger than {kind} may be, {largest >> 20} MiB")
 
 
 @contextmanager

@@ -17,6 +17,8 @@ from evomed_learn.commands._settings import (
 from evomed_learn.methods import DEFAULT_METHOD, METHODS
 from evomed_plugins.commands._workers import add_worker_arguments
 
+REGRESSORS = {"self-configuring": "SelfConfiguringRegressor", "network": "NetworkRegressor"}
+
 
 def add_fitting_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -92,13 +94,11 @@ def whole_model(arguments: Namespace, estimator: Any) -> Any:
 def _estimator_name(arguments: Namespace) -> str:
     if not arguments.regression:
         return METHODS[arguments.method]
-    twins = {method: name.replace("Classifier", "Regressor") for method, name in METHODS.items()}
-    able = [m for m, name in twins.items() if name != METHODS[m] and name in dir(evomed_learn)]
-    if arguments.method not in able:
-        raise EvomedError(f"--regression needs --method {' or '.join(able)}")
+    if arguments.method not in REGRESSORS:
+        raise EvomedError(f"--regression needs --method {' or '.join(REGRESSORS)}")
     if arguments.positive is not None:
         raise EvomedError("a number to predict has no positive label; leave out --positive")
-    return twins[arguments.method]
+    return REGRESSORS[arguments.method]
 
 
 def _check_sensitivity(arguments: Namespace, estimator: Any) -> None:

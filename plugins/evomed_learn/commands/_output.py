@@ -23,6 +23,6 @@ def check_output(path: str, *inputs: str | None) -> None:
         raise EvomedError(f"writing {path} would overwrite an input; choose another name")
 
 
-def as_text(cell: object) -> object:
+def as_text(cell: str) -> str:
     """Keep a spreadsheet from running a CSV cell as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA_START, cell) else cell
+    return f"'{cell}" if re.match(FORMULA_START, cell) else cell

@@ -28,11 +28,11 @@ def holds_images(arguments: Namespace, texture: Any, *, has_model: bool) -> bool
     from evomed_learn.images.pixels import is_image
 
     path = Path(arguments.data)
-    path.stat()
+    path.stat()  # Says so if there is no such file.
     found = path.is_dir() or is_image(path)
     if has_model and found != (texture is not None):
-        kinds = ("a table", "images")
-        raise EvomedError(f"the model takes {kinds[not found]}, but {path} holds {kinds[found]}")
+        taken, held = ("a table", "images") if found else ("images", "a table")
+        raise EvomedError(f"the model takes {taken}, but {path} holds {held}")
     return found
 
 

@@ -1,6 +1,5 @@
 """Scoring rows piece by piece, and writing the scores as CSV."""
 
-import warnings
 from collections.abc import Iterable
 from typing import IO, Any
 
@@ -13,7 +12,7 @@ from evomed.batch import Array
 from evomed_learn.calibration import checked_probabilities
 from evomed_learn.commands._output import as_text
 from evomed_learn.model_format import SavedModel
-from evomed_learn.notices import DataNotice, numbering_rows
+from evomed_learn.notices import numbering_rows, without_notices
 from evomed_learn.tables.remarks import Remarks
 
 FLAG_COLUMN = "outside_training_range"
@@ -60,14 +59,13 @@ def _scores(saved: SavedModel[Any], rows: pd.DataFrame, remarks: Remarks) -> lis
         return [("prediction", _numbers(model.estimate(features)))]
     probabilities = zip(labels, checked_probabilities(model, features).T, strict=True)
     return [
-        ("prediction", _text(labels).take(model.decide(features))),
+        ("prediction", _text(list(map(str, labels))).take(model.decide(features))),
         *((f"probability_{label}", _numbers(values)) for label, values in probabilities),
     ]
 
 
 def _contributions(estimator: Any, rows: pd.DataFrame) -> list[tuple[str, Any]]:
-    # Scoring has already noted what is unusual about these rows.
-    with warnings.catch_warnings(action="ignore", category=DataNotice):
+    with without_notices():
         table = estimator.contributions(rows)
     return [
         (name if isinstance(name, str) else "{}: {}".format(*name), _numbers(values.to_numpy()))
@@ -89,7 +87,8 @@ def _numbers(values: Array) -> Any:
 
 def _text(cells: Any) -> Any:
     """CSV cells. Arrow's own writer would put every text in quotes."""
-    given = pd.Series(cells, dtype=object).fillna("").tolist()
-    text = pa.array([as_text(str(cell)) for cell in given], pa.string())
+    text = pa.array(pd.Series(cells).astype("str").fillna("")).cast(pa.string())
+    if pc.any(pc.match_substring_regex(text, r"^[^\pL\pN]")).as_py():
+        text = pa.array(map(as_text, text.to_pylist()), pa.string())
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(text, '[",;\t\r\n]'), quoted, text)

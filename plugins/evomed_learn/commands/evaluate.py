@@ -20,7 +20,7 @@ from evomed_learn.commands._settings import missing_values
 from evomed_learn.commands._training_table import read_training_table
 from evomed_learn.evaluation.names import DEFAULT_FOLDS, DEFAULT_REPEATS, OPTIONAL_RIVALS
 from evomed_learn.methods import DEFAULT_METHOD, METHODS
-from evomed_learn.notices import notify, noting, numbering_rows
+from evomed_learn.notices import notify, noting, numbering_rows, without_notices
 from evomed_plugins.column_names import find_column
 from evomed_plugins.commands._workers import on_workers
 
@@ -29,9 +29,9 @@ _FOR_FITTING = (
     *("set", "sensitivity", "categorical", "missing", "texture"),
     *("max_time", "checkpoint", "output"),
 )
-# These do not change the figures, and may name a user's folders and hosts.
+# These do not change the figures, and some name a user's folders and hosts.
 _NOT_REPEATED = (
-    *("run", "data", "jobs", "workers", "hosts"),
+    *("run", "data", "regression", "jobs", "workers", "hosts"),
     *("checkpoint", "json", "output", "report"),
 )
 
@@ -71,7 +71,7 @@ def run(arguments: Namespace) -> None:
         notify(note)
     estimator = build_estimator(arguments, table) if saved is None else split_model(saved)[1]
     names = (name.strip() for given in arguments.compare for name in given.split(","))
-    with noting([]), numbering_rows(table.index):
+    with without_notices(), numbering_rows(table.index):
         evaluation = evomed_learn.evaluate(
             estimator,
             table,
@@ -140,16 +140,19 @@ def _command_line(arguments: Namespace) -> str:
     words = ["evomed", "evaluate", Path(arguments.data).resolve().name]
     skipped = (*_NOT_REPEATED, *["method"] * bool(arguments.model))
     for name, value in vars(arguments).items():
-        option = f"--{name.replace('_', '-')}"
-        if name in skipped or value is None:
-            continue
-        if isinstance(value, bool):
-            words += [option if value else f"--no-{name}"] * (value or name == "header")
-            continue
-        for each in value if isinstance(value, list) else [value]:
-            text = Path(each).name if name == "model" else str(each)
-            words += [f"{option}={text}"] if text.startswith("-") else [option, text]
+        if name not in skipped and value is not None:
+            words += _option_words(name, value)
     return shlex.join(words)
+
+
+def _option_words(name: str, value: Any) -> list[str]:
+    option = f"--{name.replace('_', '-')}"
+    if name == "header":
+        return ["--header" if value else "--no-header"]
+    if isinstance(value, list):
+        return [word for each in value for word in _option_words(name, each)]
+    text = Path(value).name if name == "model" else str(value)
+    return [f"{option}={text}"] if text.startswith("-") else [option, text]
 
 
 command = Command(

@@ -17,10 +17,11 @@ from evomed.batch import Array
 from evomed_learn.evaluation.metrics import Predictions
 from evomed_learn.evaluation.names import title_of
 from evomed_learn.evaluation.rivals import Rival
-from evomed_learn.notices import DataNotice, listing, numbering_rows
+from evomed_learn.notices import DataNotice, listing, numbering_rows, without_notices
 from evomed_learn.tables.training import Training
 
-DEALS = 50
+# How often the patients are dealt anew, if a class lies in one fold alone.
+MOST_DEALS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +55,11 @@ class Cohort:
             raise EvomedError(
                 f"{n_folds} folds are too many: no class has over {max(sizes.values())} patients"
             )
-        rows = Training(self.y, self.y, self.y, self.patients, len(self.classes))
+        no_features, weights = np.empty((len(self.y), 0)), np.ones(len(self.y))
+        rows = Training(no_features, self.y, weights, self.patients, len(self.classes))
 
         def one_repeat() -> Array:
-            for _ in range(DEALS):
+            for _ in range(MOST_DEALS):
                 folds = rows.folds(n_folds, rng)
                 if not (confined := [c for c in sizes if not np.ptp(folds[self.y == c])]):
                     return folds
@@ -98,17 +100,18 @@ class Plan:
     verbose: bool
 
     def run(self, n_jobs: int | None, *, refit: bool) -> dict[Task, Fit]:
-        tasks = [Task("model")] * refit + [
+        tasks = [Task("model")] if refit else []
+        tasks += [
             Task(method, repeat, int(fold))
             for method in self.methods
             for repeat, folds in enumerate(self.folds)
             for fold in np.unique(folds)
         ]
-        spreader = map_plugin(n_jobs)
+        pool = map_plugin(n_jobs)
         # Starting workers takes longer than the baselines alone do.
         if self.methods.keys() <= {"logistic", "majority"}:
             return {task: _fit((self, False), task) for task in tasks}
-        fits = spreader.map(_fit, (self, spreader.workers > 1), tasks)
+        fits = pool.map(_fit, (self, pool.workers > 1), tasks)
         return dict(zip(tasks, fits, strict=True))
 
     def gather(self, method: str, fits: Mapping[Task, Fit]) -> Predictions:
@@ -127,13 +130,14 @@ def score(model: Any, table: pd.DataFrame, classes: Array) -> tuple[Array, Array
     probabilities[:, index.get_indexer(model.classes_)] = model.predict_proba(table)
     if not np.isfinite(probabilities).all():
         raise EvomedError(f"the {type(model).__name__} gave a probability that is no number")
-    with warnings.catch_warnings(action="ignore", category=DataNotice):
+    with without_notices():
         return probabilities, index.get_indexer(model.predict(table))
 
 
 def _fit(shared: tuple[Plan, bool], task: Task) -> Fit:
     plan, in_parallel = shared
     cohort, model = plan.cohort, clone(plan.methods[task.method])
+    # The fit to all rows has no fold, and so holds none out.
     held = plan.folds[task.repeat] == task.fold
     known = np.flatnonzero(~held)
     model.set_params(**_running_settings(model.get_params(deep=False), task, in_parallel))
@@ -146,14 +150,12 @@ def _fit(shared: tuple[Plan, bool], task: Task) -> Fit:
         # A search takes Ctrl-C as the wish for its best so far, which is not the method's result.
         if (reason := getattr(model, "stop_reason_", None)) == "interrupted":
             raise KeyboardInterrupt
-        notices = [] if isinstance(model, Rival) else _data_notices(heard)
-        fit = Fit(notices + _other_warnings(heard), getattr(model, "used_columns_", None), reason)
+        fit = Fit(_notices(heard, model), getattr(model, "used_columns_", None), reason)
         if task.fold is None:
             fit = fit._replace(model=model)
         else:
             # That a rare category or blank is new to a fold says nothing about the data.
-            quiet = warnings.catch_warnings(action="ignore", category=DataNotice)
-            with quiet, numbering_rows(np.flatnonzero(held)):
+            with without_notices(), numbering_rows(np.flatnonzero(held)):
                 fit = fit._replace(scored=score(model, cohort.table[held], cohort.classes))
     except EvomedError as error:
         raise EvomedError(f"{error} (while fitting {task})") from error
@@ -171,12 +173,11 @@ def _running_settings(own: Mapping[str, Any], task: Task, in_parallel: bool) -> 
     return {name: value for name, value in settings.items() if name in own}
 
 
-def _data_notices(heard: list[warnings.WarningMessage]) -> list[str]:
-    return [str(each.message) for each in heard if each.category is DataNotice]
-
-
-def _other_warnings(heard: list[warnings.WarningMessage]) -> list[str]:
-    others = (each for each in heard if each.category is not DataNotice)
+def _notices(heard: list[warnings.WarningMessage], model: Any) -> list[str]:
+    """The first line of each warning. A rival's notices about the data would repeat the model's."""
+    ignored = DataNotice if isinstance(model, Rival) else None
     return [
-        str(e.message).partition("\n")[0] for e in others if issubclass(e.category, UserWarning)
+        str(each.message).partition("\n")[0]
+        for each in heard
+        if issubclass(each.category, UserWarning) and each.category is not ignored
     ]

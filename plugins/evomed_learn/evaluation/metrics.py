@@ -79,11 +79,13 @@ class Scorer:
         self._y, self._patients = np.tile(y, repeats), np.tile(patients, repeats)
         self._n_patients, self._classes, self._present = n_patients, list(classes), np.unique(y)
         self._probabilities = predictions.probabilities.reshape(-1, n_classes)
-        self._blocks, said = predictions.blocks(), predictions.decisions.ravel()
-        self._actual, self._said = (self._tally(each, n_classes) for each in (self._y, said))
-        self._right = self._tally(self._y, n_classes, said == self._y)
+        self._blocks, predicted = predictions.blocks(), predictions.decisions.ravel()
+        self._actual, self._predicted = (
+            self._tally(each, n_classes) for each in (self._y, predicted)
+        )
+        self._right = self._tally(self._y, n_classes, predicted == self._y)
         errors = ((self._probabilities - (self._y[:, None] == np.arange(n_classes))) ** 2).sum(1)
-        self._brier = self._tally(0 * self._y, 1, errors / (2 if n_classes == 2 else 1))
+        self._brier = self._tally(np.zeros_like(self._y), 1, errors / (2 if n_classes == 2 else 1))
         self._ranks = [[self._ranking(c, rows) for rows in self._blocks] for c in classes]
         self._bins = [self._binned(c) for c in classes]
 
@@ -101,9 +103,10 @@ class Scorer:
 
     def trials(self) -> dict[str, Array]:
         """For each figure that is a share, how many patients it is a share of."""
-        actual, said = (each.toarray() > 0 for each in (self._actual, self._said))
+        actual, predicted = (each.toarray() > 0 for each in (self._actual, self._predicted))
         (ill, well), (flagged, cleared) = (
-            (each.sum(axis=1), (each.sum(axis=0) > each).sum(axis=1)) for each in (actual, said)
+            (each.sum(axis=1), (each.sum(axis=0) > each).sum(axis=1))
+            for each in (actual, predicted)
         )
         by_class = dict(
             zip(BY_CLASS, (np.minimum(ill, well), ill, well, flagged, cleared), strict=False)
@@ -114,9 +117,11 @@ class Scorer:
         }
 
     def _figures(self, weights: Array, lines: list[tuple[Array, Array]]) -> dict[str, Array]:
-        actual, said, right = (each @ weights for each in (self._actual, self._said, self._right))
+        actual, predicted, right = (
+            each @ weights for each in (self._actual, self._predicted, self._right)
+        )
         total = actual.sum(axis=0)
-        cleared = total - actual - said + right
+        cleared = total - actual - predicted + right
         slopes, intercepts = np.moveaxis(np.array(lines), 1, 0)
         # Such as the majority class, whose risks differ between folds only by chance.
         slopes[[all(len(ill.indptr) == 2 for ill, _ in ranks) for ranks in self._ranks]] = np.nan
@@ -127,8 +132,8 @@ class Scorer:
                 "auc": np.array([_auc(ranks, weights) for ranks in self._ranks]),
                 "sensitivity": recall[self._classes],
                 "specificity": (cleared / (total - actual))[self._classes],
-                "ppv": (right / said)[self._classes],
-                "npv": (cleared / (total - said))[self._classes],
+                "ppv": (right / predicted)[self._classes],
+                "npv": (cleared / (total - predicted))[self._classes],
                 "accuracy": right.sum(axis=0) / total,
                 "balanced_accuracy": balanced if len(self._present) > 1 else balanced * np.nan,
                 "brier": (self._brier @ weights)[0] / total,

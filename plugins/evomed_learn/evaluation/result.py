@@ -55,11 +55,10 @@ class Evaluation:
         rows = f"{len(cohort.y):,} rows" + f" of {cohort.n_patients:,} patients" * cohort.grouped
         if self.external and method == "model":
             return f"an outside table of {rows}, scored by the model as it was saved"
-        times = {1: "", 2: ", repeated twice"}.get(plan["repeats"], ", repeated {repeats} times")
-        return (
-            f"held-out rows of {plan['folds']}-fold cross-validation{times.format(**plan)}"
-            f"{',' * bool(times)} on {'that outside table of ' * self.external}{rows}"
-        )
+        repeats = plan["repeats"]
+        repeated = {1: "", 2: ", repeated twice,"}.get(repeats, f", repeated {repeats} times,")
+        table = f"that outside table of {rows}" if self.external else rows
+        return f"held-out rows of {plan['folds']}-fold cross-validation{repeated} on {table}"
 
     def predictions(self, method: str = "model") -> pd.DataFrame:
         """Each row's held-out prediction in each repeat, under the table's own index."""

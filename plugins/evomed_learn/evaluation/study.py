@@ -100,10 +100,7 @@ def evaluate(
     predictions: dict[str, Predictions] = {}
     with noting(notes):
         if external:
-            scored = score(estimator, cohort.table, cohort.classes)
-            predictions["model"] = Predictions(*(e[None] for e in (*scored, 0 * cohort.y)))
-            if getattr(estimator, "used_columns_", None) == []:
-                notify("the model is a constant that uses no column")
+            predictions["model"] = _as_fitted(estimator, cohort)
             cohort = _with_its_columns(cohort, estimator)
         _mention_flaws(cohort, own.get("missing_values"), external=external)
         if external and hasattr(estimator, "preparation_"):
@@ -137,18 +134,18 @@ def evaluate(
     final = fits.get(Task("model"))
     design = {"folds": int(folds), "repeats": int(repeats), "seed": int(random_state)}
     return Evaluation(
-        cohort,
-        _name_of(y),
-        positive,
-        external,
-        scores,
-        _name_of(subgroups),
-        by_subgroup,
-        estimator if external else final and final.model,
-        _chosen(fits),
-        notes,
-        preparation,
-        plain_settings(methods.get("model", estimator)) | {"evaluation": design},
+        cohort=cohort,
+        target=_name_of(y),
+        positive=positive,
+        external=external,
+        scores=scores,
+        subgroup_name=_name_of(subgroups),
+        subgroups=by_subgroup,
+        model=estimator if external else final and final.model,
+        chosen=_count_chosen_columns(fits),
+        notes=notes,
+        preparation=preparation,
+        settings=plain_settings(methods.get("model", estimator)) | {"evaluation": design},
     )
 
 
@@ -190,6 +187,14 @@ def _mention_flaws(cohort: Cohort, missing_values: Any, *, external: bool) -> No
         mention_hidden_identifiers(cohort.table, cohort.y)
 
 
+def _as_fitted(model: Any, cohort: Cohort) -> Predictions:
+    """A fitted model's predictions, as one repeat of one fold."""
+    if getattr(model, "used_columns_", None) == []:
+        notify("the model is a constant that uses no column")
+    probabilities, decisions = score(model, cohort.table, cohort.classes)
+    return Predictions(probabilities[None], decisions[None], np.zeros((1, len(cohort.y)), int))
+
+
 def _with_its_columns(cohort: Cohort, model: Any) -> Cohort:
     """An outside table need have only the columns in use, so the other methods get just those."""
     if not hasattr(model, "preparation_"):
@@ -199,7 +204,7 @@ def _with_its_columns(cohort: Cohort, model: Any) -> Cohort:
     return replace(cohort, table=as_trained(model.preparation_, cohort.table, used))
 
 
-def _chosen(fits: Mapping[Task, Fit]) -> dict[str, int] | None:
+def _count_chosen_columns(fits: Mapping[Task, Fit]) -> dict[str, int] | None:
     used = [f.columns for t, f in fits.items() if t.method == "model" and t.fold is not None]
     if not used or None in used:
         return None

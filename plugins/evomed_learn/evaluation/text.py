@@ -31,15 +31,14 @@ def _table(table: tables.Table) -> str:
     for name, cells in table.rows:
         lines.append([name, *(cell.value for cell in cells)])
         if any(cell.interval for cell in cells):
-            lines.append(
-                [
-                    "",
-                    *(cell.interval and f"({cell.interval})".replace(" to", ",") for cell in cells),
-                ]
-            )
+            lines.append(["", *map(_interval, cells)])
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     laid_out = (
         "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
         for name, *cells in lines
     )
     return "\n".join([table.title, fill(table.caption, WIDTH), "", *laid_out])
+
+
+def _interval(cell: tables.Cell) -> str:
+    return f"({cell.interval.replace(' to', ',')})" if cell.interval else ""

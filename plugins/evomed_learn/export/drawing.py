@@ -15,8 +15,9 @@ _ROLES: dict[str, tuple[str, ...]] = {
     "if": ("", "then", "else"),
     "div": ("", "by"),
     "pow": ("", "to"),
+    "lt": ("", "than"),
+    "gt": ("", "than"),
 }
-_ROLES |= dict.fromkeys(["lt", "gt"], ("", "than"))
 _STYLES = {
     "function": "shape=ellipse",
     "input": 'shape=box, style=filled, fillcolor="#dbe9f6"',
@@ -41,7 +42,9 @@ def outline(expression: Expression, features: list[Feature]) -> Node:
         if not isinstance(part, Apply):
             if isinstance(part, Constant):
                 return Node(write(part, names, {}), "constant", role=role)
-            label = write(part, names, {}).replace("*", " × ", part.weight != 1)
+            label = write(part, names, {})
+            if part.weight != 1:
+                label = label.replace("*", " × ", 1)
             return Node(label, "input", role=role)
         if len(terms := terms_of(part)) > 1:
             added = tuple(subtracted(term) if minus else node(term) for minus, term in terms)

@@ -68,21 +68,21 @@ def equations(
     m, features = TypesetMaths(notation), preparation.features
     labels = classes if len(model.formulas) > 1 else [None]
     scores = [m.symbol("score", label) for label in labels]
-    setter = _Setter(m, features)
+    typesetter = _Typesetter(m, features)
     for score, expression in zip(scores, model.expressions, strict=True):
-        setter.add(score, expression)
+        typesetter.add(score, expression)
     nodes = (node for expression in model.expressions for node in nodes_of(expression))
     used = dict.fromkeys(node.function for node in nodes if isinstance(node, Apply))
     columns = {features[index].column.name: features[index].column.fill for index in model.inputs}
     return Equations(
-        setter.equations,
+        typesetter.equations,
         _decision(m, model, scores, classes),
         [_guard(notation, f) for f in used if f.meaning and f.name in _PROTECTED],
         [
             _equation(m.words(name), m.words(fill) if isinstance(fill, str) else m.piece(fill))
             for name, fill in columns.items()
         ],
-        setter.has_indicators,
+        typesetter.has_indicators,
     )
 
 
@@ -99,7 +99,7 @@ def _equation(left: Piece, *right: Piece) -> Equation:
 
 
 @dataclass
-class _Setter:
+class _Typesetter:
     m: TypesetMaths
     features: list[Feature]
     equations: list[Equation] = field(default_factory=list)

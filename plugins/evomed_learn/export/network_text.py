@@ -15,7 +15,8 @@ THINNEST, THICKEST = 0.5, 4.0
 
 def _weighted_sum(constant: float, weights: Sequence[float], names: Sequence[str]) -> str:
     terms = (
-        f" {'+-'[w < 0]} {format_number(abs(w))}*{n}" for w, n in zip(weights, names, strict=True)
+        f" {'-' if w < 0 else '+'} {format_number(abs(w))}*{n}"
+        for w, n in zip(weights, names, strict=True)
     )
     return format_number(constant) + "".join(terms)
 
@@ -86,5 +87,5 @@ def _output_names(network: Network, classes: Sequence[Any]) -> list[str]:
 
 
 def _standardised(name: str, scale: Scale) -> str:
-    shift = f"{'-+'[scale.offset < 0]} {format_number(abs(scale.offset))}"
+    shift = f"{'+' if scale.offset < 0 else '-'} {format_number(abs(scale.offset))}"
     return f"({name} {shift}) / {format_number(scale.unit)}"

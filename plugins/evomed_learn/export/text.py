@@ -36,7 +36,9 @@ def formula_text(model: FormulaModel, preparation: Preparation, classes: list[An
 
 
 def describe(model: FormulaModel, preparation: Preparation, classes: list[Any]) -> str:
-    formula = "score = " * (len(model.formulas) == 1) + formula_text(model, preparation, classes)
+    formula = formula_text(model, preparation, classes)
+    if len(model.formulas) == 1:
+        formula = f"score = {formula}"
     return "\n".join([formula, "", *rule_lines(model, preparation, classes)]).rstrip()
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from evomed_learn.evaluation.result import Evaluation
-from evomed_learn.notices import noting
 from evomed_learn.tables.columns import CategoryColumn, Column
 from evomed_learn.tables.spellings import Cells, read_numbers
 
@@ -33,16 +32,15 @@ def summarise_columns(evaluation: Evaluation) -> tuple[list[ColumnSummary], int]
         columns = [column for column in columns if column.name in used]
     columns.sort(key=lambda column: (column.name not in (used or ()), -chosen.get(column.name, 0)))
     shown = sorted(columns[:MOST_COLUMNS], key=lambda column: -chosen.get(column.name, 0))
-    with noting([]):
-        summaries = [
-            ColumnSummary(
-                column.name,
-                *_describe(column, evaluation.cohort.table.iloc[:, column.position]),
-                column.name in (used or ()),
-                chosen.get(column.name, 0),
-            )
-            for column in shown
-        ]
+    summaries = [
+        ColumnSummary(
+            column.name,
+            *_describe(column, evaluation.cohort.table.iloc[:, column.position]),
+            column.name in (used or ()),
+            chosen.get(column.name, 0),
+        )
+        for column in shown
+    ]
     return summaries, len(columns) - len(shown)
 
 

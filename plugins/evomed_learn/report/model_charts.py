@@ -5,7 +5,7 @@ import numpy as np
 from evomed_learn.evaluation.result import Evaluation
 from evomed_learn.export.equations import terms_of
 from evomed_learn.formula_model import FormulaModel
-from evomed_learn.notices import noting
+from evomed_learn.notices import without_notices
 from evomed_learn.report.charts import BLUE, COLOURS, RED, Chart, Drawing, Key, short
 from evomed_plugins.history import to_frame
 from evomed_plugins.representations.formulas.expression import compute, inputs_of
@@ -17,7 +17,7 @@ def outputs_chart(evaluation: Evaluation, model: FormulaModel) -> Chart | None:
     """One formula's values by true class, with its thresholds."""
     if len(model.formulas) > 1 or not model.inputs or len(evaluation.labels) > len(COLOURS):
         return None
-    with noting([]):
+    with without_notices():
         scores = evaluation.model.formula_values(evaluation.cohort.table)[:, 0]
     marks = [*np.quantile(scores, [0.02, 0.98]), *model.thresholds]
     margin = 0.05 * (np.ptp(marks) or 1)
@@ -46,11 +46,9 @@ def terms_chart(evaluation: Evaluation, model: FormulaModel) -> Chart | None:
     if len(model.formulas) > 1 or len(terms) < 2:
         return None
     preparation = evaluation.model.preparation_
-    with noting([]):
-        X, names = (
-            preparation.transform(evaluation.cohort.table, model.inputs),
-            preparation.feature_names,
-        )
+    names = preparation.feature_names
+    with without_notices():
+        X = preparation.transform(evaluation.cohort.table, model.inputs)
     bars = []
     for minus, term in terms:
         low, middle, high = np.quantile((-1) ** minus * compute(term, X), [0.05, 0.5, 0.95])

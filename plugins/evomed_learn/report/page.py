@@ -38,7 +38,8 @@ def write_report(
     )
     cohort, model = evaluation.cohort, evaluation.model
     columns, more_columns = summarise_columns(evaluation)
-    formula = _formula_of(model)
+    formula = model.model_ if isinstance(model, FormulaMixin) else None
+    class_sizes = np.bincount(cohort.y, minlength=len(cohort.classes))
     with house_style():
         charts = performance_charts(evaluation)
         model_charts = [
@@ -53,11 +54,7 @@ def write_report(
         metrics=METRICS,
         verdict=_verdict(evaluation),
         weakest=_weakest_class(evaluation),
-        classes=list(
-            zip(
-                evaluation.labels, np.bincount(cohort.y, minlength=len(cohort.classes)), strict=True
-            )
-        ),
+        classes=list(zip(evaluation.labels, class_sizes, strict=True)),
         columns=columns,
         more_columns=more_columns,
         charts=charts,
@@ -69,10 +66,6 @@ def write_report(
     )
     with replacing(path) as file:
         file.write(page)
-
-
-def _formula_of(model: Any) -> FormulaModel | None:
-    return model.model_ if isinstance(model, FormulaMixin) else None
 
 
 def _typeset(evaluation: Evaluation, formula: FormulaModel) -> dict[str, Any]:

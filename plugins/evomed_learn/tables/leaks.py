@@ -22,7 +22,9 @@ CLEAR_GAP = 0.9
 GAP_FOR_BLANKS, GAP_FOR_VALUES, ALL_BUT_NONE = 0.3, 0.7, 0.02
 # A finding must pass Fisher's exact test at this level, shared out among the columns.
 SIGNIFICANCE = 0.001
-SMALLEST_CLASS, ROWS_A_CLASS, ANCHORS_A_CLASS = 8, 2000, 9
+SMALLEST_CLASS, ROWS_A_CLASS = 8, 2000
+# The quantiles of a class around which a column's values are cut into ranges.
+ANCHORS = np.linspace(0, 1, 9)
 
 
 class Leak(NamedTuple):
@@ -56,12 +58,12 @@ def find_leaks(table: Any, labels: Any, missing_values: Any = None) -> list[Leak
 
     leaks: list[Leak] = []
     by_blanks: dict[tuple[int, ...], dict[str, _Gap]] = {}
-    chance = SIGNIFICANCE / table.shape[1]
+    p_limit = SIGNIFICANCE / table.shape[1]
     for name, values, ordered in _as_numbers(table, missing_values):
         blank = np.isnan(values)
-        if gap := _gap(blank, y, GAP_FOR_BLANKS, chance):
+        if gap := _gap(blank, y, GAP_FOR_BLANKS, p_limit):
             by_blanks.setdefault(gap.classes, {})[name] = gap
-        if how := _told_by_values(values[~blank], y[~blank], classes, ordered, chance):
+        if how := _how_values_tell(values[~blank], y[~blank], classes, ordered, p_limit):
             advice = "drop it if it is not known before the diagnosis"
             message = f"column {name!r} nearly gives the label away: {how}; {advice}"
             leaks.append(Leak((name,), "values", message))
@@ -86,7 +88,7 @@ def _as_numbers(table: pd.DataFrame, missing_values: Any) -> Iterator[tuple[str,
         yield name, cells.numbers[cells.codes] if ordered else cells.number_rows(), ordered
 
 
-def _gap(trait: Array, y: Array, least: float, chance: float) -> _Gap | None:
+def _gap(trait: Array, y: Array, least: float, p_limit: float) -> _Gap | None:
     """The best split of the classes into those with the trait and those without, if it is clear."""
     if not trait.any():
         return None
@@ -99,24 +101,27 @@ def _gap(trait: Array, y: Array, least: float, chance: float) -> _Gap | None:
         pure = min(low, 1 - high) <= ALL_BUT_NONE
         if high - low >= (least if pure else (least + CLEAR_GAP) / 2):
             cells = [[int(count), int(size - count)] for count, size in sides]
-            if fisher_exact(cells).pvalue < chance:
+            if fisher_exact(cells).pvalue < p_limit:
                 gaps.append(_Gap(tuple(sorted(map(int, order[cut:]))), high, low))
     return max(gaps, key=lambda gap: gap.high - gap.low, default=None)
 
 
-def _told_by_values(
-    values: Array, y: Array, classes: Array, ordered: bool, chance: float
+def _how_values_tell(
+    values: Array, y: Array, classes: Array, ordered: bool, p_limit: float
 ) -> str | None:
     if np.bincount(y, minlength=len(classes)).min() >= SMALLEST_CLASS:
         guessed, sizes = _guesses(values, y, ordered), np.bincount(y)
         accuracy = np.mean(np.bincount(y, guessed == y) / sizes)
-        rarest = sizes.argmin()
-        if accuracy >= TELLING_ACCURACY and _gap(guessed == rarest, 1 * (y == rarest), 0, chance):
+        if accuracy >= TELLING_ACCURACY and _beats_chance(guessed, y, sizes.argmin(), p_limit):
             return f"alone it has a balanced accuracy of {accuracy:.0%} on rows held out"
     is_binary = len(pd.unique(values)) == 2
-    if is_binary and (gap := _gap(values == values.max(), y, GAP_FOR_VALUES, chance)):
+    if is_binary and (gap := _gap(values == values.max(), y, GAP_FOR_VALUES, p_limit)):
         return f"one of its two values is {_shares([gap], classes)}"
     return None
+
+
+def _beats_chance(guessed: Array, y: Array, rarest: Any, p_limit: float) -> bool:
+    return _gap(guessed == rarest, (y == rarest).astype(int), 0, p_limit) is not None
 
 
 def _guesses(values: Array, y: Array, ordered: bool) -> Array:
@@ -126,9 +131,8 @@ def _guesses(values: Array, y: Array, ordered: bool) -> Array:
         known = np.arange(len(y)) % 2 == half
         if ordered:
             # Each class places its own anchors, so that a rare one is not lost in a wide range.
-            ranks = np.linspace(0, 1, ANCHORS_A_CLASS)
             own = (np.sort(values[known & (y == c)]) for c in range(n_classes))
-            anchors = np.unique([each[(ranks * (len(each) - 1)).astype(int)] for each in own])
+            anchors = np.unique([each[(ANCHORS * (len(each) - 1)).astype(int)] for each in own])
             bins = np.searchsorted(anchors[:-1] / 2 + anchors[1:] / 2, values)
         else:
             bins = values.astype(int)

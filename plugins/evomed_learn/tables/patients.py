@@ -90,8 +90,9 @@ def _may_number_patients(values: Array) -> bool:
 def _ranks(table: pd.DataFrame, labels: Any) -> Array:
     """Of the first columns and the label, each value's rank among those of its column."""
     columns = [series for _, series in table.iloc[:ROWS_COMPARED, :COLUMNS_COMPARED].items()]
-    columns.append(np.asarray(labels)[:ROWS_COMPARED])
-    return np.column_stack([pd.factorize(each, sort=True)[0] for each in columns])
+    columns.append(pd.Series(np.asarray(labels)[:ROWS_COMPARED]))
+    sortable = (each.astype(str) if each.dtype == object else each for each in columns)
+    return np.column_stack([pd.factorize(each, sort=True)[0] for each in sortable])
 
 
 def _binds_rows(series: pd.Series, ranks: Array) -> bool:

@@ -1,7 +1,7 @@
 """The preparation of a table, learned from training rows. Every estimator uses it."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -35,7 +35,7 @@ class Feature(NamedTuple):
         """The feature's values, given what its column's `encode` made."""
         column, category = self
         if isinstance(column, CategoryColumn) and category is not None:
-            return np.asarray(values == column.numbering[column.key(category)])
+            return np.asarray(values == column.categories.index(category))
         return values
 
     @property
@@ -152,17 +152,15 @@ def column_names(table: pd.DataFrame) -> tuple[str, ...]:
 
 
 def categorical_positions(categorical: Any, names: Sequence[str]) -> set[int]:
-    return {_position(column, names, "categorical") for column in _as_list(categorical)}
+    return set(_positions(_as_list(categorical), names, "categorical"))
 
 
 def missing_by_position(missing_values: Any, names: Sequence[str]) -> dict[int, tuple[str, ...]]:
     """The keys of the cells that each column declares blank."""
     if not isinstance(missing_values, Mapping):
-        missing_values = dict.fromkeys(range(len(names)), missing_values)
-    return {
-        _position(column, names, "missing_values"): _blank_keys(values)
-        for column, values in missing_values.items()
-    }
+        return dict.fromkeys(range(len(names)), _blank_keys(missing_values))
+    positions = _positions(missing_values, names, "missing_values")
+    return dict(zip(positions, map(_blank_keys, missing_values.values()), strict=True))
 
 
 def _blank_keys(values: Any) -> tuple[str, ...]:
@@ -182,15 +180,15 @@ def _as_list(value: Any) -> list[Any]:
     return [] if value is None else [value]
 
 
-def _position(column: object, names: Sequence[str], setting: str) -> int:
-    if (
-        isinstance(column, int | np.integer)
-        and not isinstance(column, bool)
-        and 0 <= column < len(names)
-    ):
-        return int(column)
-    if column not in names:
-        raise EvomedError(
-            f"{setting} names {column!r}, which is no column; {suggestion(str(column), names)}"
-        )
-    return names.index(column)
+def _positions(columns: Iterable[Any], names: Sequence[str], setting: str) -> Iterator[int]:
+    """A setting gives each column by its name, or by its position from 0."""
+    by_name = {name: position for position, name in enumerate(names)}
+    for column in columns:
+        is_number = isinstance(column, int | np.integer) and not isinstance(column, bool)
+        if is_number and 0 <= column < len(names):
+            yield int(column)
+        elif isinstance(column, str) and column in by_name:
+            yield by_name[column]
+        else:
+            hint = suggestion(str(column), names)
+            raise EvomedError(f"{setting} names {column!r}, which is no column; {hint}")

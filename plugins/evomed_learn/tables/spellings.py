@@ -13,7 +13,7 @@ import pandas as pd
 from evomed import EvomedError
 from evomed.batch import Array
 from evomed_learn.notices import listing
-from evomed_learn.tables.cells import category_key, cell_key, key_number, text_key
+from evomed_learn.tables.cells import NUMBER, category_key, cell_key, key_number, text_key
 
 _NUMBER_LIKE = re.compile(r"[<>≤≥~=]* ?[$€£]?[+-]?\d[\d.,' ]*(e[+-]?\d+)? ?[%$€£]?|\d\d+/\d\d+")
 _WITH_UNIT = re.compile(r"[<>]? ?[+-]?\d[\d.,]* ?[a-zµμ°/²³]+2?")
@@ -111,8 +111,9 @@ class Cells:
 
 def find_twins(codes: Iterable[object]) -> tuple[str, ...]:
     """The keys of the numbers that these texts spell in several ways, such as 7 and 007."""
-    spellings = Counter(map(cell_key, {text_key(code) for code in codes if isinstance(code, str)}))
-    return tuple(sorted(key for key, count in spellings.items() if key and count > 1))
+    texts = {text_key(code) for code in codes if isinstance(code, str)}
+    spellings = Counter(map(cell_key, filter(NUMBER.fullmatch, texts)))
+    return tuple(sorted(key for key, count in spellings.items() if count > 1))
 
 
 def holds_numbers(series: pd.Series) -> bool:

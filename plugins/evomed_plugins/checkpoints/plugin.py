@@ -118,13 +118,13 @@ class _Stage:
         # A generation is observed again on resuming, and after an observer's reason to stop.
         if run.stop_reason in CUT_SHORT or self.observed == run.generation:
             return
-        if self.ahead or self._limits_had_a_say():
+        if self.ahead or self._was_shaped_by_limits():
             self.ahead = Snapshot.of(run)
         else:
             self.boundary = Snapshot.of(run)
         self.observed, self.unsaved = run.generation, True
 
-    def _limits_had_a_say(self) -> bool:
+    def _was_shaped_by_limits(self) -> bool:
         """Whether the last epoch might have gone otherwise under higher limits."""
         run, algorithm, before = self.run, self.run.algorithm, self.boundary.state
         if run.stop_reason == "generations" and (

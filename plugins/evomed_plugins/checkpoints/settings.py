@@ -42,7 +42,8 @@ def settings_of(run: Run) -> dict[str, str]:
 def _note(plugin: object, label: str, settings: dict[str, str]) -> None:
     settings[f"the code of {label}"] = describe(type(plugin))
     for name, value in attributes(plugin).items():
-        if next(walk(value), None) is value is not None:
+        is_plugin = value is not None and next(walk(value), None) is value
+        if is_plugin:
             settings[f"{label}.{name}"] = name_of(value)
             _note(value, f"{label}.{name}", settings)
         else:

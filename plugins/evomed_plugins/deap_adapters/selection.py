@@ -83,7 +83,7 @@ class Selection(Adapter):
         rows: list[int] = []
         with reproducibly(deme):
             while len(rows) < count:
-                chosen = self.bound(*(list(candidates), k)[: self.arguments])
+                chosen = self.bound(list(candidates), *([] if "k" in self.params else [k]))
                 if not len(chosen):
                     raise EvomedError(f"{self.name} selected nobody")
                 rows += [candidate.row for candidate in chosen]

@@ -1,6 +1,6 @@
 """From a DEAP function to the right adapter."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from evomed import EvomedError
 from evomed.errors import suggestion
@@ -10,13 +10,21 @@ from evomed_plugins.deap_adapters.fitness import DeapFitness
 from evomed_plugins.deap_adapters.selection import DeapSelection, DeapSurvival
 from evomed_plugins.deap_adapters.variation import DeapCrossover, DeapMutation
 
-# Each role's adapter, the keywords that are the adapter's own, and how such functions' names begin.
-ROLES: dict[str, tuple[type[Adapter], tuple[str, ...], tuple[str, ...]]] = {
-    "survive": (DeapSurvival, (), ("selNSGA", "selSPEA")),
-    "select": (DeapSelection, (), ("sel",)),
-    "cross": (DeapCrossover, ("rate",), ("cx", "cross", "mate")),
-    "mutate": (DeapMutation, ("rate",), ("mut",)),
-    "evaluate": (DeapFitness, ("weights", "dear"), ("eval",)),
+
+class Role(NamedTuple):
+    """`own` are the adapter's keywords, and `prefixes` how such functions' names begin."""
+
+    adapter: type[Adapter]
+    own: tuple[str, ...]
+    prefixes: tuple[str, ...]
+
+
+ROLES = {
+    "survive": Role(DeapSurvival, (), ("selNSGA", "selSPEA")),
+    "select": Role(DeapSelection, (), ("sel",)),
+    "cross": Role(DeapCrossover, ("rate",), ("cx", "cross", "mate")),
+    "mutate": Role(DeapMutation, ("rate",), ("mut",)),
+    "evaluate": Role(DeapFitness, ("weights", "dear"), ("eval",)),
 }
 
 
@@ -32,7 +40,7 @@ def from_deap(function: DeapFunction, /, *, role: str | None = None, **params: A
         `cxpb` or `mutpb`, by default 1), and a fitness needs `weights` and takes `dear`.
     """
     names = name_of(innermost(find(function))), name_of(function)
-    by_name = (role for name in names for role, (*_, a) in ROLES.items() if name.startswith(a))
+    by_name = (role for name in names for role in ROLES if name.startswith(ROLES[role].prefixes))
     role = role or ("evaluate" if "weights" in params else next(by_name, None))
     if role is None:
         raise EvomedError(

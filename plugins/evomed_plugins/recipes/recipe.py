@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from evomed import EvomedError, Result, catalogue, evolve, override
+from evomed_plugins.files import read_limited
 from evomed_plugins.recipes.data import Data, check_keys, read_data
 
 LARGEST_FILE, DEEPEST = 4 * 2**20, 20
@@ -25,12 +26,9 @@ class Recipe:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Recipe":
-        with Path(path).open("rb") as file:
-            content = file.read(LARGEST_FILE + 1)
+        content = read_limited(path, LARGEST_FILE, "a recipe")
         try:
-            if len(content) > LARGEST_FILE:
-                raise EvomedError(f"a recipe may have {LARGEST_FILE >> 20} MiB")
-            return cls._build(tomllib.loads(content.decode("utf-8-sig")), Path(path).parent)
+            return cls._build(tomllib.loads(content.decode()), Path(path).parent)
         except UnicodeDecodeError as error:
             raise EvomedError(f"{path} is not UTF-8 text; save it as that") from error
         except (ValueError, RecursionError) as error:

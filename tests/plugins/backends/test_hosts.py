@@ -48,7 +48,7 @@ def test_a_file_as_people_write_it(read):
         ("a b c", "line 1: expected NAME"),
         ("a 99999", "from 1 to 1024"),
         ("-[1]", "no list of hosts"),
-        pytest.param("a\n" * 2**20, "may have 1 MiB", id="large"),
+        pytest.param("a\n" * 2**20, "larger than a host file may be, 1 MiB", id="large"),
     ],
 )
 def test_a_bad_file_is_refused(read, text, message):

@@ -25,7 +25,7 @@ from evomed_plugins.backends.tasks import failure, success
 from evomed_plugins.cli import tell
 
 RETRIES = 3
-SECONDS_BETWEEN_LOOKS = 0.05
+SECONDS_BETWEEN_CHECKS = 0.05
 # Slow to import, and known to do nothing else when they are.
 FOLLOWED = ("evomed", "evomed_learn", "evomed_plugins", "numba", "scipy", "sklearn")
 
@@ -60,27 +60,27 @@ class Broker(threading.Thread):
         self._socket, self._scoop.task_socket = self._scoop.task_socket, self
         self._scoop.info_socket.close()
         self._scoop.info_socket = SimpleNamespace(send_multipart=self._announce)
-        self._doorman = self._scoop.context.socket(zmq.REP)
-        self._doorman.bind("inproc://zeromq.zap.01")
+        self._key_requests = self._scoop.context.socket(zmq.REP)
+        self._key_requests.bind("inproc://zeromq.zap.01")
         public, self._socket.curve_secretkey = zmq.curve_keypair()
         self.keys = Keys(*(key.decode() for key in (public, *zmq.curve_keypair())))
         self._socket.curve_server, self._socket.ipv6, self._socket.backlog = True, False, 4096
         self.port: int = self._socket.bind_to_random_port("tcp://127.0.0.1")
         self._poller = zmq.Poller()
-        for socket in self._socket, self._doorman:
+        for socket in self._socket, self._key_requests:
             self._poller.register(socket, zmq.POLLIN)
         self._links: list[Link] = []
         self._workers: dict[bytes, _Worker] = {}
         self._gone: set[bytes] = set()
         self._listeners: list[bytes] = []
-        self._false_starts: Counter[Link] = Counter()
+        self._failed_starts: Counter[Link] = Counter()
         self._numbers = count(1)
         # By the pickled future, which is all of a task that SCOOP sends to a worker.
         self._tasks: dict[bytes, _Task] = {}
-        self._again: deque[_Task] = deque()
+        self._to_repeat: deque[_Task] = deque()
         self._imported: set[str] = set()
         self.was_used = False
-        self._next_look, self._closing, self._last_loss = 0.0, False, ""
+        self._next_check, self._closing, self._last_loss = 0.0, False, ""
 
     def employ(self, links: list[Link]) -> None:
         """Begin to serve. The hosts fork their workers when the first task comes."""
@@ -103,14 +103,14 @@ class Broker(threading.Thread):
     def recv_multipart(self) -> list[bytes]:
         """The next message for SCOOP's broker."""
         while not self._closing:
-            if time.monotonic() >= self._next_look:
-                self._look_at_hosts()
-            if self._again:
-                task = self._again.popleft()
+            if time.monotonic() >= self._next_check:
+                self._check_hosts()
+            if self._to_repeat:
+                task = self._to_repeat.popleft()
                 self._tasks[task.message] = task
                 return [b"", TASK, task.name, task.message]
-            ready = dict(self._poller.poll(int(1000 * SECONDS_BETWEEN_LOOKS)))
-            if self._doorman in ready:
+            ready = dict(self._poller.poll(int(1000 * SECONDS_BETWEEN_CHECKS)))
+            if self._key_requests in ready:
                 self._check_key()
             if self._socket in ready and self._note(message := self._socket.recv_multipart()):
                 return list(message)
@@ -124,7 +124,7 @@ class Broker(threading.Thread):
             if delivered:
                 self._workers[address].tasks[pickle.loads(task.name)] = task
             else:
-                self._again.append(task)
+                self._to_repeat.append(task)
 
     def _send(self, message: list[bytes]) -> bool:
         if message[0] in self._gone:
@@ -142,9 +142,9 @@ class Broker(threading.Thread):
 
     def _check_key(self) -> None:
         """Answer ZeroMQ's question whether to admit a client (ZAP, RFC 27)."""
-        version, request, *_, mechanism, key = self._doorman.recv_multipart()
+        version, request, *_, mechanism, key = self._key_requests.recv_multipart()
         admitted = mechanism == b"CURVE" and key == z85.decode(self.keys.public.encode())
-        self._doorman.send_multipart(
+        self._key_requests.send_multipart(
             [version, request, b"200" if admitted else b"400", b"", b"", b""]
         )
 
@@ -176,7 +176,7 @@ class Broker(threading.Thread):
             self._hire(worker.link)
         return kind not in (LISTEN, CALL, RETIRE)
 
-    def _look_at_hosts(self) -> None:
+    def _check_hosts(self) -> None:
         if not self.was_used:
             self._share_imports()
         for link in list(self._links):
@@ -184,14 +184,14 @@ class Broker(threading.Thread):
             for kind, *details in link.reports():
                 if kind == "died":
                     self._replace(*details)
-            if self._false_starts[link] > RETRIES * link.workers:
+            if self._failed_starts[link] > RETRIES * link.workers:
                 self._lose(link, "its workers die as they start")
             elif trouble := link.trouble():
                 self._lose(link, trouble)
         while not self._links and self._scoop.unassigned_tasks:
             task = self._tasks.pop(self._scoop.unassigned_tasks.popleft()[1])
             self._fail(task, f"no host is left; the last was {self._last_loss}")
-        self._next_look = time.monotonic() + SECONDS_BETWEEN_LOOKS
+        self._next_check = time.monotonic() + SECONDS_BETWEEN_CHECKS
 
     def _share_imports(self) -> None:
         """Have each host import what this process does, meanwhile and once for all its workers."""
@@ -218,7 +218,7 @@ class Broker(threading.Thread):
             link = worker.link
             how = f"exit code {exit_code}" if exit_code >= 0 else f"signal {-exit_code}"
             tell(f"warning: a worker on {link.host.name} died ({how}); starting another")
-            self._false_starts[link] = 0 if worker.joined else self._false_starts[link] + 1
+            self._failed_starts[link] = 0 if worker.joined else self._failed_starts[link] + 1
             self._dismiss(name.encode(), f"{how} on {link.host.name}")
             self._hire(link)
 
@@ -238,7 +238,7 @@ class Broker(threading.Thread):
                 continue
             task.losses += 1
             if task.losses <= RETRIES:
-                self._again.append(task)
+                self._to_repeat.append(task)
             else:
                 self._fail(
                     task,

@@ -6,10 +6,10 @@ import socket
 import subprocess
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 from evomed import EvomedError
 from evomed.errors import check_number
+from evomed_plugins.files import read_limited
 
 MOST_WORKERS = 1024
 LARGEST_FILE = 2**20
@@ -51,12 +51,9 @@ def read_hosts(source: str | os.PathLike[str]) -> list[Host]:
     """The hosts in a file of lines `NAME [WORKERS] [PYTHON]`, or for "slurm" the job's."""
     if source == "slurm":
         return _allocation()
-    with Path(source).open("rb") as file:
-        content = file.read(LARGEST_FILE + 1)
-    if len(content) > LARGEST_FILE:
-        raise EvomedError(f"{source}: a host file may have {LARGEST_FILE >> 20} MiB")
+    text = read_limited(source, LARGEST_FILE, "a host file").decode(errors="replace")
     hosts: list[Host] = []
-    for number, line in enumerate(content.decode("utf-8-sig", "replace").splitlines(), 1):
+    for number, line in enumerate(text.splitlines(), 1):
         try:
             hosts += _read_line(re.split(r"(?:^|\s)#", line)[0].strip())
         except EvomedError as error:

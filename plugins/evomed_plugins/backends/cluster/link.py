@@ -135,7 +135,7 @@ def connect(hosts: Sequence[Host], port: int, links: list[Link]) -> None:
             if facts:
                 versions, cores, has_tunnel = facts[0]
                 link.workers = link.host.workers or cores
-                problem = _misfit(versions, has_tunnel)
+                problem = _why_unfit(versions, has_tunnel)
             elif problem := link.trouble():
                 problem = " ".join(said[link][-3:]) or problem
             else:
@@ -147,7 +147,7 @@ def connect(hosts: Sequence[Host], port: int, links: list[Link]) -> None:
         raise EvomedError("; ".join(sorted(problems)))
 
 
-def _misfit(theirs: dict[str, str], has_tunnel: bool) -> str | None:
+def _why_unfit(theirs: dict[str, str], has_tunnel: bool) -> str | None:
     if differences := [
         f"{name} is {theirs.get(name, 'missing')} there and {version} here"
         for name, version in agent.versions().items()
