@@ -1,5 +1,6 @@
 """Reading a table from a file as people save it."""
 
+import math
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -11,11 +12,15 @@ import pandas as pd
 import pyarrow as pa
 
 from evomed import EvomedError
+from evomed_learn.notices import notify
 from evomed_learn.tables.formats import open_source
 from evomed_learn.tables.limits import check_size
 from evomed_learn.tables.numerals import OTHER_MARK, Numerals, as_typed
 from evomed_learn.tables.source import Source
 from evomed_plugins.column_names import UNNAMED, find_column
+
+# Under fewer rows, a sum may be chance.
+FEWEST_ROWS_TOTALLED = 10
 
 
 def read_table(
@@ -61,11 +66,14 @@ class TableFile:
             self.columns = [name for name, cells in pairs if not _is_padding(name, cells)]
 
     def read(self, as_text: Collection[str], codes: Collection[str]) -> pd.DataFrame:
-        """The whole table, without the columns that have neither name nor cells."""
+        """The whole table, without a row of totals, and columns with neither name nor cells."""
         with _naming(self.path):
             check_size(self.source.count_rows(), len(self.names))
         table = pd.concat(self.pieces(self.names, as_text, codes), ignore_index=True)
         padding = [name for name in table if UNNAMED.fullmatch(name) and table[name].isna().all()]
+        if _ends_in_totals(table):
+            notify("left out the last row, as it holds the totals of the others")
+            table = table.iloc[:-1]
         return table.drop(columns=padding)
 
     def pieces(
@@ -120,6 +128,17 @@ def _naming(path: object) -> Iterator[None]:
         ) from error
     except (EvomedError, pa.ArrowException) as error:
         raise EvomedError(f"{path}: {error}") from error
+
+
+def _ends_in_totals(table: pd.DataFrame) -> bool:
+    """Whether each number in the last row is its column's sum, and one is larger than any above."""
+    last = table.iloc[-1:].select_dtypes("number").dropna(axis=1)
+    if len(table) <= FEWEST_ROWS_TOTALLED or last.empty:
+        return False
+    # One column at a time, as the first usually tells.
+    if not all(math.isclose(table[n].iloc[:-1].sum(), last[n].item(), rel_tol=1e-3) for n in last):
+        return False
+    return any(last[name].item() > table[name].iloc[:-1].max() for name in last)
 
 
 def _is_padding(name: str, array: Any) -> bool:

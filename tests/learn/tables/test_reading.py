@@ -90,6 +90,15 @@ def test_an_accent_beyond_the_bytes_judged_is_utf_8_or_refused(read, monkeypatch
         read(text, "cp1252")
 
 
+def test_a_row_of_totals_is_no_patient(read):
+    text = "who,age,ill\n" + "a,50.5,1\nb,61,0\n" * 6
+    with pytest.warns(DataNotice, match="totals"):
+        assert read(text + "Total,669,6\n") == read(text)
+    assert read(text + "c,669,1\n")["age"][-1] == 669
+    # The second patient with a rare finding equals the sum of the others too.
+    assert read("rare,ill\n1,a\n" + "0,b\n" * 20 + "1,c\n")["ill"][-1] == "c"
+
+
 def test_skipped_rows_are_said(read):
     with pytest.warns(DataNotice, match="skipped 2 empty rows"):
         read("a,b\n1,2\n,\n\n3,4\n\n\n\n")
