@@ -87,6 +87,20 @@ def test_a_winner_that_fails_on_all_rows_gives_way_to_the_next_best():
     assert str(longer.kernel_).endswith("exp(-0.1 * pow(distance(x, y), 2))")
 
 
+class PrefersSpikes:
+    @hookimpl
+    def evomed_evaluate(self, genes, algorithm):
+        texts = [str(algorithm.representation.decode(row)) for row in genes]
+        cost = [{RBF.replace("-0.1", "-2.0"): 1, RBF: 2}.get(text, np.inf) for text in texts]
+        return Batch(cost=np.array(cost), feasible=np.isfinite(cost))
+
+
+def test_a_samples_winner_that_finds_no_two_rows_alike_gives_way():
+    plugins = [starting_from(RBF.replace("-0.1", "-2.0"), RBF), PrefersSpikes()]
+    model = small(plugins=plugins, max_evaluations=48, search_rows=60)
+    assert "exp(-0.1 * " in str(model.fit(*table(rows=200, features=20)).kernel_)
+
+
 def test_a_search_that_finds_nothing_says_so():
     with pytest.warns(DataNotice, match="standard RBF"):
         model = small(functions=["norm2dist"]).fit(*table())

@@ -15,7 +15,7 @@ from evomed_learn.estimators.svm_rows import SVMRows
 from evomed_learn.estimators.svm_training import Finalist
 from evomed_learn.svm_model import Kernel, as_tuples
 from evomed_plugins.fitness.svm.gram import gram
-from evomed_plugins.fitness.svm.mercer import KernelRows, needs_whitening, spread
+from evomed_plugins.fitness.svm.mercer import KernelRows, is_flat, needs_whitening, spread
 from evomed_plugins.fitness.svm.pruning import pruned
 from evomed_plugins.representations.formulas.expression import Expression
 from evomed_plugins.representations.kernels.expressions import rbf, to_kernel
@@ -29,7 +29,13 @@ def finalists(
 ) -> Iterator[Finalist]:
     """The best kernels, which have yet to pass Mercer's test on the `n_rows`, and last an RBF."""
     searched = KernelRows(sample.standardised)
-    for kernel in islice(_different(result, searched), min(FINALISTS, TESTED_CELLS // n_rows**2)):
+    kernels = _different(result, searched)
+    if len(sample) < n_rows:
+        # Margins that are all but 0 can serve on a sample, and are lost in all rows' intercept.
+        kernels = (
+            each for each in kernels if not is_flat(searched.gram(each, searched.probes[-1]))
+        )
+    for kernel in islice(kernels, min(FINALISTS, TESTED_CELLS // n_rows**2)):
         shortest = pruned(kernel, searched) if search.seconds_left else kernel
         yield Finalist(C, partial(_tested, shortest, searched))
         if not search.seconds_left:

@@ -118,7 +118,7 @@ def _violation(matrix: Array) -> float:
     """How far a matrix that fails is from passing: from 0 to 1, unless it is of no use at all."""
     if not np.isfinite(largest := np.abs(matrix).max()):
         return math.inf
-    if _is_flat(matrix):
+    if is_flat(matrix):
         return CONSTANT_COST
     matrix = matrix / largest
     asymmetry = np.abs(matrix - matrix.T).sum() / (2 * np.abs(matrix - matrix.mean()).sum())
@@ -127,7 +127,7 @@ def _violation(matrix: Array) -> float:
     return float(max((asymmetry + negative) / 2, TOLERANCE))
 
 
-def _is_flat(matrix: Array) -> bool:
+def is_flat(matrix: Array) -> bool:
     """Whether all pairs of different rows are equally alike, so that nothing can be learnt."""
     pairs = matrix[~np.eye(len(matrix), dtype=bool)] if len(matrix) > 2 else matrix
     return bool(np.ptp(pairs) <= LEAST_SPREAD * np.abs(matrix).max())
@@ -183,7 +183,7 @@ class MercerTest:
             return math.inf, 0
         for passed, probe in enumerate(self.rows.probes):
             matrix = self.rows.gram(kernel, probe)
-            if not satisfies_mercer(matrix.copy()) or _is_flat(matrix):
+            if not satisfies_mercer(matrix.copy()) or is_flat(matrix):
                 to_come = len(PROBE_ROWS) - passed - 1
                 return to_come + _violation(matrix), _digest(matrix)
         rejected = self.whole and not satisfies_mercer(self.rows.gram(kernel))
