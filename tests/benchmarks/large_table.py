@@ -43,7 +43,10 @@ def measure(title, *command):
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f"{title} failed")
-    print(f"{title:<42} {time.perf_counter() - began:5.1f} s {usage.ru_maxrss / 1024:6.0f} MB")
+    wall, cpu = time.perf_counter() - began, usage.ru_utime + usage.ru_stime
+    print(
+        f"{title:<42} {wall:5.1f} s {cpu:5.1f} CPU s {usage.ru_maxrss / 1024:6.0f} MB", flush=True
+    )
 
 
 def main():
@@ -57,7 +60,8 @@ def main():
         # In a process of its own, since a child's peak memory starts at its parent's.
         subprocess.run([sys.executable, "-c", WRITE, str(arguments.rows)], check=True)
         print(f"{arguments.rows:,} rows, {Path('all.csv').stat().st_size / 2**20:.0f} MB")
-        measure("fit, 2,000 rows", *fit, "few.csv", "--max-time", "2")
+        measure("fit, 2,000 rows", *fit, "few.csv")
+        measure("show", *EVOMED, "show", "model.json")
         for name in "few.csv", "tenth.csv", "all.csv", "all.parquet":
             measure(f"predict {name}", *EVOMED, "predict", "model.json", name, "-o", "out.csv")
         measure("pandas and logistic regression, all.csv", sys.executable, "-c", PANDAS)
