@@ -35,8 +35,8 @@ plugins:
             docstring_style: numpy
             docstring_options: { warnings: false }
             docstring_section_style: list
-            filters: ["!^_", "!^evomed_", "!^Model$"]
-            inherited_members: true
+            extensions: [docs/generate.py]
+            filters: ["!^_", "!^evomed_"]
             merge_init_into_class: true
             separate_signature: true
             line_length: 100

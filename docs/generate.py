@@ -11,6 +11,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
+import griffe
 from mkdocs.structure.files import File
 
 from evomed import catalogue
@@ -73,4 +74,19 @@ def _api(package):
             log.warning("%s.%s has no docstring", package, name)
         # The packages load lazily, so mkdocstrings is shown where each name is defined.
         home = value.__module__ if hasattr(value, "__name__") else package
-        yield f"::: {home}.{name}"
+        # An estimator inherits what users call; a plugin inherits only its workings.
+        inherited = package == "evomed_learn"
+        yield f"::: {home}.{name}\n    options: {{ inherited_members: {inherited} }}"
+
+
+class OneNameAnEntry(griffe.Extension):
+    """Split a docstring's entry `a, b : type`, or `b` would be shown with the default of `a`."""
+
+    ENTRY = re.compile(r"^(\w+(?:, \w+)+),?((?: : .*)?(?:\n {4}.*)*)$", re.MULTILINE)
+
+    def on_instance(self, *, obj, **_):
+        if obj.docstring:
+            obj.docstring.value = self.ENTRY.sub(
+                lambda entry: "\n".join(name + entry[2] for name in entry[1].split(", ")),
+                obj.docstring.value,
+            )
