@@ -24,7 +24,6 @@ from .fitness.squared_error import RSquared as RSquared
 from .fitness.squared_error import ScaledSquaredError as ScaledSquaredError
 from .fitness.svm.gram import gram as gram
 from .fitness.svm.mercer import MercerTest as MercerTest
-from .fitness.svm.rbf import RBFCoding as RBFCoding
 from .fitness.svm.rbf import RBFCrossValidation as RBFCrossValidation
 from .fitness.svm.recall import RecallWeightedSVM as RecallWeightedSVM
 from .fitness.thresholds import range_thresholds as range_thresholds
@@ -62,6 +61,7 @@ from .representations.formulas.simplification import simplify as simplify
 from .representations.kernels.expressions import format_kernel as format_kernel
 from .representations.kernels.expressions import to_kernel as to_kernel
 from .representations.kernels.primitives import kernel_primitives as kernel_primitives
+from .representations.kernels.rbf_coding import RBFCoding as RBFCoding
 from .representations.networks.primitives import network_primitives as network_primitives
 from .representations.start import StartFrom as StartFrom
 from .representations.trees.plugin import Trees as Trees

@@ -1,7 +1,8 @@
 import evomed_plugins as ep
 from evomed_plugins.fitness.svm.mercer import MercerTest
-from evomed_plugins.fitness.svm.rbf import RBFCoding, RBFCrossValidation
+from evomed_plugins.fitness.svm.rbf import RBFCrossValidation
 from evomed_plugins.fitness.svm.recall import RecallWeightedSVM
+from evomed_plugins.representations.kernels.rbf_coding import RBFCoding
 from evomed_plugins.selection.distinct import DistinctSurvival
 from kernel_examples import RBF, TREES, genes_of, table
 

@@ -11,6 +11,7 @@ from evomed import Run, loop
 from evomed_learn import EnsembleClassifier, GeneticSVC, KernelClassifier, NetworkClassifier
 from evomed_learn.estimators.haste import growing_sizes
 from evomed_learn.notices import noting
+from evomed_plugins.backends import local
 from evomed_plugins.fitness.networks import loss
 from evomed_plugins.fitness.svm.solver import Solver
 from kernel_examples import table
@@ -68,7 +69,7 @@ class Countdown:
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.floats(2, 1e5), st.floats(1, 2.25), st.integers(200, 12_000))
+@given(st.floats(2, 1e5), st.floats(1, 2.5), st.integers(200, 12_000))
 def test_sizes_grow_within_the_time_and_use_it(limit, exponent, total):
     search, sizes = Countdown(limit), []
     for size in growing_sizes(search, 200, total):
@@ -112,6 +113,12 @@ def test_ample_time_changes_nothing(make, clock):
     assert model.model_ == fitted(make(), 1400)[0].model_
     assert "max_time" not in said
     assert model.stop_reason_ != "time"
+
+
+@pytest.mark.parametrize("make", [SVMS[0], EnsembleClassifier])
+def test_a_short_limit_starts_no_worker(make, clock, monkeypatch):
+    monkeypatch.setattr(local, "_pool", lambda _: pytest.fail("a pool was asked for"))
+    assert_usable(*fitted(make(max_time=0.2, n_jobs=2), 400)[2:])
 
 
 def test_one_evaluation_gives_a_network_of_use_on_a_wide_table():

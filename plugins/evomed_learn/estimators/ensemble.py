@@ -14,6 +14,7 @@ from evomed.roles import expand, name_of, roles_of
 from evomed_learn.ensemble_model import EnsembleModel
 from evomed_learn.estimators.base import EvolvedClassifier
 from evomed_learn.estimators.combining import COMBINATIONS, Pool
+from evomed_learn.estimators.haste import spare_workers
 from evomed_learn.estimators.members import Order, Workshop, features_for_members
 from evomed_learn.estimators.network_search import NetworkSearch, compile_networks, networks_for
 from evomed_learn.estimators.search import Search
@@ -139,6 +140,7 @@ class EnsembleClassifier(EvolvedClassifier):
         self.verbose = verbose
 
     def _search(self, training: Training, search: Search) -> EnsembleModel:
+        spare_workers(search)
         return self._combine(*self._build_pool(training, search), search)
 
     def _build_pool(self, training: Training, search: Search) -> tuple[Workshop, Pool]:

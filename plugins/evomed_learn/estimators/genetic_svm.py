@@ -18,9 +18,10 @@ from evomed_learn.notices import notify
 from evomed_learn.svm_model import Kernel
 from evomed_learn.tables.training import Training
 from evomed_plugins.fitness.svm.gram import gram
-from evomed_plugins.fitness.svm.rbf import RBFCoding, RBFCrossValidation
+from evomed_plugins.fitness.svm.rbf import RBFCrossValidation
 from evomed_plugins.representations.formulas.expression import Constant, nodes_of
 from evomed_plugins.representations.kernels.expressions import LINEAR, format_kernel, rbf
+from evomed_plugins.representations.kernels.rbf_coding import RBFCoding
 
 # Generations without a gain that end a search for two parameters, and one for features too.
 PATIENCE, PATIENCE_FOR_FEATURES = 3, 10

@@ -1,14 +1,19 @@
-"""Working on fewer rows when `max_time` is too short for all of them."""
+"""Doing with less when `max_time` is short."""
 
 from collections.abc import Iterator
 
+from evomed.algorithm import count_jobs
 from evomed_learn.estimators.search import Search
 from evomed_learn.notices import notify
 
-# An SVM's time grows with about the square of its rows. The excess is a margin.
-GROWTH_EXPONENT = 2.25
+# An SVM's time grows with about the square of its rows, and Mercer's test with their cube.
+GROWTH_EXPONENT = 2.5
 # A time foretells that of up to this many times the rows, and a small gain is not worth a try.
 LONGEST_STEP, SHORTEST_STEP = 4.0, 1.25
+# A step on the way has at most this share of the goal's rows, which leaves that most of the time.
+STEP_BETWEEN = 0.4
+# A worker process takes seconds to start, which cannot be cut short.
+LEAST_SECONDS_FOR_WORKERS = 10
 
 
 def note_haste(search: Search, consequence: str = "") -> None:
@@ -18,6 +23,12 @@ def note_haste(search: Search, consequence: str = "") -> None:
     search.checkpoint = None
     if consequence:
         notify(f"max_time is short, so {consequence}")
+
+
+def spare_workers(search: Search) -> None:
+    """Stay in this process if others could not repay their start."""
+    if count_jobs(search.n_jobs) > 1 and search.seconds_left < LEAST_SECONDS_FOR_WORKERS:
+        search.n_jobs = None
 
 
 def growing_sizes(search: Search, first: int, total: int) -> Iterator[int]:
@@ -36,6 +47,5 @@ def growing_sizes(search: Search, first: int, total: int) -> Iterator[int]:
         if affordable < min(total, SHORTEST_STEP * size):
             return
         if affordable > LONGEST_STEP * size:
-            # A step between, small enough to leave most of the time to the next.
-            affordable = min(LONGEST_STEP * size, affordable / 2.5)
+            affordable = min(LONGEST_STEP * size, STEP_BETWEEN * affordable)
         size = int(affordable)

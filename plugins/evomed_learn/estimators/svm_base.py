@@ -16,7 +16,7 @@ from evomed.batch import Array
 from evomed.errors import check_number
 from evomed.roles import expand, roles_of
 from evomed_learn.estimators.base import EvolvedClassifier
-from evomed_learn.estimators.haste import note_haste
+from evomed_learn.estimators.haste import note_haste, spare_workers
 from evomed_learn.estimators.search import Search, fitness_among, on_rows
 from evomed_learn.estimators.svm_rows import SVMRows
 from evomed_learn.estimators.svm_training import Finalist, LastTraining
@@ -97,6 +97,7 @@ class EvolvedSVM(EvolvedClassifier):
         self._check_size(*training.X.shape)
         check_number("cv", self.cv, 2, whole=True)
         check_number("search_rows", self.search_rows, 20, MOST_ROWS, whole=True)
+        spare_workers(search)
         rows = SVMRows.of(training, self._folds(training, self.cv, search.rng("folds")))
         pair_seconds = SECONDS_PER_PAIR + SECONDS_PER_PAIR_AND_FEATURE * training.X.shape[1]
         sample = self._sample(rows, search, pair_seconds)

@@ -38,10 +38,14 @@ _ODD = [BUILT_IN[name] for name in ("mul", "neg", "sin", "tan")]
 
 
 class _Step(NamedTuple):
-    """A function of formulas, "sum" (see `add_up`) with a `p`, "whiten", or a leaf.
+    """One node of a kernel as it is computed.
 
-    A leaf's arguments are none, and it is "x", "y", "number" or "vector" with a number or seed
-    as its `value`, or "known" with an array.
+    Attributes
+    ----------
+    what : a function of formulas, "whiten", "x", "y", or one of these, which have a `value`:
+        "sum" (see `add_up`) and "root", with their p; "number"; "vector", with a seed or None
+        for zeros; "known", with an array that has been worked out already
+    reads : which of the two rows it depends on
     """
 
     what: Any
@@ -72,16 +76,16 @@ def gram(
         if out.size * len(x) <= VECTOR_BLOCK_CELLS:
             out[:] = _compute(step, x, y, whitening)
             return out
-        halved = B is None and _form(step, "xy") == _form(step, "yx")
+        is_symmetric = B is None and _form(step, "xy") == _form(step, "yx")
         cells = VECTOR_BLOCK_CELLS // len(x) if _wide_work(step, len(x)) else BLOCK_CELLS
         step = _with_known(step, x, y, whitening)
         width = min(max(cells, 16), BLOCK_COLUMNS, out.shape[1])
         height = max(1, cells // width)
         for top in range(0, len(out), height):
-            for left in range(top if halved else 0, out.shape[1], width):
+            for left in range(top if is_symmetric else 0, out.shape[1], width):
                 block = slice(top, top + height), slice(left, left + width)
                 out[block] = _compute(step, x, y, whitening, block)
-    if halved:
+    if is_symmetric:
         mirror(out)
     return out
 
@@ -111,7 +115,8 @@ def _lower(function: Function, *arguments: _Step) -> _Step:
     """Express each norm and distance as one sum, so that x − y is never stored."""
     first = arguments[0]
     if function is pow_ and arguments[1] == _Step("number", value=2.0):
-        return first.arguments[0] if first[::2] == ("root", 2.0) else _step(square, first)
+        is_square_root = first.what == "root" and first.value == 2
+        return first.arguments[0] if is_square_root else _step(square, first)
     if not isinstance(function, VectorFunction):
         return _step(function, *arguments)
     if function.name == "random_vector":
@@ -129,7 +134,10 @@ def _lower(function: Function, *arguments: _Step) -> _Step:
 
 
 def _form(step: _Step, names: str) -> tuple[int, str]:
-    """A sign and a text, equal for steps that differ only in the order of arguments."""
+    """A sign and a text, equal for steps that differ only in the order of arguments.
+
+    `names` spell x and y. A kernel whose form is the same with them swapped is symmetric.
+    """
     what = step.what
     if what in ("x", "y"):
         return 1, names[what == "y"]

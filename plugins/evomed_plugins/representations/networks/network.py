@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from evomed import EvomedError
 from evomed.batch import Array
+from evomed_plugins.fitness.odds import chances
 from evomed_plugins.representations.networks.activations import ACTIVATIONS
 
 # Rows are scored in pieces that stay in the processor's cache.
@@ -109,8 +110,7 @@ class Network(Struct, frozen=True):
         scores = self.scores(X)
         if len(self.outputs) == 1:
             scores = np.column_stack([np.zeros(len(X)), scores])
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        return chances(scores)
 
     def decide(self, X: Array) -> Array:
         return np.asarray(self.probabilities(X).argmax(axis=1))

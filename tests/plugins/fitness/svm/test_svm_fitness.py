@@ -16,9 +16,10 @@ from sklearn.svm import SVC
 import evomed
 from evomed import EvomedError
 from evomed_plugins import Cached, ElitistReplacement, Ring, StartFrom, Tournament
-from evomed_plugins.fitness.svm.rbf import Candidate, RBFCoding, RBFCrossValidation
+from evomed_plugins.fitness.svm.rbf import RBFCrossValidation
 from evomed_plugins.fitness.svm.recall import RecallWeightedSVM
 from evomed_plugins.fitness.svm.solver import Solver, joined
+from evomed_plugins.representations.kernels.rbf_coding import Candidate, RBFCoding
 from kernel_examples import ALGORITHM, RBF, TREES, genes_of, table
 
 X, Y = table()
