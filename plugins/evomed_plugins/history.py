@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # Each panel's label and the logbook's columns that it draws.
 PANELS = {
     "fitness": ("fitness", ["best", "median", "validation"]),
-    "size": ("mean size (nodes)", ["mean_size"]),
+    "size": ("mean size", ["mean_size"]),
     "pressure": ("selection pressure", ["pressure"]),
     "operators": ("probability", ["selection", "crossover", "mutation", "survival"]),
 }

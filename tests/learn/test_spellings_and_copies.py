@@ -4,6 +4,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import evomed_learn
+from evomed import EvomedError
+from evomed_learn import FormulaClassifier
 from evomed_learn.export.python_module import python_module
 from evomed_learn.export.text import describe
 from evomed_learn.formula_model import Formula, FormulaModel
@@ -52,3 +54,10 @@ def test_an_evaluation_points_out_copied_rows_unless_they_are_grouped():
 
     assert "80 of the 120 rows repeat" in notes(None)
     assert "repeat another" not in notes(patient)
+
+
+@pytest.mark.parametrize("twin", ["Benign", "benign ", " BENIGN"])
+def test_two_spellings_of_a_label_are_not_taken_for_two_classes(twin):
+    labels = np.array(["benign", "malignant", twin] * 10, dtype=object)
+    with pytest.raises(EvomedError, match="differ only in case or spaces"):
+        FormulaClassifier().fit(np.arange(30.0)[:, None] % 7, labels)

@@ -22,7 +22,7 @@ def test_all_three_panels_show_the_logbook():
     plugins = [*trees(), ep.Roulette(), ep.OffspringSelection()]
     result = evolve(plugins, max_generations=3, seed=0)
     axes = {axis.get_ylabel(): axis for axis in ep.plot_history(result).axes}
-    shown = {"fitness": "best", "mean size (nodes)": "mean_size", "selection pressure": "pressure"}
+    shown = {"fitness": "best", "mean size": "mean_size", "selection pressure": "pressure"}
     assert list(axes) == list(shown)
     for label, column in shown.items():
         expected = np.array(result.logbook.select(column), dtype=float)

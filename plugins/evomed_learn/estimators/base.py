@@ -20,7 +20,7 @@ from evomed.errors import check_number
 from evomed_learn.calibration import checked_probabilities
 from evomed_learn.estimators.search import Search
 from evomed_learn.notices import notify
-from evomed_learn.tables.labels import positive_class
+from evomed_learn.tables.labels import check_spellings, positive_class
 from evomed_learn.tables.limits import MOST_CLASSES
 from evomed_learn.tables.patients import mention_hidden_identifiers
 from evomed_learn.tables.preparation import Preparation, as_table
@@ -229,6 +229,7 @@ class EvolvedClassifier(ClassifierMixin, EvolvedEstimator):  # type: ignore[misc
             raise EvomedError(
                 f"there are {len(self.classes_):,} classes; the limit is {MOST_CLASSES}"
             )
+        check_spellings(self.classes_)
         positive_class(self.classes_, self.pos_label)
         return numbers, len(self.classes_)
 

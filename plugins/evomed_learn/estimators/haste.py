@@ -31,10 +31,13 @@ def spare_workers(search: Search) -> None:
         search.n_jobs = None
 
 
-def growing_sizes(search: Search, first: int, total: int) -> Iterator[int]:
+def growing_sizes(
+    search: Search, first: int, total: int, exponent: float = GROWTH_EXPONENT, share: float = 1.0
+) -> Iterator[int]:
     """Ever more rows to train on, for as long as the last training's time promises another.
 
-    Without a time limit, all rows at once.
+    A training's time grows with the rows to this `exponent`, and it may take this `share` of
+    the time that is left. Without a time limit, all rows come at once.
     """
     size = total if search.max_time is None else min(first, total)
     while True:
@@ -43,7 +46,8 @@ def growing_sizes(search: Search, first: int, total: int) -> Iterator[int]:
         if size == total:
             return
         left = search.seconds_left
-        affordable = min(total, size * (left / max(before - left, 1e-6)) ** (1 / GROWTH_EXPONENT))
+        tries = share * left / max(before - left, 1e-6)
+        affordable = min(total, size * tries ** (1 / exponent))
         if affordable < min(total, SHORTEST_STEP * size):
             return
         if affordable > LONGEST_STEP * size:

@@ -8,15 +8,15 @@ import numpy as np
 
 from evomed import EvomedError
 from evomed.batch import Array
+from evomed_learn.estimators.haste import growing_sizes, note_haste
 from evomed_learn.estimators.search import Search
-from evomed_learn.notices import notify
 from evomed_learn.risk.growing import Growth
 from evomed_learn.tables.training import Training
 
 # Further folds are left out once the held rows have this many of the rarest class.
 ENOUGH_HELD = 2000
-# Under a time limit: the rows that are timed first, and the least growth that is worth a new try.
-FIRST_ROWS, WORTH_GROWING = 500, 1.5
+# Under a time limit, so many rows are timed first.
+FIRST_ROWS = 500
 # In the times that one linear model takes: a further fold, a model's share of the final choice,
 # and the least fit. Rows help more than evolved terms do, so the last leaves little for those.
 COST_OF_FOLD, COST_OF_CHOICE, COST_OF_LEAST_FIT = 16, 6, 8
@@ -51,10 +51,8 @@ def start(training: Training, fraction: float, grammar: tuple[Any, ...], search:
         seen = np.delete(np.arange(len(rows.y)), fold)
         models[f"fold {len(held)}"] = Growth.linear(rows.take(seen), *grammar)
     if rows is not training:
-        notify(f"max_time allowed only {len(rows.y):,} of the {len(training.y):,} rows to be used")
-        # A longer fit could not go on from a search of other rows.
-        search.checkpoint = None
-    if rows is not training or len(held) < len(wanted):
+        note_haste(search, f"the model is of {len(rows.y):,} of the {len(training.y):,} rows")
+    elif len(held) < len(wanted):
         search.stop_reasons.append("time")
     return Start(models, held, seconds)
 
@@ -63,15 +61,11 @@ def _on_affordable_rows(
     training: Training, grammar: tuple[Any, ...], search: Search
 ) -> tuple[Growth, float]:
     """The linear model of as many rows as leave time for it and one fold, and its seconds."""
-    count = len(training.y) if search.max_time is None else FIRST_ROWS
-    while True:
+    for count in growing_sizes(search, FIRST_ROWS, len(training.y), 1, 1 / COST_OF_LEAST_FIT):
         began = time.monotonic()
         model = Growth.linear(training.sample(count, search.rng("rows")), *grammar)
         seconds = max(time.monotonic() - began, 1e-6)
-        affordable = count * search.seconds_left / (COST_OF_LEAST_FIT * seconds)
-        if model.training is training or affordable < min(WORTH_GROWING * count, len(training.y)):
-            return model, seconds
-        count = int(min(affordable, len(training.y)))
+    return model, seconds
 
 
 def _held_rows(training: Training, fraction: float, rng: np.random.Generator) -> list[Array]:

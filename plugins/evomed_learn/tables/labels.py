@@ -11,7 +11,7 @@ import pandas as pd
 from evomed import EvomedError
 from evomed.batch import Array
 from evomed_learn.notices import listing, notify
-from evomed_learn.tables.cells import cell_key, key_number
+from evomed_learn.tables.cells import cell_key, key_number, text_key
 from evomed_learn.tables.limits import MOST_CLASSES
 from evomed_learn.tables.spellings import Cells, read_numbers
 
@@ -68,6 +68,17 @@ def clean_labels(series: pd.Series, missing: Iterable[object] = ()) -> pd.Series
         labels = numbers
     spelt = np.array([labels.get(key) for key in cells.keys], dtype=object)
     return pd.Series(spelt[cells.codes], index=series.index, name=series.name, dtype=object)
+
+
+def check_spellings(classes: Array) -> None:
+    """Refuse two labels that may well be one. Which they are, only the caller can know."""
+    spelt: dict[str, object] = {}
+    for label in classes.tolist():
+        if (twin := spelt.setdefault(text_key(label), label)) != label:
+            raise EvomedError(
+                f"the labels {twin!r} and {label!r} differ only in case or spaces; spell them "
+                "alike if they are one class, and else rename one"
+            )
 
 
 def check_classes(labels: pd.Series) -> None:
