@@ -174,12 +174,11 @@ class EstimatorContract:
         X.to_csv(tmp_path / "new.csv", index=False)
         command = [sys.executable, "-m", "evomed_plugins", "predict", "model.json", "new.csv"]
         subprocess.run([*command, "-o", "out.csv"], cwd=tmp_path, check=True)
-        scored = pd.read_csv(tmp_path / "out.csv")
-        np.testing.assert_array_equal(scored["prediction"], fitted.predict(X))
+        # As text, since the parser of pandas 3.0 can miss a number's last bit.
+        scored, expected = pd.read_csv(tmp_path / "out.csv", dtype=object), fitted.predict(X)
+        np.testing.assert_array_equal(np.array(scored["prediction"], expected.dtype), expected)
         if is_classifier(fitted):
-            # The parser of pandas 3.0 can miss a number's last bit.
-            exact = pd.read_csv(tmp_path / "out.csv", dtype=object).iloc[:, 1:].map(float)
-            np.testing.assert_array_equal(exact, fitted.predict_proba(X))
+            np.testing.assert_array_equal(scored.iloc[:, 1:].map(float), fitted.predict_proba(X))
 
     def test_a_loaded_model_is_whole(self, fitted, tmp_path):
         evomed_learn.save(fitted, tmp_path / "first.json")
