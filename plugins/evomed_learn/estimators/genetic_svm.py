@@ -1,6 +1,5 @@
 """An SVM whose C, γ and features a genetic algorithm chooses (Kharrat et al., 2011)."""
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -14,13 +13,14 @@ from evomed_learn.estimators.search import Search
 from evomed_learn.estimators.svm_base import EvolvedSVM
 from evomed_learn.estimators.svm_rows import SVMRows
 from evomed_learn.estimators.svm_training import Finalist
+from evomed_learn.export.svm_text import best_score, svm_text
 from evomed_learn.notices import notify
 from evomed_learn.svm_model import Kernel
 from evomed_learn.tables.training import Training
 from evomed_plugins.fitness.svm.gram import gram
 from evomed_plugins.fitness.svm.rbf import RBFCrossValidation
 from evomed_plugins.representations.formulas.expression import Constant, nodes_of
-from evomed_plugins.representations.kernels.expressions import LINEAR, format_kernel, rbf
+from evomed_plugins.representations.kernels.expressions import LINEAR, rbf
 from evomed_plugins.representations.kernels.rbf_coding import RBFCoding
 
 # Generations without a gain that end a search for two parameters, and one for features too.
@@ -155,18 +155,12 @@ class GeneticSVC(EvolvedSVM):
         It is the best of many tries on the same rows, so it overstates what new rows would give.
         """
         check_is_fitted(self)
-        # A file cannot tell the sign of an infinity.
-        scores = (row["best"] for row in self.logbook_ if math.isfinite(row["best"]))
-        return float(max(scores, default=-math.inf))
+        return best_score(self.logbook_)
 
     def describe(self) -> str:
         """The kernel, the features and the size of the SVM."""
         check_is_fitted(self)
-        return self._describe(
-            format_kernel(self.model_.kernel.formula.expression),
-            f"The search's own score: {self.search_score_:.3f}. It was the best of many tries on "
-            "the training rows, and says too much about new ones.",
-        )
+        return svm_text(self.model_, self.preparation_, self.classes_.tolist(), self.search_score_)
 
     def _breeding(self, coding: RBFCoding) -> list[object]:
         check_number("mutation_rate", self.mutation_rate, 0, 1)

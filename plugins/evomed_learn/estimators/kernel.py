@@ -18,6 +18,7 @@ from evomed_learn.estimators.search import Search
 from evomed_learn.estimators.svm_base import EvolvedSVM
 from evomed_learn.estimators.svm_rows import SVMRows
 from evomed_learn.estimators.svm_training import Finalist
+from evomed_learn.export.svm_text import svm_text
 from evomed_learn.notices import listing, notify
 from evomed_learn.row_kernel import RowKernel
 from evomed_learn.svm_model import SVMModel
@@ -151,7 +152,8 @@ class KernelClassifier(EvolvedSVM):
 
     def describe(self) -> str:
         """The kernel, the features and the size of the SVM."""
-        return self._describe(str(self.kernel_))
+        check_is_fitted(self)
+        return svm_text(self.model_, self.preparation_, self.classes_.tolist())
 
     def _check_size(self, rows: int, features: int) -> None:
         super()._check_size(rows, features)

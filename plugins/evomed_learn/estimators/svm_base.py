@@ -25,7 +25,6 @@ from evomed_learn.svm_model import SVMModel
 from evomed_learn.tables.training import Training
 from evomed_plugins import StartFrom
 from evomed_plugins.fitness.svm.base import class_weights, confined_class
-from evomed_plugins.representations.formulas.printing import format_number
 
 # The Gram matrix of this many rows takes 1.15 GB, and a file of this many cells about 180 MB.
 MOST_ROWS, MOST_CELLS = 12_000, 7_000_000
@@ -154,16 +153,3 @@ class EvolvedSVM(EvolvedClassifier):
         room = max(0, self.population_size - len(first))
         merged = replace(theirs, individuals=[*first, *starts[:room]])
         return [*(each for each in recipe if each is not theirs), merged]
-
-    def _describe(self, kernel: str, *notes: str) -> str:
-        counts = zip(self.model_.counts, self.classes_, strict=True)
-        lines = [
-            f"k(x, y) = {kernel}",
-            "",
-            f"x and y are rows, standardised, of: {', '.join(self.used_columns_)}.",
-            *notes,
-            f"Prediction: an SVM with C = {format_number(self.model_.C)}, whose support vectors "
-            f"are training rows: {', '.join(f'{n:,} of {label}' for n, label in counts)}.",
-            "Probabilities: a logistic function of its scores, fitted on inner folds.",
-        ]
-        return "\n".join(lines)
