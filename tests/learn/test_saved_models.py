@@ -55,13 +55,17 @@ def test_the_command_shows_what_the_estimator_does(path, capsys):
         assert not has_form or shown.strip() == getattr(model, method)().strip()
 
 
-def test_formulas_are_scored_and_shown_without_the_libraries_of_the_search(tmp_path):
-    path, rows = FOLDER / "FormulaClassifier.v1.model.json", tmp_path / "rows.csv"
+@pytest.mark.parametrize(
+    "kind", ["FormulaClassifier", "EnsembleClassifier", "NetworkRegressor", "GeneticSVC"]
+)
+def test_models_are_scored_and_shown_without_the_libraries_of_the_search(kind, tmp_path):
+    path, rows = FOLDER / f"{kind}.v1.model.json", tmp_path / "rows.csv"
     inputs(expected_of(path)).to_csv(rows, index=False)
     code = (
         "import sys; from evomed_plugins.cli import main\n"
         "assert main(['predict', *sys.argv[1:]]) == main(['show', sys.argv[1]]) == 0\n"
-        "assert not {'sklearn', 'numba', 'sympy', 'matplotlib'} & set(sys.modules)"
+        "assert not {'sklearn', 'sympy', 'matplotlib'} & set(sys.modules)\n"
+        f"assert ('numba' in sys.modules) == {kind == 'GeneticSVC'}"
     )
     subprocess.run([sys.executable, "-c", code, path, rows], check=True, capture_output=True)
 

@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from evomed_learn.export.forms import write_formula
+    from evomed_learn.export.forms import describe_other, write_formula
     from evomed_learn.formula_model import FormulaModel
 
     options = {name: value for name in ("table", "keep") if (value := getattr(arguments, name))}
@@ -38,6 +38,8 @@ def run(arguments: Namespace) -> None:
         shown = load_formula(arguments.model, "--front").front_.to_string(index=False)
     elif isinstance(saved.model, FormulaModel) and not with_texture:
         shown = write_formula(saved, arguments.format, **options)
+    elif arguments.format == "text" and not with_texture:
+        shown = describe_other(saved)
     else:
         shown = _from_estimator(arguments)
     print(shown.rstrip("\n"))

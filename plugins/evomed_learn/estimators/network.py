@@ -14,11 +14,9 @@ from evomed_learn.estimators.network_search import (
     networks_for,
 )
 from evomed_learn.estimators.search import Search
-from evomed_learn.export.network_text import network_dot, network_lines, positive_last
-from evomed_learn.export.text import blanks_line
+from evomed_learn.export.network_text import network_dot, network_text, positive_last
 from evomed_learn.tables.training import Training
 from evomed_plugins.fitness.networks.loss import NetworkLoss
-from evomed_plugins.representations.formulas.printing import quote_name
 from evomed_plugins.representations.networks.network import Network
 
 # The default budget, in networks × rows × outputs, and its bounds in networks.
@@ -95,20 +93,16 @@ class _NetworkEstimator(EvolvedEstimator):
 
     def describe(self) -> str:
         """The network's equations, and the columns that it does without."""
-        lines = [*network_lines(*self._parts()), ""]
-        if self.unused_columns_:
-            lines.append(f"Not used: {', '.join(map(quote_name, self.unused_columns_))}.")
-        return "\n".join([*lines, blanks_line(self.model_.inputs, self.preparation_)]).rstrip()
+        return network_text(*self._parts(), self.preparation_)
 
     def to_dot(self) -> str:
         """A drawing of the network, in Graphviz's language."""
-        return network_dot(*self._parts())
+        return network_dot(*self._parts(), self.preparation_.feature_names)
 
-    def _parts(self) -> tuple[Network, list[Any], list[str]]:
+    def _parts(self) -> tuple[Network, list[Any]]:
         check_is_fitted(self)
         classes = self.classes_.tolist() if hasattr(self, "classes_") else []
-        shown = positive_last(self.model_, classes, getattr(self, "positive_class_", None))
-        return *shown, self.preparation_.feature_names
+        return positive_last(self.model_, classes, getattr(self, "positive_class_", None))
 
 
 class NetworkRegressor(_NetworkEstimator, EvolvedRegressor):

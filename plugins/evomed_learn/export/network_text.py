@@ -6,6 +6,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from evomed_learn.export.drawing import quoted
+from evomed_learn.export.text import blanks_line
+from evomed_learn.tables.preparation import Preparation
 from evomed_plugins.representations.formulas.printing import format_number, quote_name
 from evomed_plugins.representations.networks.network import Network, Neuron, Scale
 
@@ -48,6 +50,15 @@ def network_lines(network: Network, classes: Sequence[Any], features: Sequence[s
     left = names + _output_names(network, classes)
     lines = [f"{name} = {text}" for name, text in zip(left, right + outputs, strict=True)]
     return lines + ["Probabilities: the softmax of the scores."] * (len(outputs) > 1)
+
+
+def network_text(network: Network, classes: Sequence[Any], preparation: Preparation) -> str:
+    """The equations, the columns that the network does without, and what stands for a blank."""
+    lines = [*network_lines(network, classes, preparation.feature_names), ""]
+    used = set(preparation.names_of(network.inputs))
+    if unused := [name for name in preparation.names if name not in used]:
+        lines.append(f"Not used: {', '.join(map(quote_name, unused))}.")
+    return "\n".join([*lines, blanks_line(network.inputs, preparation)]).rstrip()
 
 
 def network_dot(network: Network, classes: Sequence[Any], features: Sequence[str]) -> str:
