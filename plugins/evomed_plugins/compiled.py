@@ -21,8 +21,8 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def helper(function: F) -> F:
-    """Compile a function that only kernels call."""
-    return cast(F, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+    """Compile a function that only kernels call. Inlined, as arrays are dear to pass."""
+    return cast(F, numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS))
 
 
 def kernel(function: F) -> F:

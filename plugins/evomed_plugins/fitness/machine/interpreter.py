@@ -42,14 +42,17 @@ def _translate(tree: Array, operations: Array, stack: int, places: Array, steps:
     becomes that function's operand, which saves a step and a trip to the stack. Conditions
     here are arithmetic, as the processor cannot predict the shape of a random tree.
     """
+    # A place is a node's position and the distance to its fused leaf, which is 0 for none.
     # Bit n of `fused` is set if the node n places ahead is a leaf that needs no step of its own.
     count, fused = 0, 0
     for position in range(tree[0].size):
         fuses = operations[tree[unsigned(position)].symbol].fuses
         left_size = signed(tree[unsigned(position + fuses)].size)
         right_size = signed(tree[unsigned(position + (1 + left_size) * fuses)].size)
-        takes_right = (right_size == 1) & (left_size < BITS_TO_SPARE)
-        reach = (1 if left_size == 1 else (1 + left_size) * takes_right) * fuses
+        # Each is all ones if it holds, and else 0.
+        left_is_leaf, right_is_leaf = (left_size - 2) >> 63, (right_size - 2) >> 63
+        takes_right = right_is_leaf & ~left_is_leaf & (left_size - BITS_TO_SPARE) >> 63
+        reach = (1 & left_is_leaf | (1 + left_size) & takes_right) * fuses
         places[unsigned(count)] = position | reach << POSITION_BITS
         count += 1 - (fused & 1)
         fused = (fused | 1 << reach) >> 1

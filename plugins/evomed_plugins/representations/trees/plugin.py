@@ -25,6 +25,7 @@ from evomed_plugins.threads import in_threads
 
 DEEPEST, LONGEST = 90, 10_000
 SECONDS_PER_NODE = 3e-9
+KEPT_BYTES = 2**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,9 @@ class Trees:
 
     @hookimpl
     def evomed_populate(self, count: int, deme: Deme, algorithm: Algorithm) -> Array:
+        # Once it has freed a block this large, glibc keeps the memory of smaller ones. Otherwise
+        # each batch's genes go back to the system, and getting them again is a tenth of a run.
+        np.empty(KEPT_BYTES, np.uint8)
         longest = self.initial_length or self.max_length
         sizes = deme.rng.integers(1, longest, size=count, endpoint=True)
         return self.build(grow_trees, sizes, deme.rng, algorithm.n_jobs)
