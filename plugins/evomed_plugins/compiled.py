@@ -25,9 +25,14 @@ def helper(function: F) -> F:
     return cast(F, numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS))
 
 
-def kernel(function: F) -> F:
+def summing_kernel(function: F) -> F:
+    """A kernel whose sums may be taken in any order, so that they can use vectors."""
+    return kernel(function, fastmath={"reassoc", "contract"})
+
+
+def kernel(function: F, **options: Any) -> F:
     """Compile a function that Python calls. It releases the GIL, and is cached if it can be."""
-    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
     try:
         compiled.enable_caching()
     except RuntimeError:

@@ -29,6 +29,8 @@ MOST_MUTABLE_GENES = 20
 DEFAULT_SEARCH_ROWS = 2000
 # The default budget of a search for two parameters on more rows, in generations × rows².
 UNLIMITED_ROWS, WORK = 1000, 40_000_000
+# A larger population gets fewer generations, or its fit would take hours.
+LARGEST_BUDGETED_POPULATION = 100
 
 
 class GeneticSVC(EvolvedSVM):
@@ -58,7 +60,7 @@ class GeneticSVC(EvolvedSVM):
         Stop after so many generations without a gain; by default 3, or 10 if features are chosen.
     max_evaluations : int, optional
         By default there is no limit up to 1,000 rows, or if features are chosen. Above, it falls
-        from 40 populations to 10 at 2,000 rows.
+        from 40 populations to 10 at 2,000 rows, counting a population as 100 at most.
     cv : int
         The folds of the search. They keep each patient whole.
     search_rows : int
@@ -216,7 +218,7 @@ class GeneticSVC(EvolvedSVM):
         rows = min(len(training.y), DEFAULT_SEARCH_ROWS)
         if self.select_features or rows <= UNLIMITED_ROWS:
             return None
-        return self.population_size * (WORK // rows**2)
+        return min(self.population_size, LARGEST_BUDGETED_POPULATION) * (WORK // rows**2)
 
     def _compile(self) -> None:
         gram(LINEAR, np.zeros((200, 1)))

@@ -13,12 +13,11 @@ from evomed.errors import check_number
 from evomed_plugins.fitness.data import DataFitness
 from evomed_plugins.fitness.machine.rows import Rows
 from evomed_plugins.fitness.odds import chances, indicators
+from evomed_plugins.fitness.products import SIDE, as_probes, products
 from evomed_plugins.representations.formulas.conversion import input_numbers
 from evomed_plugins.representations.trees.plugin import Trees
 from evomed_plugins.threads import in_threads
 
-# Matrix products of one fixed shape round alike, however a batch is cut into pieces.
-TREES_AT_ONCE = 48
 OUTPUTS_AT_ONCE = 1 << 17
 SECONDS_PER_OUTPUT = 2e-9
 # A term that the model's own explain to this share is rounding error in float32.
@@ -87,7 +86,7 @@ class TermGain(DataFitness):
     def judge(self, trees: Trees, genes: Array, n_jobs: int = 1) -> Batch:
         """The trees' cost, gain and charge."""
         gain, rows, probes = np.empty(len(genes)), self.rows, self._probes
-        step = TREES_AT_ONCE * max(1, OUTPUTS_AT_ONCE // (TREES_AT_ONCE * rows.count))
+        step = SIDE * max(1, OUTPUTS_AT_ONCE // (SIDE * rows.count))
 
         def work(share: slice) -> None:
             for start in range(share.start, share.stop, step):
@@ -109,15 +108,12 @@ class TermGain(DataFitness):
         return Rows(self.data[0])
 
     def _gains(self, outputs: Array, probes: _Probes) -> Array:
-        count, n_rows = outputs.shape
-        values = np.zeros((count - count % -TREES_AT_ONCE, n_rows), np.float32)
+        count = len(outputs)
         with np.errstate(all="ignore"):
             # A large offset would drown the variance in rounding.
-            np.subtract(outputs, outputs[:, :1], out=values[:count])
-            stacked = values.reshape(-1, TREES_AT_ONCE, n_rows)
-            sums = (stacked @ probes.of_values).reshape(len(values), -1)[:count].astype(np.float64)
-            np.square(stacked, out=stacked)
-            squares = (stacked @ probes.of_squares).reshape(len(values), -1)[:count]
+            values = np.subtract(outputs, outputs[:, :1], order="C")
+            sums = products(values, probes.of_values)
+            squares = products(np.square(values, out=values), probes.of_squares)
             by_score = sums[:, 1:].reshape(count, probes.n_scores, -1)
             slope, known = by_score[:, :, 0], (by_score[:, :, 1:] ** 2).sum(axis=2)
             variance = np.maximum(squares[:, :1] - sums[:, :1] ** 2, 0)
@@ -148,8 +144,7 @@ class TermGain(DataFitness):
             unexplained = slope - axes @ (slope @ basis @ inverse_root)
             of_values += [unexplained[:, None], axes]
             of_squares.append(curvature)
-        stacks = (np.column_stack(each).astype(np.float32) for each in (of_values, of_squares))
-        return _Probes(next(stacks), next(stacks), targets.shape[1])
+        return _Probes(as_probes(of_values), as_probes(of_squares), targets.shape[1])
 
     def _targets_and_chances(self) -> tuple[Array, Array]:
         _, y, weights = self.data
