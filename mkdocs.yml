@@ -82,6 +82,7 @@ nav:
       - architecture.md
   - Figures:
       - The papers: papers.md
+      - Scaling: figures/scaling.md
       - Risk formula: figures/formula.md
       - Offspring selection: figures/offspring-selection.md
       - Self-configuring GP: figures/self-configuring.md

@@ -57,7 +57,7 @@ class OffspringSelectionClassifier(FormulaMixin, EvolvedClassifier):
     max_evaluations : int, optional
         For all formulas together. By default 4e10 ÷ rows, from 50,000 to 20 million.
     max_time : float, optional
-        Seconds for the search.
+        Seconds for the whole fit.
     categorical : list of columns, optional
         Columns whose numbers are codes.
     missing_values : dict, optional

@@ -91,7 +91,7 @@ class SelfConfiguringRegressor(_SelfConfiguring, EvolvedRegressor):
     max_evaluations : int, optional
         For all formulas together. By default each gets 3e9 ÷ rows, from 30,000 to 300,000.
     max_time : float, optional
-        Seconds for the search.
+        Seconds for the whole fit.
     categorical : list of columns, optional
         Columns whose numbers are codes.
     missing_values : dict, optional

@@ -6,7 +6,7 @@ from evomed.batch import Array
 from evomed_learn.formula_model import Formula
 from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.model import Candidate, Validation
-from evomed_learn.risk.regression import RIGID, recalibrate
+from evomed_learn.risk.recalibration import RIGID, recalibrate
 from evomed_learn.risk.sums import add_up
 from evomed_learn.risk.trials import Trial
 from evomed_learn.tables.training import Training

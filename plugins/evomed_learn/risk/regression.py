@@ -20,8 +20,6 @@ MOST_STEPS, MOST_SWEEPS, MOST_HALVINGS = 25, 200, 12
 # Newton's method leaves about the square of a step's gain, here in nats.
 SMALL_GAIN, SMALL_SHARE = 0.05, 1e-4
 FEWEST_ENTRANTS, MOST_IN_USE = 30, 600
-# A stiffness that holds a calibration slope at 1.
-RIGID = 1e12
 # A Hessian only steers, so float32 will do. This share of its diagonal covers the rounding.
 HESSIAN_SLACK = 4e-6
 ROWS_AT_ONCE = 1024
@@ -241,42 +239,3 @@ def _descend(hessian: Array, slopes: Array, coefficients: Array, lasso: Array) -
                     slopes[other] -= hessian[one, other] * change
         if largest < 1e-5:
             break
-
-
-def recalibrate(
-    scores: Array, targets: Array, weights: Array, stiffness: float
-) -> tuple[float, Array]:
-    """The one slope for all scores, and their intercepts, of least loss.
-
-    `stiffness` is the ridge that holds the slope at 1.
-    """
-    ridges = np.append(stiffness, np.full(scores.shape[1], 1e-6))
-
-    def objective(line: Array) -> float:
-        loss = weights @ surprise(scores * (1 + line[0]) + line[1:], targets)
-        return float(loss + ridges @ line**2 / 2)
-
-    line = np.zeros(len(ridges))
-    level = objective(line)
-    for _ in range(MOST_STEPS):
-        predicted = chances(scores * (1 + line[0]) + line[1:])
-        weighted = weights[:, None] * predicted
-        residuals = weights[:, None] * targets - weighted
-        # How the slope moves each score, against the row's mean under its probabilities.
-        moved = weighted * (scores - (predicted * scores).sum(axis=1, keepdims=True))
-        hessian = np.diag(ridges + np.append((moved * scores).sum(), weighted.sum(axis=0)))
-        hessian[1:, 1:] -= weighted.T @ predicted
-        hessian[0, 1:] = hessian[1:, 0] = moved.sum(axis=0)
-        slopes = np.append((residuals * scores).sum(), residuals.sum(axis=0)) - ridges * line
-        step = np.linalg.solve(hessian, slopes)
-        step /= max(1, np.abs(step).max() / 4)
-        for _ in range(MOST_HALVINGS):
-            if (reached := objective(line + step)) <= level:
-                break
-            step /= 2
-        else:
-            break
-        gained, level, line = level - reached, reached, line + step
-        if gained < SMALL_GAIN:
-            break
-    return float(1 + line[0]), line[1:]

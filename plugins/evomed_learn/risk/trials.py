@@ -9,7 +9,7 @@ import numpy as np
 from evomed.batch import Array
 from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.paths import USUAL, Setting, models_of
-from evomed_learn.risk.regression import RIGID, recalibrate
+from evomed_learn.risk.recalibration import RIGID, recalibrate
 from evomed_learn.risk.sums import values_of
 from evomed_plugins.fitness.odds import indicators, surprise
 from evomed_plugins.threads import map_in_threads

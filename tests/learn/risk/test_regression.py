@@ -3,7 +3,8 @@ import pytest
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
-from evomed_learn.risk.regression import Design, recalibrate
+from evomed_learn.risk.recalibration import recalibrate
+from evomed_learn.risk.regression import Design
 from evomed_plugins.fitness.odds import chances, indicators
 
 
