@@ -168,6 +168,14 @@ def test_max_terms_keeps_the_strongest():
     assert model.n_terms_ == 1
 
 
+def test_max_terms_keeps_the_strongest_when_time_is_up():
+    X = np.random.default_rng(0).normal(size=(400, 4))
+    model = small(max_terms=1, max_time=0).fit(
+        pd.DataFrame(X, columns=list("abcd")), X @ [1, 3, 1, 1] > 0
+    )
+    assert model.used_columns_ == ["b"]
+
+
 @pytest.mark.parametrize("relative", [False, True])
 def test_contributions_add_up_to_the_score(found, relative):
     X = planted(20, seed=2)[0].rename(index=lambda row: f"patient {row}")

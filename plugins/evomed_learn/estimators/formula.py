@@ -244,6 +244,8 @@ class FormulaClassifier(FormulaMixin, EvolvedClassifier):
         for setting in tried.run(count_jobs(self.n_jobs)):
             if setting != NOTHING and search.seconds_left < begun.seconds:
                 search.stop_reasons.append("time")
+                if self.max_terms is not None:
+                    tried.try_length(self.max_terms)
                 break
         trials, unseen = tried.by_setting(), tried.unseen
         best = choose(trials, self.max_terms)

@@ -36,7 +36,8 @@ def models_of(growth: Growth, linear_too: bool) -> Iterator[tuple[Setting, Array
     for penalty, model in _shrunk(design, linear | True):
         shrunk[penalty] = model
         yield ("shrunk", penalty), model
-    yield ("trimmed", USUAL[1]), _trimmed(design, shrunk[USUAL[1]])
+    usual = shrunk[USUAL[1]]
+    yield ("trimmed", USUAL[1]), trimmed(design, usual, easy_length(usual.shape[1]))
     yield from ((("pruned", size), model) for size, model in _pruned(growth))
     if linear_too:
         path = shrunk.items() if linear.all() else _shrunk(design, linear)
@@ -60,12 +61,12 @@ def _shrunk(design: Design, allowed: Array) -> Iterator[tuple[float, Array]]:
         yield penalty, model
 
 
-def _trimmed(design: Design, usual: Array) -> Array:
-    """The usual model, cut to a length that is easy to read."""
-    excess = int(np.count_nonzero(usual[1:])) - easy_length(usual.shape[1])
+def trimmed(design: Design, model: Array, length: int) -> Array:
+    """A model cut to so many terms, under the usual penalty."""
+    excess = int(np.count_nonzero(model[1:])) - length
     if excess <= 0:
-        return usual
-    shorter = _drop_weakest(design, usual, 1.0, excess)
+        return model
+    shorter = _drop_weakest(design, model, 1.0, excess)
     return _elastic_net(design, shorter, USUAL[1], shorter != 0)
 
 

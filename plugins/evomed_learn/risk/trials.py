@@ -8,7 +8,7 @@ import numpy as np
 
 from evomed.batch import Array
 from evomed_learn.risk.growing import Growth
-from evomed_learn.risk.paths import USUAL, Setting, models_of
+from evomed_learn.risk.paths import USUAL, Setting, models_of, trimmed
 from evomed_learn.risk.recalibration import RIGID, recalibrate
 from evomed_learn.risk.sums import values_of
 from evomed_plugins.fitness.odds import indicators, surprise
@@ -65,6 +65,7 @@ class Trials:
             for fold, rows in zip(folds, held, strict=True)
         ]
         self._tried: dict[Setting, Trial] = {}
+        self._latest: tuple[Array, ...] = ()
         self._pruned_losses: dict[Setting, list[float]] = {}
 
     def run(self, n_jobs: int = 1) -> Iterator[Setting]:
@@ -77,11 +78,17 @@ class Trials:
             # Lengths beyond every model's own give the same models again.
             if last is None or any(a is not b for a, b in zip(models, last, strict=True)):
                 trial, losses, last = self._judge(models), None, models
-            self._tried[settings[0]] = trial
+            self._tried[settings[0]], self._latest = trial, models
             if settings[0][0] == "pruned":
                 losses = losses or list(map(_mean_loss, self.growths, models))
                 self._pruned_losses[settings[0]] = losses
             yield settings[0]
+
+    def try_length(self, length: int) -> None:
+        """Cut the latest models to so many terms, as a run that stops early has none so short."""
+        pairs = zip(self.growths, self._latest, strict=True)
+        models = tuple(trimmed(growth.design, model, length) for growth, model in pairs)
+        self._tried["cut", length] = self._judge(models)
 
     def by_setting(self) -> dict[Setting, Trial]:
         """Each trial with its `error` and `unshown`, which set it against the others."""
