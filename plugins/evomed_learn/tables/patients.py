@@ -16,6 +16,8 @@ from evomed_learn.tables.spellings import Cells, holds_numbers
 ROWS_COMPARED, COLUMNS_COMPARED, PAIRS_COMPARED = 50_000, 40, 1000
 # In standard errors. It is high, as a wide table gives thousands of comparisons.
 CLEAR_DIFFERENCE = 5
+# No number speaks with more rows, or those who never smoked would pass for one patient.
+ROWS_A_NUMBER = 5
 
 
 def check_patients(table: pd.DataFrame, groups: Any = None, codes: Container[str] = ()) -> None:
@@ -103,6 +105,8 @@ def _binds_rows(series: pd.Series, ranks: Array) -> bool:
     values, rng = series.to_numpy(np.float64, na_value=np.nan), np.random.default_rng(0)
     order = rng.permutation(np.flatnonzero(np.isfinite(values)))
     order = order[values[order].argsort(kind="stable")]
+    earlier = np.arange(len(order)) - np.searchsorted(values[order], values[order])
+    order = order[earlier < ROWS_A_NUMBER]
     is_same = values[order[1:]] == values[order[:-1]]
 
     def gaps(rows: Array, others: Array) -> Array:

@@ -138,6 +138,10 @@ def _ends_in_totals(table: pd.DataFrame) -> bool:
     # One column at a time, as the first usually tells.
     if not all(math.isclose(table[n].iloc[:-1].sum(), last[n].item(), rel_tol=1e-3) for n in last):
         return False
+    # Rare counts can add up by chance, but a row of totals has no patient's sex or diagnosis.
+    words = table.iloc[-1:].select_dtypes(exclude="number").dropna(axis=1)
+    if not words.empty and all(table[n].astype(str).duplicated().iloc[-1] for n in words):
+        return False
     return any(last[name].item() > table[name].iloc[:-1].max() for name in last)
 
 

@@ -142,6 +142,15 @@ def test_an_even_measurement_is_no_id_whatever_follows_from_it(seed, rows):
     assert doubtful_identifiers(table) == []
 
 
+@pytest.mark.parametrize("rows", [150, 400, 1000])
+def test_a_number_that_many_share_is_no_patient(rows):
+    rng = np.random.default_rng(0)
+    smokes, days = rng.random(rows) < 0.4, np.minimum(rng.integers(1, 800, rows), 365)
+    table = pd.DataFrame({"years": rng.integers(1, 56, rows), "packs": rng.integers(1, 31, rows)})
+    table = table.mul(smokes, axis=0).assign(days_followed=days)
+    assert hidden_identifiers(table, (days < 365) & (rng.random(rows) < 0.5)) == []
+
+
 def test_a_table_may_be_sorted_by_a_measurement():
     rng = np.random.default_rng(0)
     columns = {"age": rng.integers(18, 81, 400), "days": 1 + rng.poisson(3, 400) ** 2 // 2}

@@ -97,6 +97,7 @@ def test_a_row_of_totals_is_no_patient(read):
     assert read(text + "c,669,1\n")["age"][-1] == 669
     # The second patient with a rare finding equals the sum of the others too.
     assert read("rare,ill\n1,a\n" + "0,b\n" * 20 + "1,c\n")["ill"][-1] == "c"
+    assert read("relapses,ill\n1,yes\n1,no\n" + "0,no\n" * 20 + "2,yes\n")["relapses"][-1] == 2
 
 
 def test_skipped_rows_are_said(read):
