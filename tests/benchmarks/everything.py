@@ -180,7 +180,7 @@ def topology(name, case):
 def applies(name, case):
     if name in TOPOLOGIES:
         return not case.text
-    return case.classes == 2 or "Regressor" not in name
+    return "Regressor" not in name or case.classes == 2 or case.columns > BASE.columns or case.text
 
 
 def plan(part):
@@ -203,7 +203,7 @@ def plan(part):
     for function, names, cases in matrices[part]:
         for name in names:
             for label, case in cases.items():
-                if applies(name, case) or function is corner_fit:
+                if applies(name, case):
                     yield function, name, label, case
 
 

@@ -27,7 +27,7 @@ class Case:
         weights = np.random.default_rng(self.classes).normal(size=(5, self.classes))
         scores = effects @ weights + rng.gumbel(size=(rows, self.classes))
         X = pd.DataFrame({f"c{n}": self._column(n, hidden[:, n], rng) for n in range(self.columns)})
-        names = ["negative", "positive"] if self.classes == 2 else list("ABCDEFGH")
+        names = ["negative", "positive"] if self.classes == 2 else [f"{n} kind" for n in range(100)]
         return X, np.take(names, scores.argmax(axis=1)), scores[:, 0]
 
     def _column(self, number, hidden, rng):
@@ -58,4 +58,5 @@ CORNERS = {
     "5 columns": Case(10_000, 5),
     "500 columns, 8 classes": Case(10_000, 500, 8),
     "text, 8 classes": Case(10_000, 50, 8, text=True),
+    "100 classes": Case(10_000, 50, 100),
 }

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 import evomed_plugins as parts
 from evomed.batch import Array
 from evomed.errors import check_number
-from evomed_learn.estimators.search import Search
+from evomed_learn.estimators.search import FULL_BUDGET_CLASSES, Search, for_classes
 from evomed_learn.estimators.svm_base import EvolvedSVM
 from evomed_learn.estimators.svm_rows import SVMRows
 from evomed_learn.estimators.svm_training import Finalist
@@ -59,8 +59,8 @@ class GeneticSVC(EvolvedSVM):
     patience : int, optional
         Stop after so many generations without a gain; by default 3, or 10 if features are chosen.
     max_evaluations : int, optional
-        By default there is no limit up to 1,000 rows, or if features are chosen. Above, it falls
-        from 40 populations to 10 at 2,000 rows, counting a population as 100 at most.
+        By default there is no limit up to 1,000 rows and 8 classes, or if features are chosen.
+        Else it falls from 40 populations to 10 at 2,000 rows; one counts as 100 at most.
     cv : int
         The folds of the search. They keep each patient whole.
     search_rows : int
@@ -216,9 +216,11 @@ class GeneticSVC(EvolvedSVM):
 
     def _default_evaluations(self, training: Training) -> int | None:
         rows = min(len(training.y), DEFAULT_SEARCH_ROWS)
-        if self.select_features or rows <= UNLIMITED_ROWS:
+        is_small = rows <= UNLIMITED_ROWS and training.n_classes <= FULL_BUDGET_CLASSES
+        if self.select_features or is_small:
             return None
-        return min(self.population_size, LARGEST_BUDGETED_POPULATION) * (WORK // rows**2)
+        population = min(self.population_size, LARGEST_BUDGETED_POPULATION)
+        return for_classes(population * (WORK // max(rows, UNLIMITED_ROWS) ** 2), training)
 
     def _compile(self) -> None:
         gram(LINEAR, np.zeros((200, 1)))

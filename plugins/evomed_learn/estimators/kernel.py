@@ -14,7 +14,7 @@ from evomed.batch import Array
 from evomed.errors import check_number
 from evomed.roles import roles_of
 from evomed_learn.estimators.kernel_finalists import finalists
-from evomed_learn.estimators.search import Search
+from evomed_learn.estimators.search import Search, for_classes
 from evomed_learn.estimators.svm_base import EvolvedSVM
 from evomed_learn.estimators.svm_rows import SVMRows
 from evomed_learn.estimators.svm_training import Finalist
@@ -232,7 +232,7 @@ class KernelClassifier(EvolvedSVM):
 
     def _default_evaluations(self, training: Training) -> int:
         by_width = EVALUATIONS * USUAL_FEATURES // training.X.shape[1]
-        return min(max(by_width, FEWEST_EVALUATIONS), EVALUATIONS)
+        return for_classes(min(max(by_width, FEWEST_EVALUATIONS), EVALUATIONS), training)
 
     def _compile(self) -> None:
         test = MercerTest(np.eye(3), whole=False)

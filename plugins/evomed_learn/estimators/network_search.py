@@ -12,7 +12,7 @@ from evomed.batch import Array
 from evomed.errors import check_number
 from evomed.roles import expand, roles_of
 from evomed_learn.estimators.haste import note_haste
-from evomed_learn.estimators.search import Search, fitness_among
+from evomed_learn.estimators.search import Search, fitness_among, for_classes
 from evomed_learn.estimators.telling_features import telling_features
 from evomed_learn.tables.training import Training
 from evomed_plugins import Cached, StartFrom, Trees, ValidationChoice
@@ -107,7 +107,7 @@ class NetworkSearch:
 def networks_for(work: float, training: Training, fewest: int, most: int) -> int:
     """How many networks a budget of networks × rows × pairs of classes allows."""
     each = len(training.y) * max(1, training.n_classes / 2)
-    return int(np.clip(work / each, fewest, most))
+    return int(np.clip(work / each, for_classes(fewest, training), most))
 
 
 def _seconds_a_row(training: Training) -> float:

@@ -12,9 +12,11 @@ from deap.tools import Logbook
 import evomed
 import evomed_plugins
 from evomed.roles import roles_of
+from evomed_learn.tables.training import Training
 
 # When stages end for different reasons, the first of these that occurs is the fit's.
 _CUT_SHORT = ("interrupted", "time", "evaluations")
+FULL_BUDGET_CLASSES = 8
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,11 @@ class Search:
         return next(
             (each for each in _CUT_SHORT if each in self.stop_reasons), self.stop_reasons[-1]
         )
+
+
+def for_classes(budget: int, training: Training) -> int:
+    """A default budget, cut so that many classes take about as long as `FULL_BUDGET_CLASSES`."""
+    return max(1, budget * FULL_BUDGET_CLASSES // max(FULL_BUDGET_CLASSES, training.n_classes))
 
 
 def fitness_among(plugins: Sequence[object]) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from evomed_learn.estimators.base import EvolvedClassifier, EvolvedRegressor
 from evomed_learn.estimators.formula_mixin import FormulaMixin
 from evomed_learn.estimators.formula_search import compile_recipe
-from evomed_learn.estimators.search import Search
+from evomed_learn.estimators.search import Search, for_classes
 from evomed_learn.estimators.self_configuring_search import (
     MAX_DEPTH,
     MAX_LENGTH,
@@ -68,7 +68,8 @@ class _SelfConfiguring(FormulaMixin):
 
     def _default_evaluations(self, training: Training) -> int:
         formulas = training.n_classes if training.n_classes > 2 else 1
-        return formulas * int(np.clip(WORK / len(training.X), FEWEST_EVALUATIONS, MOST_EVALUATIONS))
+        each = int(np.clip(WORK / len(training.X), FEWEST_EVALUATIONS, MOST_EVALUATIONS))
+        return for_classes(formulas * each, training)
 
     def _compile(self) -> None:
         compile_recipe(self._method().recipe(1))
@@ -89,7 +90,8 @@ class SelfConfiguringRegressor(_SelfConfiguring, EvolvedRegressor):
     validation_fraction : float
         The share of rows that is kept from the search to choose the formula; 0 for none.
     max_evaluations : int, optional
-        For all formulas together. By default each gets 3e9 ÷ rows, from 30,000 to 300,000.
+        For all formulas together. By default each gets 3e9 ÷ rows, from 30,000 to 300,000;
+        more than eight formulas share what eight would get.
     max_time : float, optional
         Seconds for the whole fit.
     categorical : list of columns, optional

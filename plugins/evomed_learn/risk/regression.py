@@ -111,24 +111,25 @@ class Design:
 
     def curvature(self, predicted: Array, terms: Array, owners: Array) -> Array:
         """The loss's Hessian in the coefficients at (terms, owners), sorted by owner."""
-        weighted = self.weights[:, None] * predicted
-        if predicted.shape[1] == 1:
-            hessian = slack = self._products(terms, owners, weighted * (1 - predicted))
+        shares = np.ascontiguousarray(predicted.T)
+        if len(shares) == 1:
+            roots = np.sqrt(self.weights * shares * (1 - shares))
+            hessian = slack = self._products(terms, owners, roots)
         else:
-            slack = np.zeros((len(terms), len(terms)))
-            ends = np.searchsorted(owners, np.arange(predicted.shape[1] + 1))
+            slack, roots = np.zeros((len(terms), len(terms))), np.sqrt(self.weights * shares)
+            ends = np.searchsorted(owners, np.arange(len(shares) + 1))
             for own in map(slice, ends[:-1], ends[1:]):
-                slack[own, own] = self._products(terms[own], owners[own], weighted)
-            hessian = slack - self._products(terms, owners, weighted * predicted)
+                slack[own, own] = self._products(terms[own], owners[own], roots)
+            hessian = slack - self._products(terms, owners, np.sqrt(self.weights) * shares)
         return np.asarray(hessian + np.diag(HESSIAN_SLACK * slack.diagonal()))
 
-    def _products(self, terms: Array, owners: Array, weights: Array) -> Array:
-        """The terms' products with each other, each under the root of its owner's weights."""
-        roots, total = np.ascontiguousarray(np.sqrt(weights.T)), np.zeros((len(terms), len(terms)))
+    def _products(self, terms: Array, owners: Array, factors: Array) -> Array:
+        """The terms' products with each other, each times its owner's row of `factors`."""
+        total, n_rows = np.zeros((len(terms), len(terms))), len(self.weights)
         terms, owners = np.ascontiguousarray(terms), np.ascontiguousarray(owners)
-        for start in range(0, len(weights), ROWS_AT_ONCE):
-            values = np.empty((len(terms), min(ROWS_AT_ONCE, len(weights) - start)), np.float32)
-            _weigh(self.columns.T, terms, roots, owners, start, values)
+        for start in range(0, n_rows, ROWS_AT_ONCE):
+            values = np.empty((len(terms), min(ROWS_AT_ONCE, n_rows - start)), np.float32)
+            _weigh(self.columns.T, terms, factors, owners, start, values)
             total += values @ values.T
         return total
 
