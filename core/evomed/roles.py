@@ -21,11 +21,13 @@ def name_of(plugin: object) -> str:
 
 def hooks_of(plugin: object) -> dict[str, Any]:
     """The hook implementations of a plugin or its class, by role. Refuses a misspelt one."""
-    hooks = {}
-    for name in (each for each in dir(plugin) if not each.startswith("__")):
-        attribute = inspect.getattr_static(plugin, name, None)
+    hooks, kind = {}, plugin if isinstance(plugin, type) else type(plugin)
+    # Read from the namespaces, so that no property is run.
+    holders = *reversed(kind.__mro__[:-1]), plugin
+    attributes = {k: v for each in holders for k, v in getattr(each, "__dict__", {}).items()}
+    for name, attribute in attributes.items():
         function = getattr(attribute, "__func__", attribute)
-        if not inspect.isfunction(function):
+        if name.startswith("__") or not inspect.isfunction(function):
             continue
         marked = hasattr(function, "evomed_impl")
         if marked and (not name.startswith(PREFIX) or name.removeprefix(PREFIX) not in ROLES):

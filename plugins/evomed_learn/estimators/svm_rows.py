@@ -8,11 +8,9 @@ import numpy as np
 
 from evomed.batch import Array
 from evomed_learn.svm_model import Kernel, KernelFormula
+from evomed_learn.tables.sampling import pick_rows
 from evomed_learn.tables.training import Training
 from evomed_plugins.representations.formulas.expression import Expression
-
-# A subsample keeps this many rows of a rare class, if there is room.
-RARE_CLASS_ROWS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,30 +54,5 @@ class SVMRows:
         """About `size` rows, with weights that give each class its share back."""
         if len(self) <= size:
             return self
-        sample = self.take(_pick(self.training.y, self.folds, size, rng))
-        whole, part = self.training, sample.training
-        shares = np.bincount(whole.y, whole.weights) / np.bincount(part.y, part.weights)
-        factors = shares * len(sample) / len(self)
-        return replace(sample, training=replace(part, weights=part.weights * factors[part.y]))
-
-
-def _pick(y: Array, folds: Array, size: int, rng: np.random.Generator) -> Array:
-    """The same share of each class that is not rare, from every fold alike.
-
-    The shares must be true to the row. Among classes of equal size an SVM has no intercept, and
-    a kernel wins by margins so small that the whole table's intercept drowns them.
-    """
-    counts = np.bincount(y)
-    least = np.minimum(counts, min(RARE_CLASS_ROWS, size // (2 * len(counts))))
-    is_rare = counts * size / len(y) < least
-    share = (size - least[is_rare].sum()) / counts[~is_rare].sum()
-    # Each row's place in a queue of its class and fold, from 0 to 1.
-    cells, places = y * (folds.max() + 1) + folds, np.empty(len(y))
-    for cell in np.unique(cells):
-        rows = rng.permutation(np.flatnonzero(cells == cell))
-        places[rows] = np.arange(len(rows)) / len(rows)
-    picked = places == 0
-    for label, wanted in enumerate(np.maximum(least, np.round(share * counts)).astype(int)):
-        rows = np.flatnonzero(y == label)
-        picked[rows[places[rows].argsort(kind="stable")[:wanted]]] = True
-    return np.flatnonzero(picked)
+        rows = pick_rows(self.training.y, self.folds, size, rng)
+        return replace(self, training=self.training.standing_for_all(rows), folds=self.folds[rows])

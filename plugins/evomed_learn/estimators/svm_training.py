@@ -11,9 +11,10 @@ from evomed.batch import Array
 from evomed_learn.calibration import Calibration
 from evomed_learn.estimators.haste import growing_sizes, note_haste
 from evomed_learn.estimators.search import Search
-from evomed_learn.estimators.svm_rows import RARE_CLASS_ROWS, SVMRows
+from evomed_learn.estimators.svm_rows import SVMRows
 from evomed_learn.notices import notify
 from evomed_learn.svm_model import Kernel, SVMModel, as_tuples
+from evomed_learn.tables.sampling import RARE_CLASS_ROWS
 from evomed_plugins.fitness.svm.solver import Fold, Solver, joined
 
 # The last SVM may take this many times the iterations that a candidate's may.

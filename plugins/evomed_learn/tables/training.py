@@ -8,6 +8,7 @@ import pandas as pd
 
 from evomed import EvomedError
 from evomed.batch import Array
+from evomed_learn.tables.sampling import pick_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +40,18 @@ class Training:
         return np.asarray(held)
 
     def sample(self, count: int, rng: np.random.Generator) -> "Training":
-        """About so many rows, with the same share of each class and at least one row of it."""
+        """About so many rows, with those of rare classes, and of two groups if there are two."""
         if count >= len(self.y):
             return self
-        ungrouped = replace(self, groups=np.arange(len(self.y)))
-        return self.take(~ungrouped.hold_out(1 - count / len(self.y), rng))
+        sides = (self.groups != self.groups[0]).astype(int)
+        return self.standing_for_all(pick_rows(self._strata, sides, count, rng))
+
+    def standing_for_all(self, rows: Array) -> "Training":
+        """These rows, with weights that give each class its share of all rows back."""
+        part = self.take(rows)
+        shares = np.bincount(self._strata, self.weights) / np.bincount(part._strata, part.weights)
+        factors = shares * len(rows) / len(self.y)
+        return replace(part, weights=part.weights * factors[part._strata])
 
     def folds(self, n_folds: int, rng: np.random.Generator) -> Array:
         """Each row's fold, with the classes spread evenly."""

@@ -65,9 +65,29 @@ def test_a_fit_that_was_short_of_time_resumes_to_the_whole_model(clock, limit, t
 
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(st.lists(st.integers(1, 200), min_size=2, max_size=5), st.integers(1, 300))
-def test_a_sample_has_each_class_in_proportion(sizes, count):
+def test_a_sample_weighs_each_class_as_all_rows_do(sizes, count):
     y = np.repeat(np.arange(len(sizes)), sizes)
     training = Training(y[:, None], y, np.ones(len(y)), np.zeros(len(y), int), len(sizes))
-    found = np.bincount(training.sample(count, np.random.default_rng(0)).y)
-    expected = np.maximum(1, np.multiply(sizes, min(1, count / len(y))))
-    np.testing.assert_allclose(found, expected, atol=0.51)
+    sample = training.sample(count, np.random.default_rng(0))
+    assert abs(len(sample.y) - min(count, len(y))) <= len(sizes) + count / 4
+    shares = np.bincount(sample.y, sample.weights) / sample.weights.sum()
+    np.testing.assert_allclose(shares, np.divide(sizes, len(y)))
+
+
+@pytest.mark.filterwarnings("ignore::evomed_learn.notices.DataNotice")
+class TestWithNoTime:
+    X = np.random.default_rng(0).normal(size=(4000, 4))
+
+    def fit(self, y, **given):
+        return FormulaClassifier(max_time=0, random_state=0).fit(self.X, y, **given)
+
+    def test_a_tiny_second_group_stays_in_the_sample(self):
+        assert self.fit(self.X[:, 0] > 0, groups=np.arange(4000) < 2).stop_reason_ == "time"
+
+    def test_a_rare_class_is_still_found(self):
+        y = self.X[:, 0] > 2.3
+        assert roc_auc_score(y, self.fit(y).predict_proba(self.X)[:, 1]) > 0.99
+
+    def test_the_risk_of_a_very_rare_class_is_not_inflated(self):
+        risks = self.fit(np.arange(4000) < 1).predict_proba(self.X)[:, 1]
+        assert risks.mean() == pytest.approx(1 / 4000, rel=0.2)

@@ -66,8 +66,9 @@ class Rows:
         self.blocks = aligned(math.ceil(self.count / WIDTH), FIRST_INPUT + self.n_inputs, WIDTH)
         padding = -self.count % WIDTH
         # Copies of the last row, with no weight, cannot overflow where no real row does.
-        for column, values in enumerate(X.T, FIRST_INPUT):
-            self.blocks[:, column] = np.pad(values, (0, padding), "edge").reshape(-1, WIDTH)
+        by_row, whole = self.blocks[:, FIRST_INPUT:].transpose(0, 2, 1), self.count // WIDTH
+        by_row[:whole] = X[: whole * WIDTH].reshape(whole, WIDTH, self.n_inputs)
+        by_row[whole:] = X[np.minimum(np.arange(WIDTH) + whole * WIDTH, self.count - 1)]
         self.blocks[:, ONES] = 1
         if y is not None and weights is not None:
             self.blocks[:, TARGETS] = np.pad(y, (0, padding), "edge").reshape(-1, WIDTH)
