@@ -7,12 +7,14 @@ from msgspec import Struct
 
 from evomed import EvomedError
 from evomed.batch import Array
-from evomed_plugins.fitness.odds import chances
+from evomed_plugins.fitness.odds import chances, indicators
 from evomed_plugins.representations.formulas.functions import clip
 
 # The scores' range is taken as this many units for the ridge penalty, which thus only
 # matters when few rows, or separable ones, would give certainty.
 RANGE_IN_UNITS = 6.0
+# With more classes, a slope for each pair of them would take long, and be mostly noise.
+MOST_CROSSED = 12
 
 
 class Calibration(Struct, frozen=True):
@@ -30,13 +32,11 @@ class Calibration(Struct, frozen=True):
         cls, scores: Array, y: Array, weights: Array, bounds: tuple[float, float]
     ) -> "Calibration":
         """Fit by logistic regression, on rows that hold every class."""
-        from sklearn.linear_model import LogisticRegression
-
         unit = (bounds[1] - bounds[0]) / RANGE_IN_UNITS
-        fitted = LogisticRegression(max_iter=1000).fit(
-            np.clip(np.nan_to_num(scores), *bounds) / unit, y, weights / weights.mean()
-        )
-        table = np.column_stack([fitted.intercept_, fitted.coef_ / unit])
+        fit = _one_slope if MOST_CROSSED < scores.shape[1] == y.max() + 1 else _all_slopes
+        scaled = np.clip(np.nan_to_num(scores), *bounds) / unit
+        intercepts, slopes = fit(scaled, y, weights / weights.mean())
+        table = np.column_stack([intercepts, slopes / unit])
         if len(table) == 1:
             table = np.vstack([np.zeros_like(table), table])
         rounded = [tuple(float(f"{value:.5g}") for value in row) for row in table]
@@ -45,6 +45,22 @@ class Calibration(Struct, frozen=True):
     def probabilities(self, scores: Array) -> Array:
         clipped = scores if self.bounds is None else clip(np, scores, *self.bounds)
         return chances((np.array(self.slopes) @ clipped.T).T + self.intercepts)
+
+
+def _all_slopes(scores: Array, y: Array, weights: Array) -> tuple[Array, Array]:
+    from sklearn.linear_model import LogisticRegression
+
+    fitted = LogisticRegression(max_iter=1000).fit(scores, y, weights)
+    return fitted.intercept_, fitted.coef_
+
+
+def _one_slope(scores: Array, y: Array, weights: Array) -> tuple[Array, Array]:
+    """Each class reads only its own score."""
+    from evomed_learn.risk.recalibration import recalibrate
+
+    count = scores.shape[1]
+    slope, intercepts = recalibrate(scores, indicators(y, count), weights, stiffness=1.0)
+    return intercepts, slope * np.eye(count)
 
 
 def checked_probabilities(model: Any, features: Array) -> Array:
