@@ -1,4 +1,4 @@
-"""Simulated tables of every shape. No default was chosen by its accuracy on them."""
+"""Simulated tables of every shape, for timing."""
 
 from dataclasses import dataclass, replace
 
