@@ -88,7 +88,9 @@ class Algorithm:
         self.hook = build_hooks(active)
         # Workers lack the map plugin, and must find the others at the same positions.
         self.everything = list(walk([p for p in active if p is not self.owners.get("map")]))
-        self.n_parents: int = self.declared("cross", "n_parents", 1 + ("cross" in self.owners))
+        self.n_parents: int = self.declared(
+            "cross", "n_parents", 2 if "cross" in self.owners else 1
+        )
         self._signs = np.where(self.declared("evaluate", "maximise", False), -1.0, 1.0)
         self.reads_failures = any(getattr(p, "reads_failures", False) for p in self.everything)
 

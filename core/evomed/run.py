@@ -1,10 +1,10 @@
 """The changing side of a run."""
 
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -82,7 +82,7 @@ class Run:
             total_evals=self.evaluations,
             best=plain(best),
             median=plain(median),
-            **{name: math.fsum(values) / len(values) for name, values in by_name.items()},
+            **{name: fmean(values) for name, values in by_name.items()},
         )
 
 

@@ -57,31 +57,30 @@ class Rounds:
                 "FormulaClassifier makes its own trees; set functions, max_depth or max_length"
             )
 
-    def grow(self, models: dict[str, Growth]) -> dict[str, Growth]:
+    def grow(self, models: dict[str, Growth]) -> None:
         """Add terms to each model until a round finds none that pays."""
         # In place, since an outgrown model holds a copy of all its rows.
-        grown, growing, reasons = models, list(models), self.search.stop_reasons
+        growing, reasons = list(models), self.search.stop_reasons
         earlier = len(reasons)
         try:
             for number in range(1, self.max_rounds + 1):
                 turns = list(growing)
                 for done, name in enumerate(turns):
-                    before, waiting = grown[name], len(turns) - done
+                    before, waiting = models[name], len(turns) - done
                     stage = f"{name}, round {number}"
-                    grown[name] = self._round(before, stage, waiting, len(growing))
-                    if grown[name] is before:
+                    models[name] = self._round(before, stage, waiting, len(growing))
+                    if models[name] is before:
                         growing.remove(name)
                     if self._is_spent():
-                        return grown
+                        return
                 # A checkpoint could not resume a round that built on one which was cut short.
                 if "time" in reasons[earlier:]:
-                    return grown
+                    return
             reasons.append("rounds" if growing else "no term pays")
         except KeyboardInterrupt:
             if not reasons[earlier:]:
                 raise
             reasons.append("interrupted")
-        return grown
 
     def _is_spent(self) -> bool:
         search = self.search

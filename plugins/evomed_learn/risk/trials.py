@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 
@@ -72,12 +73,12 @@ class Trials:
         """Try one setting after another."""
         linear_too = any(growth.genes for growth in self.growths)
         paths = [models_of(growth, linear_too) for growth in self.growths]
-        seconds, last = self.growths[0].design.columns.size * SECONDS_PER_CELL, None
+        seconds = self.growths[0].design.columns.size * SECONDS_PER_CELL
         while (steps := map_in_threads(lambda path: next(path, None), paths, n_jobs, seconds))[0]:
             settings, models = zip(*filter(None, steps), strict=True)
             # Lengths beyond every model's own give the same models again.
-            if last is None or any(a is not b for a, b in zip(models, last, strict=True)):
-                trial, losses, last = self._judge(models), None, models
+            if any(a is not b for a, b in zip_longest(models, self._latest)):
+                trial, losses = self._judge(models), None
             self._tried[settings[0]], self._latest = trial, models
             if settings[0][0] == "pruned":
                 losses = losses or list(map(_mean_loss, self.growths, models))
