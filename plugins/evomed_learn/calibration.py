@@ -7,14 +7,14 @@ from msgspec import Struct
 
 from evomed import EvomedError
 from evomed.batch import Array
-from evomed_plugins.fitness.odds import chances, indicators
-from evomed_plugins.representations.formulas.functions import clip
+from evomed_plugins.expressions.functions import clip
+from evomed_plugins.losses import indicators, softmax
 
 # The scores' range is taken as this many units for the ridge penalty, which thus only
 # matters when few rows, or separable ones, would give certainty.
 RANGE_IN_UNITS = 6.0
 # With more classes, a slope for each pair of them would take long, and be mostly noise.
-MOST_CROSSED = 12
+MAX_CROSSED = 12
 
 
 class Calibration(Struct, frozen=True):
@@ -33,7 +33,7 @@ class Calibration(Struct, frozen=True):
     ) -> "Calibration":
         """Fit by logistic regression, on rows that hold every class."""
         unit = (bounds[1] - bounds[0]) / RANGE_IN_UNITS
-        fit = _one_slope if MOST_CROSSED < scores.shape[1] == y.max() + 1 else _all_slopes
+        fit = _one_slope if MAX_CROSSED < scores.shape[1] == y.max() + 1 else _all_slopes
         scaled = np.clip(np.nan_to_num(scores), *bounds) / unit
         intercepts, slopes = fit(scaled, y, weights / weights.mean())
         table = np.column_stack([intercepts, slopes / unit])
@@ -44,7 +44,7 @@ class Calibration(Struct, frozen=True):
 
     def probabilities(self, scores: Array) -> Array:
         clipped = scores if self.bounds is None else clip(np, scores, *self.bounds)
-        return chances((np.array(self.slopes) @ clipped.T).T + self.intercepts)
+        return softmax((np.array(self.slopes) @ clipped.T).T + self.intercepts)
 
 
 def _all_slopes(scores: Array, y: Array, weights: Array) -> tuple[Array, Array]:

@@ -8,12 +8,12 @@ from msgspec import Struct
 from evomed import EvomedError
 from evomed.batch import Array
 from evomed_learn.formula_model import Formula, FormulaModel
-from evomed_learn.tables.limits import MOST_CLASSES
-from evomed_plugins.representations.formulas.expression import inputs_of
+from evomed_learn.tables.limits import MAX_CLASSES
+from evomed_plugins.expressions.expression import inputs_of
 from evomed_plugins.representations.networks.network import Network
 
 # A formula can leave the range of probabilities, but that makes no class impossible.
-LEAST_PROBABILITY = 1e-3
+MIN_PROBABILITY = 1e-3
 
 
 class Outsider:
@@ -73,7 +73,7 @@ class EnsembleModel(Struct, frozen=True):
             fits = len(self.weights) == len(self.members) > 0 and min(self.weights) > 0
         else:
             fits = inputs_of(self.formula.expression) == list(range(len(self.members)))
-        if not fits or self.positive not in (0, 1) or not 2 <= self.n_classes <= MOST_CLASSES:
+        if not fits or self.positive not in (0, 1) or not 2 <= self.n_classes <= MAX_CLASSES:
             raise ValueError("the way of combining does not match the members")
 
     @property
@@ -91,7 +91,7 @@ class EnsembleModel(Struct, frozen=True):
                 inputs[:, :, number] = each[:, served].T
             formula = FormulaModel((self.formula,))
             total = np.column_stack([formula.estimate(each) for each in inputs])
-            total = np.clip(total, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+            total = np.clip(total, MIN_PROBABILITY, 1 - MIN_PROBABILITY)
             if self.n_classes == 2:
                 total = np.insert(total, 1 - self.positive, 1 - total[:, 0], axis=1)
         return np.asarray(total / np.sum(total, axis=1, keepdims=True))

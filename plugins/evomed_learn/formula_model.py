@@ -9,7 +9,7 @@ from msgspec import Struct
 from evomed import EvomedError
 from evomed.batch import Array
 from evomed_learn.calibration import Calibration
-from evomed_plugins.representations.formulas.expression import (
+from evomed_plugins.expressions.expression import (
     Apply,
     Constant,
     Expression,
@@ -18,8 +18,8 @@ from evomed_plugins.representations.formulas.expression import (
     inputs_of,
     nodes_of,
 )
-from evomed_plugins.representations.formulas.parsing import DEEPEST, checked_apply
-from evomed_plugins.representations.formulas.primitives import find_function
+from evomed_plugins.expressions.lookup import find_function
+from evomed_plugins.expressions.parsing import DEEPEST, checked_apply
 
 # Rows are scored in pieces that stay in the processor's cache.
 ROWS_AT_ONCE = 16_384

@@ -28,8 +28,8 @@ from evomed_learn.model_format import (
     refusing_damage,
 )
 from evomed_learn.notices import notify
+from evomed_plugins.expressions.expression import Apply, nodes_of
 from evomed_plugins.files import replacing
-from evomed_plugins.representations.formulas.expression import Apply, nodes_of
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:

@@ -17,7 +17,7 @@ import numpy as np
 
 from evomed import EvomedError, catalogue
 from evomed_learn.calibration import checked_probabilities
-from evomed_learn.tables.limits import MOST_CLASSES, check_size
+from evomed_learn.tables.limits import MAX_CLASSES, check_size
 from evomed_learn.tables.preparation import Preparation
 from evomed_plugins.files import read_limited
 
@@ -163,7 +163,7 @@ def _try_out(saved: SavedModel[Any]) -> None:
             raise ValueError("a regressor has no classes")
         model.estimate(row)
         return
-    if not 2 <= len(set(classes)) == len(classes) <= MOST_CLASSES:
+    if not 2 <= len(set(classes)) == len(classes) <= MAX_CLASSES:
         raise ValueError("the classes do not suit the estimator")
     model.decide(row)
     n_cut = len(getattr(model, "order", ()) or classes)

@@ -8,8 +8,8 @@ from evomed.batch import Array
 from evomed_learn.notices import listing
 from evomed_learn.svm_model import Kernel
 from evomed_learn.tables.preparation import Preparation, as_table
-from evomed_plugins.representations.formulas.expression import Apply, Constant
-from evomed_plugins.representations.formulas.functions import mul
+from evomed_plugins.expressions.expression import Apply, Constant
+from evomed_plugins.expressions.functions import mul
 from evomed_plugins.representations.kernels.expressions import format_kernel
 
 

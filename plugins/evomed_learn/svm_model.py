@@ -12,15 +12,15 @@ from evomed import EvomedError
 from evomed.batch import Array
 from evomed_learn.calibration import Calibration
 from evomed_learn.formula_model import Formula
-from evomed_plugins.fitness.svm.gram import gram
-from evomed_plugins.fitness.svm.machine import Decisions, Machine
-from evomed_plugins.representations.formulas.expression import (
+from evomed_plugins.expressions.expression import (
     Apply,
     Constant,
     Expression,
     Input,
 )
-from evomed_plugins.representations.formulas.functions import BUILT_IN
+from evomed_plugins.expressions.functions import BUILT_IN
+from evomed_plugins.fitness.svm.gram import gram
+from evomed_plugins.fitness.svm.machine import Decisions, Machine
 from evomed_plugins.representations.kernels.primitives import VECTOR_FUNCTIONS
 
 _FUNCTIONS = BUILT_IN | VECTOR_FUNCTIONS

@@ -8,6 +8,10 @@ from .deap_adapters.selection import DeapSurvival as DeapSurvival
 from .deap_adapters.variation import DeapCrossover as DeapCrossover
 from .deap_adapters.variation import DeapMutation as DeapMutation
 from .deap_adapters.wrap import from_deap as from_deap
+from .expressions.expression import compute as compute
+from .expressions.parsing import parse_formula as parse_formula
+from .expressions.printing import format_formula as format_formula
+from .expressions.simplification import simplify as simplify
 from .fitness.cached import Cached as Cached
 from .fitness.classification import MisclassificationRate as MisclassificationRate
 from .fitness.classification import RocAuc as RocAuc
@@ -53,11 +57,7 @@ from .operators.vectors import PointCrossover as PointCrossover
 from .operators.vectors import UniformCrossover as UniformCrossover
 from .representations.formulas.conversion import to_expression as to_expression
 from .representations.formulas.conversion import to_tree as to_tree
-from .representations.formulas.expression import compute as compute
-from .representations.formulas.parsing import parse_formula as parse_formula
 from .representations.formulas.primitives import primitive_set as primitive_set
-from .representations.formulas.printing import format_formula as format_formula
-from .representations.formulas.simplification import simplify as simplify
 from .representations.kernels.expressions import format_kernel as format_kernel
 from .representations.kernels.expressions import to_kernel as to_kernel
 from .representations.kernels.primitives import kernel_primitives as kernel_primitives

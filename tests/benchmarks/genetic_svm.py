@@ -22,7 +22,7 @@ from sklearn.svm import SVC
 
 from evomed_learn import GeneticSVC, KernelClassifier
 from evomed_learn.estimators.genetic_svm import PATIENCE
-from evomed_plugins.fitness.svm.solver import FEWEST_ITERATIONS, ITERATIONS_PER_ROW
+from evomed_plugins.fitness.svm.solver import ITERATIONS_PER_ROW, MIN_ITERATIONS
 
 
 def contenders(name, rows, seed):
@@ -31,7 +31,7 @@ def contenders(name, rows, seed):
     from sklearn_genetic.space import Continuous
 
     ours = GeneticSVC(categorical=CODES.get(name), random_state=seed)
-    svc = SVC(max_iter=max(FEWEST_ITERATIONS, ITERATIONS_PER_ROW * rows))
+    svc = SVC(max_iter=max(MIN_ITERATIONS, ITERATIONS_PER_ROW * rows))
     cv = StratifiedKFold(5, shuffle=True, random_state=seed)
     # Steps of about 4, as in LIBSVM's guide.
     grid = {"C": np.geomspace(*ours.C_range, 13), "gamma": np.geomspace(*ours.gamma_range, 12)}

@@ -17,7 +17,7 @@ from sklearn.svm import SVC
 
 from evomed_learn import KernelClassifier
 from evomed_plugins.fitness.svm.gram import whitening_of
-from evomed_plugins.fitness.svm.mercer import LEAST_SPREAD, TOLERANCE, KernelRows
+from evomed_plugins.fitness.svm.mercer import MIN_SPREAD, TOLERANCE, KernelRows
 from evomed_plugins.fitness.svm.recall import RecallWeightedSVM
 from evomed_plugins.representations.kernels.expressions import kernel_tree, to_kernel
 from evomed_plugins.representations.kernels.primitives import kernel_primitives, vector_of
@@ -55,7 +55,7 @@ class PlainWay:
             values = gp.compile(tree, self.primitives)(self.X[:, None], self.X[None])
         matrix = np.broadcast_to(values, (len(self.X), len(self.X), 1))[..., 0]
         size = matrix.diagonal().mean()
-        if not (np.isfinite(matrix).all() and 0 < LEAST_SPREAD * size < size - matrix.mean()):
+        if not (np.isfinite(matrix).all() and 0 < MIN_SPREAD * size < size - matrix.mean()):
             return False
         if np.abs(matrix - matrix.T).max() > TOLERANCE * size:
             return False

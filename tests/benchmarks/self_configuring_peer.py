@@ -51,7 +51,7 @@ def fit_recipe(X, y, seed, population, generations, max_length=None):
     """The paper's method alone: no weights, linear scaling or validation rows."""
     import evomed
     import evomed_plugins as ep
-    from evomed_plugins.representations.formulas.expression import compute
+    from evomed_plugins.expressions.expression import compute
 
     primitives = ep.primitive_set(X.shape[1], FUNCTIONS, weighted=False, constants=(-5, 5))
     trees = ep.Trees(primitives, 17, max_length, initial_length=min(20, max_length))

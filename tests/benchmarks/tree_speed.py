@@ -25,8 +25,8 @@ from threadpoolctl import threadpool_limits
 
 from evomed import hookimpl
 from evomed_learn import OffspringSelectionClassifier
+from evomed_plugins.expressions.functions import ARITHMETIC, BUILT_IN
 from evomed_plugins.fitness.squared_error import MeanSquaredError, ScaledSquaredError
-from evomed_plugins.representations.formulas.functions import ARITHMETIC, BUILT_IN
 
 SETS = {
     "arithmetic": ARITHMETIC,

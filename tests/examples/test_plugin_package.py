@@ -18,7 +18,7 @@ import evomed_learn
 import evomed_plugins as ep
 from evomed import Batch, Catalogue, Deme, EvomedError, catalogue, evolve
 from evomed_plugins.cli import main
-from evomed_plugins.representations.formulas import primitives
+from evomed_plugins.expressions import lookup
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 X = np.random.default_rng(0).normal(size=(150, 2))
@@ -79,6 +79,6 @@ def test_through_an_estimator_and_its_model_file(tmp_path, monkeypatch):
     assert float(there) == model.predict_proba([[1, 2]])[0, 1]
 
     without = Catalogue(p for p in entry_points(group="evomed") if p.dist.name != "evomed-example")
-    monkeypatch.setattr(primitives, "catalogue", lambda: without)
+    monkeypatch.setattr(lookup, "catalogue", lambda: without)
     with pytest.raises(EvomedError, match="softplus' is neither built in nor installed"):
         evomed_learn.load(path)

@@ -207,7 +207,7 @@ def test_once_time_is_up_no_member_is_begun_and_a_checkpoint_goes_on(tmp_path):
 
 @pytest.mark.parametrize("kinds", [{"n_networks": 0}, {"n_formulas": 0}])
 def test_members_of_a_wide_table_get_its_telling_features_under_their_own_names(kinds, monkeypatch):
-    monkeypatch.setattr(members, "MOST_FEATURES", 3)
+    monkeypatch.setattr(members, "MAX_FEATURES", 3)
     X = np.random.default_rng(0).normal(size=(800, 40))
     y = X[:, 17] + X[:, 31] > 0
     with pytest.warns(DataNotice, match="3 most telling of the 40 features"):

@@ -14,7 +14,7 @@ from evomed import EvomedError
 from evomed_learn import FormulaClassifier
 from evomed_learn.notices import DataNotice
 from evomed_learn.risk.sums import take_apart
-from evomed_plugins.representations.formulas.expression import compute, inputs_of, nodes_of
+from evomed_plugins.expressions.expression import compute, inputs_of, nodes_of
 from learn.contract import ODD_NAMES, ClassifierContract, FormulaContract, patients
 
 

@@ -11,7 +11,7 @@ from evomed import EvomedError, hookimpl
 from evomed_learn import OffspringSelectionClassifier
 from evomed_learn.notices import DataNotice
 from evomed_plugins import ElitistReplacement, RocAuc, Tournament, parse_formula
-from evomed_plugins.representations.formulas.expression import compute
+from evomed_plugins.expressions.expression import compute
 from learn.contract import ODD_NAMES, ClassifierContract, FormulaContract, patients
 
 

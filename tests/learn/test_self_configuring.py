@@ -11,7 +11,7 @@ from evomed_learn.estimators.search import Search
 from evomed_learn.estimators.self_configuring_search import SelfConfiguringSearch
 from evomed_learn.notices import DataNotice
 from evomed_learn.tables.training import Training
-from evomed_plugins.representations.formulas.expression import compute
+from evomed_plugins.expressions.expression import compute
 from learn.contract import ODD_NAMES, ClassifierContract, FormulaContract, RegressorContract
 
 BUDGET = {"population_size": 300, "max_evaluations": 4500, "random_state": 0}

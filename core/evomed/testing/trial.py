@@ -12,7 +12,7 @@ from evomed.batch import Array
 from evomed.roles import expand, roles_of, walk
 from evomed.testing.contracts import contents
 
-POPULATION_SIZE, LEAST_GENERATIONS = 24, 6
+POPULATION_SIZE, MIN_GENERATIONS = 24, 6
 
 
 class ArbitraryFitness:
@@ -43,7 +43,7 @@ class Trial:
             usual += [find("ring")(islands=2, interval=2)]
         plugins = [*given, *override(usual, given)[: -len(given)]]
         longest = max(getattr(each, "interval", 1) for each in walk(plugins))
-        generations = max(LEAST_GENERATIONS, 3 * longest)
+        generations = max(MIN_GENERATIONS, 3 * longest)
         defaults = {"population_size": POPULATION_SIZE, "max_generations": generations, "seed": 0}
         return cls(plugins, defaults | settings)
 

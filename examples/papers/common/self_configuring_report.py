@@ -35,12 +35,12 @@ TABLE_2 = {
     ("Best single", "formulas"): "1.23 / 20.01 / 18.8",
 }
 # Runs stop short of zero, so smaller errors tell nothing apart.
-LEAST_ERROR = 1e-3
+MIN_ERROR = 1e-3
 
 
 def variant_rows(runs):
     runs = pd.DataFrame([{"generations": np.nan, "recovery": None} | each for each in runs])
-    runs["log"] = np.log10(runs["error"].clip(lower=LEAST_ERROR))
+    runs["log"] = np.log10(runs["error"].clip(lower=MIN_ERROR))
     paired = runs.pivot(index=["function", "run"], columns="variant", values="log")
     rows = []
     for variant, own in runs.groupby("variant", sort=False):

@@ -21,7 +21,7 @@ from evomed_learn.calibration import checked_probabilities
 from evomed_learn.estimators.search import Search
 from evomed_learn.notices import notify
 from evomed_learn.tables.labels import check_spellings, positive_class
-from evomed_learn.tables.limits import MOST_CLASSES
+from evomed_learn.tables.limits import MAX_CLASSES
 from evomed_learn.tables.patients import mention_hidden_identifiers
 from evomed_learn.tables.preparation import Preparation, as_table
 from evomed_learn.tables.training import Training, check_weights, number_groups
@@ -225,9 +225,9 @@ class EvolvedClassifier(ClassifierMixin, EvolvedEstimator):  # type: ignore[misc
         self.classes_, numbers = np.unique(y, return_inverse=True)
         if len(self.classes_) == 1:
             raise EvomedError(f"there is only one class, {self.classes_.tolist()[0]!r}")
-        if len(self.classes_) > MOST_CLASSES:
+        if len(self.classes_) > MAX_CLASSES:
             raise EvomedError(
-                f"there are {len(self.classes_):,} classes; the limit is {MOST_CLASSES}"
+                f"there are {len(self.classes_):,} classes; the limit is {MAX_CLASSES}"
             )
         check_spellings(self.classes_)
         positive_class(self.classes_, self.pos_label)

@@ -14,16 +14,16 @@ from evomed_learn.estimators.formula_search import with_few_digits
 from evomed_learn.estimators.search import Search
 from evomed_learn.formula_model import Formula
 from evomed_learn.tables.training import Training
-from evomed_plugins.operators.self_configuring import SelfConfiguring
-from evomed_plugins.representations.formulas.expression import (
+from evomed_plugins.expressions.expression import (
     Apply,
     Expression,
     Input,
     inputs_of,
     renumbered,
 )
-from evomed_plugins.representations.formulas.functions import mean
-from evomed_plugins.representations.formulas.simplification import fold_constants
+from evomed_plugins.expressions.functions import mean
+from evomed_plugins.expressions.simplification import fold_constants
+from evomed_plugins.operators.self_configuring import SelfConfiguring
 
 COMBINATIONS = ("formula", "mean", "weighted", "best")
 FUNCTIONS = ("mean", "add", "sub", "mul", "min", "max", "sin", "sqrt")
@@ -31,7 +31,7 @@ MAX_DEPTH, MAX_LENGTH = 6, 31
 # What a node must save in total squared error.
 NODE_PENALTY = 0.02
 # The pool's weighted mean is taken on no more rows than this.
-MOST_CONSENSUS_ROWS = 2000
+MAX_CONSENSUS_ROWS = 2000
 
 
 class _ErrorAndSize(parts.MeanSquaredError):
@@ -103,7 +103,7 @@ class Pool:
         y = np.concatenate([judges.y == label for label in self._served]).astype(float)
         weights = np.tile(judges.weights / judges.weights.mean(), len(self._served))
         if consensus:
-            step = -(-len(self.training.X) // MOST_CONSENSUS_ROWS)
+            step = -(-len(self.training.X) // MAX_CONSENSUS_ROWS)
             more = self._opinions(rows := self.training.X[::step])
             X, y = np.vstack([X, more]), np.concatenate([y, more @ self.weights])
             weights = np.concatenate([weights, np.full(len(more), consensus / len(rows))])

@@ -25,7 +25,7 @@ from evomed_learn.tables.training import Training
 from evomed_plugins.fitness.networks.loss import NetworkLoss
 
 # A network's default budget, in networks × rows × outputs, and its bounds in networks.
-WORK, FEWEST_EVALUATIONS, MOST_EVALUATIONS = 1e7, 300, 4000
+WORK, MIN_EVALUATIONS, MAX_EVALUATIONS = 1e7, 300, 4000
 # A formula's population and evaluations, as a multiple of a network's, which cost far more.
 FORMULA_SHARE = 5
 # Averaging cancels some overfitting, and under the usual penalty most members would be alike.
@@ -222,7 +222,7 @@ class EnsembleClassifier(EvolvedClassifier):
 
     def _default_evaluations(self, training: Training) -> int:
         self._check_settings()
-        each = networks_for(WORK, training, FEWEST_EVALUATIONS, MOST_EVALUATIONS)
+        each = networks_for(WORK, training, MIN_EVALUATIONS, MAX_EVALUATIONS)
         return self._shares(training) * each
 
     def _compile(self) -> None:

@@ -31,7 +31,7 @@ from evomed_learn.risk.sums import take_apart, values_of
 from evomed_learn.risk.trials import Trials
 from evomed_learn.tables.labels import required_positive
 from evomed_learn.tables.training import Training
-from evomed_plugins.fitness.odds import logistic
+from evomed_plugins.losses import logistic
 
 # Squares of larger numbers would overflow.
 LARGEST = 1e100

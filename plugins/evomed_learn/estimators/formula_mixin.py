@@ -10,7 +10,7 @@ from evomed_learn.export.python_module import python_module
 from evomed_learn.export.text import describe, formula_text
 from evomed_learn.formula_model import FormulaModel
 from evomed_learn.tables.preparation import Preparation
-from evomed_plugins.representations.formulas.expression import nodes_of
+from evomed_plugins.expressions.expression import nodes_of
 
 
 class FormulaMixin:

@@ -14,14 +14,14 @@ from evomed_learn.estimators.search import Search, fitness_among, on_rows
 from evomed_learn.formula_model import Formula
 from evomed_learn.tables.training import Training
 from evomed_plugins import ValidationChoice, to_expression
-from evomed_plugins.representations.formulas.expression import (
+from evomed_plugins.expressions.expression import (
     Expression,
     Input,
     Leaf,
     compute,
     with_leaves,
 )
-from evomed_plugins.representations.formulas.simplification import (
+from evomed_plugins.expressions.simplification import (
     fold_constants,
     round_numbers,
     simplify,

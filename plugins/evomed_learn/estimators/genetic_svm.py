@@ -17,15 +17,15 @@ from evomed_learn.export.svm_text import best_score, svm_text
 from evomed_learn.notices import notify
 from evomed_learn.svm_model import Kernel
 from evomed_learn.tables.training import Training
+from evomed_plugins.expressions.expression import Constant, nodes_of
 from evomed_plugins.fitness.svm.gram import gram
 from evomed_plugins.fitness.svm.rbf import RBFCrossValidation
-from evomed_plugins.representations.formulas.expression import Constant, nodes_of
 from evomed_plugins.representations.kernels.expressions import LINEAR, rbf
 from evomed_plugins.representations.kernels.rbf_coding import RBFCoding
 
 # Generations without a gain that end a search for two parameters, and one for features too.
 PATIENCE, PATIENCE_FOR_FEATURES = 3, 10
-MOST_MUTABLE_GENES = 20
+MAX_MUTABLE_GENES = 20
 DEFAULT_SEARCH_ROWS = 2000
 # The default budget of a search for two parameters on more rows, in generations × rows².
 UNLIMITED_ROWS, WORK = 1000, 40_000_000
@@ -167,7 +167,7 @@ class GeneticSVC(EvolvedSVM):
     def _breeding(self, coding: RBFCoding) -> list[object]:
         check_number("mutation_rate", self.mutation_rate, 0, 1)
         length = coding.representation.length or 1
-        gene_rate = self.mutation_rate * min(1, MOST_MUTABLE_GENES / length)
+        gene_rate = self.mutation_rate * min(1, MAX_MUTABLE_GENES / length)
         operators: list[object] = [
             parts.PointCrossover(self.crossover_rate),
             parts.BitFlip(gene_rate=gene_rate),

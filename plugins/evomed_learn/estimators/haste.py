@@ -13,7 +13,7 @@ LONGEST_STEP, SHORTEST_STEP = 4.0, 1.25
 # A step on the way has at most this share of the goal's rows, which leaves that most of the time.
 STEP_BETWEEN = 0.4
 # A worker process takes seconds to start, which cannot be cut short.
-LEAST_SECONDS_FOR_WORKERS = 10
+MIN_SECONDS_FOR_WORKERS = 10
 
 
 def note_haste(search: Search, consequence: str = "") -> None:
@@ -27,7 +27,7 @@ def note_haste(search: Search, consequence: str = "") -> None:
 
 def spare_workers(search: Search) -> None:
     """Stay in this process if others could not repay their start."""
-    if count_jobs(search.n_jobs) > 1 and search.seconds_left < LEAST_SECONDS_FOR_WORKERS:
+    if count_jobs(search.n_jobs) > 1 and search.seconds_left < MIN_SECONDS_FOR_WORKERS:
         search.n_jobs = None
 
 

@@ -23,18 +23,18 @@ from evomed_learn.notices import listing, notify
 from evomed_learn.row_kernel import RowKernel
 from evomed_learn.svm_model import SVMModel
 from evomed_learn.tables.training import Training
+from evomed_plugins.expressions.expression import Expression
 from evomed_plugins.fitness.svm.base import class_weights
 from evomed_plugins.fitness.svm.gram import gram
 from evomed_plugins.fitness.svm.mercer import MercerTest
 from evomed_plugins.fitness.svm.recall import RecallWeightedSVM
-from evomed_plugins.representations.formulas.expression import Expression
 from evomed_plugins.representations.kernels.expressions import LINEAR, kernel_tree, rbf
 from evomed_plugins.representations.kernels.primitives import PRIMITIVES, kernel_primitives
 from evomed_plugins.selection.distinct import DistinctSurvival
 
 # The default budget holds up to this many features, and shrinks with more.
-EVALUATIONS, FEWEST_EVALUATIONS, USUAL_FEATURES = 6000, 2000, 50
-MOST_FEATURES, MOST_FEATURES_TO_WHITEN = 1000, 200
+EVALUATIONS, MIN_EVALUATIONS, USUAL_FEATURES = 6000, 2000, 50
+MAX_FEATURES, MAX_FEATURES_TO_WHITEN = 1000, 200
 # A first-stage evaluation takes about a fiftieth of the time of an SVM's.
 FIRST_STAGE_SHARE = 0.6
 CROSSOVER_RATE, FIRST_MUTATION_RATE, SECOND_MUTATION_RATE = 0.8, 0.4, 0.1
@@ -157,10 +157,10 @@ class KernelClassifier(EvolvedSVM):
 
     def _check_size(self, rows: int, features: int) -> None:
         super()._check_size(rows, features)
-        if features > MOST_FEATURES:
+        if features > MAX_FEATURES:
             raise EvomedError(
                 f"the table has {features:,} features; kernels are evolved for at most "
-                f"{MOST_FEATURES:,}. GeneticSVC takes more"
+                f"{MAX_FEATURES:,}. GeneticSVC takes more"
             )
 
     def _search(self, training: Training, search: Search) -> SVMModel:
@@ -175,7 +175,7 @@ class KernelClassifier(EvolvedSVM):
 
     def _breeding(self, features: int, mutation_rate: float) -> list[object]:
         functions = self.functions
-        if functions is None and features > MOST_FEATURES_TO_WHITEN:
+        if functions is None and features > MAX_FEATURES_TO_WHITEN:
             functions = [name for name in PRIMITIVES if name != "mhdist"]
         return [
             parts.Trees(kernel_primitives(functions), self.max_depth, self.max_length),
@@ -232,7 +232,7 @@ class KernelClassifier(EvolvedSVM):
 
     def _default_evaluations(self, training: Training) -> int:
         by_width = EVALUATIONS * USUAL_FEATURES // training.X.shape[1]
-        return for_classes(min(max(by_width, FEWEST_EVALUATIONS), EVALUATIONS), training)
+        return for_classes(min(max(by_width, MIN_EVALUATIONS), EVALUATIONS), training)
 
     def _compile(self) -> None:
         test = MercerTest(np.eye(3), whole=False)

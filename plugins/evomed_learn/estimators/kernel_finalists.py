@@ -14,10 +14,10 @@ from evomed_learn.estimators.search import Search
 from evomed_learn.estimators.svm_rows import SVMRows
 from evomed_learn.estimators.svm_training import Finalist
 from evomed_learn.svm_model import Kernel, as_tuples
+from evomed_plugins.expressions.expression import Expression
 from evomed_plugins.fitness.svm.gram import gram
 from evomed_plugins.fitness.svm.mercer import KernelRows, is_flat, needs_whitening, spread
 from evomed_plugins.fitness.svm.pruning import pruned
-from evomed_plugins.representations.formulas.expression import Expression
 from evomed_plugins.representations.kernels.expressions import rbf, to_kernel
 
 # How many kernels may be tested on all rows, and how many cells their matrices may have together.

@@ -27,16 +27,16 @@ from evomed_learn.estimators.telling_features import telling_features
 from evomed_learn.formula_model import Formula
 from evomed_learn.notices import notify, noting
 from evomed_learn.tables.training import Training
-from evomed_plugins.representations.formulas.expression import renumbered
+from evomed_plugins.expressions.expression import renumbered
 
 # The share of the time that is kept for combining the members and training them further.
 TIME_TO_COMBINE = 0.15
 # A few finished members are worth more than many barely begun, so each may take the time
 # that one of so many would have.
-FEWEST_TURNS = 4
+MIN_TURNS = 4
 # Each search lays out its table anew. So it gets no more cells than this, within bounds on
 # its features.
-MOST_CELLS, FEWEST_FEATURES, MOST_FEATURES = 2_000_000, 100, 500
+MAX_CELLS, MIN_FEATURES, MAX_FEATURES = 2_000_000, 100, 500
 
 
 class Order(NamedTuple):
@@ -68,7 +68,7 @@ class _Commission(NamedTuple):
 def features_for_members(training: Training, building: Array) -> Array:
     """The features that evolved members may use: all, or the most telling of a wide table."""
     count = training.X.shape[1]
-    most = int(np.clip(MOST_CELLS // building.sum(), FEWEST_FEATURES, MOST_FEATURES))
+    most = int(np.clip(MAX_CELLS // building.sum(), MIN_FEATURES, MAX_FEATURES))
     if count <= most:
         return np.arange(count)
     notify(f"the members are evolved on the {most} most telling of the {count:,} features")
@@ -103,7 +103,7 @@ class Workshop:
         left *= 1 - TIME_TO_COMBINE
         if search.max_time is not None:
             turns = math.ceil(len(orders) / (getattr(spreader, "workers", None) or n_jobs))
-            own.max_time = left / min(turns, FEWEST_TURNS)
+            own.max_time = left / min(turns, MIN_TURNS)
         shared = _Commission(self, own, time.time() + left, search.verbose, orders[0].name)
         try:
             done = call(

@@ -20,7 +20,7 @@ from evomed_plugins.fitness.networks.loss import NetworkLoss
 from evomed_plugins.representations.networks.network import Network
 
 # The default budget, in networks × rows × outputs, and its bounds in networks.
-WORK, FEWEST_EVALUATIONS, MOST_EVALUATIONS = 4e7, 1000, 20_000
+WORK, MIN_EVALUATIONS, MAX_EVALUATIONS = 4e7, 1000, 20_000
 
 
 class _NetworkEstimator(EvolvedEstimator):
@@ -72,7 +72,7 @@ class _NetworkEstimator(EvolvedEstimator):
         return method.evolve(training, search)
 
     def _default_evaluations(self, training: Training) -> int:
-        return networks_for(WORK, training, FEWEST_EVALUATIONS, MOST_EVALUATIONS)
+        return networks_for(WORK, training, MIN_EVALUATIONS, MAX_EVALUATIONS)
 
     def _compile(self) -> None:
         compile_networks()

@@ -22,12 +22,12 @@ from evomed_learn.formula_model import FormulaModel
 from evomed_learn.notices import listing
 from evomed_learn.tables.labels import class_number
 from evomed_learn.tables.training import Training
-from evomed_plugins.representations.formulas.functions import HYBRID
+from evomed_plugins.expressions.functions import HYBRID
 
 # Inputs and class values span 0 to this, as in the paper's Thyroid model.
 SCALE = 100.0
 # The default budget, in trees × rows, and its bounds in trees.
-WORK, FEWEST_EVALUATIONS, MOST_EVALUATIONS = 4e10, 50_000, 20_000_000
+WORK, MIN_EVALUATIONS, MAX_EVALUATIONS = 4e10, 50_000, 20_000_000
 
 
 class OffspringSelectionClassifier(FormulaMixin, EvolvedClassifier):
@@ -166,7 +166,7 @@ class OffspringSelectionClassifier(FormulaMixin, EvolvedClassifier):
         return natural_order(len(self.classes_), self.positive_class_)
 
     def _default_evaluations(self, training: Training) -> int:
-        return int(np.clip(WORK / len(training.X), FEWEST_EVALUATIONS, MOST_EVALUATIONS))
+        return int(np.clip(WORK / len(training.X), MIN_EVALUATIONS, MAX_EVALUATIONS))
 
     def _compile(self) -> None:
         compile_recipe(self._recipe(1))

@@ -19,7 +19,7 @@ from evomed_learn.tables.training import Training
 
 POPULATION_SIZE = 500
 # The default budget of each formula, in trees × rows, and its bounds in trees.
-WORK, FEWEST_EVALUATIONS, MOST_EVALUATIONS = 3e9, 30_000, 300_000
+WORK, MIN_EVALUATIONS, MAX_EVALUATIONS = 3e9, 30_000, 300_000
 
 
 class _SelfConfiguring(FormulaMixin):
@@ -68,7 +68,7 @@ class _SelfConfiguring(FormulaMixin):
 
     def _default_evaluations(self, training: Training) -> int:
         formulas = training.n_classes if training.n_classes > 2 else 1
-        each = int(np.clip(WORK / len(training.X), FEWEST_EVALUATIONS, MOST_EVALUATIONS))
+        each = int(np.clip(WORK / len(training.X), MIN_EVALUATIONS, MAX_EVALUATIONS))
         return for_classes(formulas * each, training)
 
     def _compile(self) -> None:

@@ -12,9 +12,9 @@ from evomed_learn.estimators.search import Search
 from evomed_learn.formula_model import FormulaModel
 from evomed_learn.tables.training import Training
 from evomed_plugins import TreeMutation, Trees, primitive_set
+from evomed_plugins.expressions.functions import ARITHMETIC
 from evomed_plugins.fitness.squared_error import ScaledSquaredError
 from evomed_plugins.operators.self_configuring import SelfConfiguring
-from evomed_plugins.representations.formulas.functions import ARITHMETIC
 
 MAX_DEPTH, MAX_LENGTH = 10, 35
 # The nodes of a × tree + b that are not the tree's.

@@ -27,7 +27,7 @@ from evomed_plugins import StartFrom
 from evomed_plugins.fitness.svm.base import class_weights, confined_class
 
 # The Gram matrix of this many rows takes 1.15 GB, and a file of this many cells about 180 MB.
-MOST_ROWS, MOST_CELLS = 12_000, 7_000_000
+MAX_ROWS, MAX_CELLS = 12_000, 7_000_000
 CALIBRATION_FOLDS = 5
 # How often folds are dealt in the hope of having each class in two of them.
 DEALS = 50
@@ -35,9 +35,9 @@ DEALS = 50
 # `max_time`; keeping to it rests on the clock.
 SECONDS_PER_PAIR, SECONDS_PER_PAIR_AND_FEATURE = 6e-8, 1e-10
 # The search sees so few rows that this many candidates would fit into the time.
-CANDIDATES_IN_TIME, FEWEST_SEARCH_ROWS = 60, 200
+CANDIDATES_IN_TIME, MIN_SEARCH_ROWS = 60, 200
 # The last training is left the time of this many cross-validations, up to a share of all.
-RESERVED_TRAININGS, MOST_RESERVED = 4, 2 / 3
+RESERVED_TRAININGS, MAX_RESERVED = 4, 2 / 3
 
 
 class EvolvedSVM(EvolvedClassifier):
@@ -86,22 +86,22 @@ class EvolvedSVM(EvolvedClassifier):
         return super()._learn_target(y)
 
     def _check_size(self, rows: int, features: int) -> None:
-        if rows > MOST_ROWS or rows * features > MOST_CELLS:
+        if rows > MAX_ROWS or rows * features > MAX_CELLS:
             raise EvomedError(
                 f"the table has {rows:,} rows of {features:,} features; an SVM's limits are "
-                f"{MOST_ROWS:,} rows and {MOST_CELLS:,} cells. Fit a sample, or a formula"
+                f"{MAX_ROWS:,} rows and {MAX_CELLS:,} cells. Fit a sample, or a formula"
             )
 
     def _search(self, training: Training, search: Search) -> SVMModel:
         self._check_size(*training.X.shape)
         check_number("cv", self.cv, 2, whole=True)
-        check_number("search_rows", self.search_rows, 20, MOST_ROWS, whole=True)
+        check_number("search_rows", self.search_rows, 20, MAX_ROWS, whole=True)
         spare_workers(search)
         rows = SVMRows.of(training, self._folds(training, self.cv, search.rng("folds")))
         pair_seconds = SECONDS_PER_PAIR + SECONDS_PER_PAIR_AND_FEATURE * training.X.shape[1]
         sample = self._sample(rows, search, pair_seconds)
         needed = RESERVED_TRAININGS * pair_seconds * len(rows) ** 2
-        reserve = min(needed, MOST_RESERVED * search.seconds_left)
+        reserve = min(needed, MAX_RESERVED * search.seconds_left)
         fresh_folds = self._folds(training, CALIBRATION_FOLDS, search.rng("calibration"))
         by_class = class_weights(self.class_weight, self.classes_)
         last = LastTraining(replace(rows, folds=fresh_folds), by_class, self.max_iter, search)
@@ -112,7 +112,7 @@ class EvolvedSVM(EvolvedClassifier):
     def _sample(self, rows: SVMRows, search: Search, pair_seconds: float) -> SVMRows:
         """The rows that the search sees."""
         affordable = math.sqrt(search.seconds_left / CANDIDATES_IN_TIME / pair_seconds)
-        size = int(min(self.search_rows, max(affordable, FEWEST_SEARCH_ROWS)))
+        size = int(min(self.search_rows, max(affordable, MIN_SEARCH_ROWS)))
         sample = rows.subsample(size, search.rng("subsample"))
         if sample is not rows:
             seen = f"the search sees {len(sample):,} of the {len(rows):,} rows"

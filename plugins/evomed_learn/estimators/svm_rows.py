@@ -10,7 +10,7 @@ from evomed.batch import Array
 from evomed_learn.svm_model import Kernel, KernelFormula
 from evomed_learn.tables.sampling import pick_rows
 from evomed_learn.tables.training import Training
-from evomed_plugins.representations.formulas.expression import Expression
+from evomed_plugins.expressions.expression import Expression
 
 
 @dataclass(frozen=True, eq=False)

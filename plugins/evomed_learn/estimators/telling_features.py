@@ -7,7 +7,7 @@ from evomed_learn.tables.training import Training
 
 # The table is read in strips of about this many cells, which stay in the processor's cache.
 CELLS_AT_ONCE = 1 << 18
-MOST_ROWS = 10_000
+MAX_ROWS = 10_000
 
 
 def telling_features(training: Training, rows: Array) -> Array:
@@ -17,7 +17,7 @@ def telling_features(training: Training, rows: Array) -> Array:
     Only the rows in the mask `rows` are read.
     """
     read = np.flatnonzero(rows)
-    read = read[np.linspace(0, len(read) - 1, min(len(read), MOST_ROWS)).astype(int)]
+    read = read[np.linspace(0, len(read) - 1, min(len(read), MAX_ROWS)).astype(int)]
     shares, y = training.weights[read] / training.weights[read].sum(), training.y[read]
     y = np.eye(training.n_classes)[y] if training.n_classes else y[:, None]
     targets = (_standardised(y, shares) * shares[:, None]).T

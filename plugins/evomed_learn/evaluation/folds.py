@@ -21,7 +21,7 @@ from evomed_learn.notices import DataNotice, listing, numbering_rows, without_no
 from evomed_learn.tables.training import Training
 
 # How often the patients are dealt anew, if a class lies in one fold alone.
-MOST_DEALS = 50
+MAX_DEALS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Cohort:
         rows = Training(no_features, self.y, weights, self.patients, len(self.classes))
 
         def one_repeat() -> Array:
-            for _ in range(MOST_DEALS):
+            for _ in range(MAX_DEALS):
                 folds = rows.folds(n_folds, rng)
                 if not (confined := [c for c in sizes if not np.ptp(folds[self.y == c])]):
                     return folds

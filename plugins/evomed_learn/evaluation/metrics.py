@@ -31,7 +31,7 @@ METRICS = {
     "calibration_intercept": "Calibration intercept",
 }
 # A probability of 0 or 1 has no log-odds.
-LEAST_PROBABILITY = 1e-6
+MIN_PROBABILITY = 1e-6
 # For resamples, log-odds are pooled into this many narrow bins, each at its mean.
 LOG_ODDS_BINS = 200
 NEWTON_STEPS = 60
@@ -158,7 +158,7 @@ class Scorer:
         return tuple(self._tally(cells, cells.max() + 1, each, rows) for each in (ill, ~ill))
 
     def _log_odds(self, c: int) -> Array:
-        risks = np.clip(self._probabilities[:, c], LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+        risks = np.clip(self._probabilities[:, c], MIN_PROBABILITY, 1 - MIN_PROBABILITY)
         return np.asarray(logit(risks))
 
     def _binned(self, c: int) -> tuple[Array, Any, Any]:

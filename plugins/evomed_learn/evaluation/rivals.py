@@ -27,7 +27,7 @@ RIVALS = {
     "svm": SVC(),
     "forest": RandomForestClassifier(),
 }
-MOST_SVM_ROWS, CALIBRATION_FOLDS = 50_000, 5
+MAX_SVM_ROWS, CALIBRATION_FOLDS = 50_000, 5
 
 
 class Rival(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -96,5 +96,5 @@ class Rival(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def check_size(name: str, n_rows: int) -> None:
-    if name == "svm" and n_rows > MOST_SVM_ROWS:
-        raise EvomedError(f"the rival 'svm' takes at most {MOST_SVM_ROWS:,} rows, not {n_rows:,}")
+    if name == "svm" and n_rows > MAX_SVM_ROWS:
+        raise EvomedError(f"the rival 'svm' takes at most {MAX_SVM_ROWS:,} rows, not {n_rows:,}")

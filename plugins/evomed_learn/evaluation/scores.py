@@ -10,7 +10,7 @@ from evomed.batch import Array
 from evomed_learn.evaluation.folds import Cohort
 from evomed_learn.evaluation.intervals import Figures, resample
 from evomed_learn.evaluation.metrics import BY_CLASS, Predictions, Scorer
-from evomed_learn.evaluation.subgroups import FEWEST_PATIENTS
+from evomed_learn.evaluation.subgroups import MIN_PATIENTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ def score_all(
     main = classes_in(...)
     each = sorted({*main, *np.unique(cohort.y).tolist()}) if n_classes > 2 else main
     sizes = {name: cohort.count_patients(rows) for name, rows in masks.items()}
-    large = {name: rows for name, rows in masks.items() if sizes[name] >= FEWEST_PATIENTS}
+    large = {name: rows for name, rows in masks.items() if sizes[name] >= MIN_PATIENTS}
     scorers = [scorer(method, each) for method in predictions]
     scorers += [scorer("model", classes_in(rows), rows) for rows in large.values()]
     drawn = resample(scorers, cohort.n_patients, rng)

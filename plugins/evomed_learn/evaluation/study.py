@@ -29,7 +29,7 @@ from evomed_learn.evaluation.subgroups import split_into_subgroups
 from evomed_learn.notices import notify, noting
 from evomed_learn.tables.labels import class_number, positive_class, required_positive
 from evomed_learn.tables.leaks import find_leaks
-from evomed_learn.tables.limits import MOST_CLASSES
+from evomed_learn.tables.limits import MAX_CLASSES
 from evomed_learn.tables.matching import as_trained
 from evomed_learn.tables.patients import check_patients, mention_copies, mention_hidden_identifiers
 from evomed_learn.tables.preparation import (
@@ -40,7 +40,7 @@ from evomed_learn.tables.preparation import (
 )
 from evomed_learn.tables.training import number_groups
 
-MOST_REPEATS = 100
+MAX_REPEATS = 100
 
 
 def evaluate(
@@ -82,7 +82,7 @@ def evaluate(
         How many folds run at once. It does not change the result.
     """
     check_number("folds", folds, 2, whole=True)
-    check_number("repeats", repeats, 1, MOST_REPEATS, whole=True)
+    check_number("repeats", repeats, 1, MAX_REPEATS, whole=True)
     check_number("random_state", random_state, 0, 2**32 - 1, whole=True)
     check_classifier(estimator)
     if external:
@@ -160,8 +160,8 @@ def _cohort(X: Any, y: Any, groups: Any, known_classes: Any) -> Cohort:
             raise EvomedError("y mixes text and numbers")
     check_classification_targets(labels)
     classes, numbers = np.unique(labels, return_inverse=True)
-    if len(classes) > MOST_CLASSES:
-        raise EvomedError(f"there are {len(classes):,} classes; the limit is {MOST_CLASSES}")
+    if len(classes) > MAX_CLASSES:
+        raise EvomedError(f"there are {len(classes):,} classes; the limit is {MAX_CLASSES}")
     patients = number_groups(groups, len(table))
     cohort = Cohort(table, numbers, classes, patients, groups is not None)
     if known_classes is None:

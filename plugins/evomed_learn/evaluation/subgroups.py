@@ -11,9 +11,9 @@ from evomed.batch import Array
 from evomed_learn.tables.cells import key_number
 from evomed_learn.tables.spellings import Cells
 
-MOST_SUBGROUPS, MOST_CODES = 20, 10
+MAX_SUBGROUPS, MAX_CODES = 20, 10
 # Figures of fewer patients say little, and would give those patients' outcomes away.
-FEWEST_PATIENTS = 10
+MIN_PATIENTS = 10
 
 
 def split_into_subgroups(values: Any, n_rows: int) -> dict[str, Array]:
@@ -24,10 +24,10 @@ def split_into_subgroups(values: Any, n_rows: int) -> dict[str, Array]:
     tally, keys = cells.tally(), cells.keys[cells.codes]
     numbers = cells.numbers[cells.codes]
     all_numbers = np.isfinite(numbers[keys != ""]).all()
-    if all_numbers and len(tally) > MOST_CODES:
+    if all_numbers and len(tally) > MAX_CODES:
         masks = _quarters(numbers)
-    elif len(tally) > MOST_SUBGROUPS:
-        raise EvomedError(f"there are {len(tally):,} subgroups; the limit is {MOST_SUBGROUPS}")
+    elif len(tally) > MAX_SUBGROUPS:
+        raise EvomedError(f"there are {len(tally):,} subgroups; the limit is {MAX_SUBGROUPS}")
     else:
         order = sorted(tally, key=key_number) if all_numbers else tally
         masks = {tally[key][0]: keys == key for key in order}

@@ -6,7 +6,7 @@ from evomed_learn.evaluation.intervals import Figure, Figures, count_resamples
 from evomed_learn.evaluation.metrics import METRICS
 from evomed_learn.evaluation.names import BASELINES, title_of
 from evomed_learn.evaluation.result import Evaluation
-from evomed_learn.evaluation.subgroups import FEWEST_PATIENTS
+from evomed_learn.evaluation.subgroups import MIN_PATIENTS
 
 UNDEFINED = "n/a"
 _SHORT = {"ppv": "PPV"}
@@ -123,7 +123,7 @@ def by_subgroup(evaluation: Evaluation) -> Table | None:
     ]
     caption = f"The model's predictions, split afterwards. {source(evaluation)}"
     if not all(each.figures for each in evaluation.subgroups):
-        caption += f" A subgroup of fewer than {FEWEST_PATIENTS} patients gets no figures."
+        caption += f" A subgroup of fewer than {MIN_PATIENTS} patients gets no figures."
     title = f"By {evaluation.subgroup_name or 'subgroup'}"
     return Table(title, caption, ["Patients", *_titles(names)], rows) if rows else None
 

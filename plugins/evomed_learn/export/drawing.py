@@ -7,8 +7,8 @@ from evomed_learn.export.equations import terms_of
 from evomed_learn.export.text import rule_lines, score_names
 from evomed_learn.formula_model import FormulaModel
 from evomed_learn.tables.preparation import Feature, Preparation
-from evomed_plugins.representations.formulas.expression import Apply, Constant, Expression, Input
-from evomed_plugins.representations.formulas.printing import write
+from evomed_plugins.expressions.expression import Apply, Constant, Expression, Input
+from evomed_plugins.expressions.printing import write
 
 _SIGNS = {"mul": "×", "div": "÷", "neg": "−", "lt": "<", "gt": ">", "eq": "=", "pow": "power"}
 _ROLES: dict[str, tuple[str, ...]] = {

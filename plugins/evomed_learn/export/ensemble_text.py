@@ -3,11 +3,11 @@
 from textwrap import indent
 from typing import Any
 
-from evomed_learn.ensemble_model import LEAST_PROBABILITY, EnsembleModel, Member
+from evomed_learn.ensemble_model import MIN_PROBABILITY, EnsembleModel, Member
 from evomed_learn.export.network_text import network_lines, positive_last
 from evomed_learn.export.text import blanks_line, describe
 from evomed_learn.tables.preparation import Preparation
-from evomed_plugins.representations.formulas.printing import format_formula, format_number
+from evomed_plugins.expressions.printing import format_formula, format_number
 
 
 def combination_text(model: EnsembleModel) -> str:
@@ -22,7 +22,7 @@ def ensemble_text(model: EnsembleModel, preparation: Preparation, classes: list[
     which = classes[model.positive] if model.n_classes == 2 else "a class"
     notes = ["A member's name stands for its own probability of that class."]
     if model.formula:
-        notes.append(f"The result is kept from {LEAST_PROBABILITY} to {1 - LEAST_PROBABILITY}.")
+        notes.append(f"The result is kept from {MIN_PROBABILITY} to {1 - MIN_PROBABILITY}.")
     if model.n_classes > 2:
         notes.append("The classes' results are scaled to add up to 1.")
     sections = [f"Probability of {which} = {combination_text(model)}\n{' '.join(notes)}"]

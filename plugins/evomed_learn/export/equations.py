@@ -9,7 +9,7 @@ from evomed_learn.export.source_maths import meaning_of
 from evomed_learn.export.typeset_maths import WORD, Notation, Piece, TypesetMaths
 from evomed_learn.formula_model import FormulaModel
 from evomed_learn.tables.preparation import Feature, Preparation
-from evomed_plugins.representations.formulas.expression import (
+from evomed_plugins.expressions.expression import (
     Apply,
     Constant,
     Expression,
@@ -17,8 +17,8 @@ from evomed_plugins.representations.formulas.expression import (
     fold,
     nodes_of,
 )
-from evomed_plugins.representations.formulas.functions import Function, add, if_, sub
-from evomed_plugins.representations.formulas.printing import PRODUCT
+from evomed_plugins.expressions.functions import Function, add, if_, sub
+from evomed_plugins.expressions.printing import PRODUCT
 
 # A part that would make a term wider or higher than this gets a name and an equation of its own.
 WIDEST, HIGHEST = 64, 4

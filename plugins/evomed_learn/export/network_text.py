@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from evomed_learn.export.drawing import quoted
 from evomed_learn.export.text import blanks_line
 from evomed_learn.tables.preparation import Preparation
-from evomed_plugins.representations.formulas.printing import format_number, quote_name
+from evomed_plugins.expressions.printing import format_number, quote_name
 from evomed_plugins.representations.networks.network import Network, Neuron, Scale
 
 POSITIVE, NEGATIVE = "#2166ac", "#b2182b"

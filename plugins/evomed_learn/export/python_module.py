@@ -13,9 +13,9 @@ from evomed_learn.formula_model import FormulaModel
 from evomed_learn.tables import cells
 from evomed_learn.tables.columns import CategoryColumn
 from evomed_learn.tables.preparation import Feature, Preparation
-from evomed_plugins.representations.formulas.expression import Apply, nodes_of
-from evomed_plugins.representations.formulas.functions import Function
-from evomed_plugins.representations.formulas.printing import write
+from evomed_plugins.expressions.expression import Apply, nodes_of
+from evomed_plugins.expressions.functions import Function
+from evomed_plugins.expressions.printing import write
 
 # Python's own operators mean the same as these.
 _OPERATORS = ("add", "sub", "mul", "lt", "gt", "and", "or", "not", "if")

@@ -12,9 +12,9 @@ from evomed_learn.export.sql_steps import Steps, Term, literal
 from evomed_learn.formula_model import FormulaModel
 from evomed_learn.tables.columns import CategoryColumn
 from evomed_learn.tables.preparation import Preparation
-from evomed_plugins.representations.formulas import functions
-from evomed_plugins.representations.formulas.expression import Constant, Leaf, fold
-from evomed_plugins.representations.formulas.functions import Function
+from evomed_plugins.expressions import functions
+from evomed_plugins.expressions.expression import Constant, Leaf, fold
+from evomed_plugins.expressions.functions import Function
 
 _HEAD = """-- A model evolved by evomed, for SQLite 3.35 or later.
 -- A row's results are NULL if a number column holds text or the formula has no finite value.

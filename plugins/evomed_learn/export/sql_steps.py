@@ -12,9 +12,9 @@ from typing import NamedTuple
 from evomed import EvomedError
 from evomed_learn.export.source_maths import Source
 
-MOST_BRACKETS = 10
+MAX_BRACKETS = 10
 # SQLite's default limit.
-MOST_COLUMNS = 2000
+MAX_COLUMNS = 2000
 _HOLE = "\0{}\0"
 
 
@@ -73,9 +73,7 @@ class Steps:
         pattern = write(*holes)
         own = max(1, *accumulate((sign == "(") - (sign == ")") for sign in pattern))
         terms = [
-            self.named(term)
-            if pattern.count(hole) > 1 or own + term.depth > MOST_BRACKETS
-            else term
+            self.named(term) if pattern.count(hole) > 1 or own + term.depth > MAX_BRACKETS else term
             for term, hole in zip(arguments, holes, strict=True)
         ]
         return Term(
@@ -94,8 +92,8 @@ class Steps:
             kept = [name for name in self._values if name in needed]
             new = {name: self._values[name][1] for name in kept if self._values[name][0] == step}
             old = [name for name in kept if name not in new]
-            if len(kept) > MOST_COLUMNS:
-                raise EvomedError(f"the model is too large for SQL's {MOST_COLUMNS:,} columns")
+            if len(kept) > MAX_COLUMNS:
+                raise EvomedError(f"the model is too large for SQL's {MAX_COLUMNS:,} columns")
             columns = [", ".join(old)] * bool(old) + [f"{t.text} AS {n}" for n, t in new.items()]
             # Or else the database would paste the values back into their uses.
             kind = "AS MATERIALIZED" if step else "AS"

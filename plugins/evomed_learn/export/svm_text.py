@@ -7,7 +7,7 @@ from typing import Any
 from evomed_learn.row_kernel import RowKernel
 from evomed_learn.svm_model import SVMModel
 from evomed_learn.tables.preparation import Preparation
-from evomed_plugins.representations.formulas.printing import format_number
+from evomed_plugins.expressions.printing import format_number
 
 
 def best_score(logbook: Iterable[Mapping[str, Any]]) -> float:

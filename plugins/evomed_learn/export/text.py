@@ -6,9 +6,9 @@ from typing import Any
 from evomed_learn.calibration import Calibration
 from evomed_learn.formula_model import FormulaModel
 from evomed_learn.tables.preparation import Preparation
-from evomed_plugins.representations.formulas.expression import Apply, nodes_of
-from evomed_plugins.representations.formulas.functions import EQUAL_WITHIN, LARGEST_EXPONENT, TINY
-from evomed_plugins.representations.formulas.printing import (
+from evomed_plugins.expressions.expression import Apply, nodes_of
+from evomed_plugins.expressions.functions import EQUAL_WITHIN, LARGEST_EXPONENT, TINY
+from evomed_plugins.expressions.printing import (
     format_formula,
     format_number,
     quote_name,

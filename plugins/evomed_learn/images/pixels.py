@@ -13,7 +13,7 @@ import numpy as np
 from evomed import EvomedError
 from evomed.batch import Array
 
-MOST_PIXELS = 50_000_000
+MAX_PIXELS = 50_000_000
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 _PACKAGES = {"PIL": "Pillow", "pydicom": "pydicom", "pywt": "PyWavelets", "skimage": "scikit-image"}
@@ -89,9 +89,9 @@ def dicom_patient(path: Path) -> str:
 def _check_size(height: int, width: int, frames: int = 1) -> None:
     if frames > 1:
         raise ValueError(f"it holds {frames} frames; save each slice as a file of its own")
-    if min(height, width) < 2 or height * width > MOST_PIXELS:
+    if min(height, width) < 2 or height * width > MAX_PIXELS:
         raise ValueError(
-            f"it has {width:,} × {height:,} pixels; the limits are 2 × 2 and {MOST_PIXELS:,} in all"
+            f"it has {width:,} × {height:,} pixels; the limits are 2 × 2 and {MAX_PIXELS:,} in all"
         )
 
 

@@ -19,7 +19,7 @@ from evomed_learn.images.pixels import grey_values, naming, require_libraries
 
 POOLS = {"paper": PAPER_FEATURES, "all": ALL_FEATURES}
 # Fewer images are done before other processes have started.
-FEWEST_FOR_WORKERS = 1000
+MIN_FOR_WORKERS = 1000
 
 
 class TextureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -88,7 +88,7 @@ class TextureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """
         self.fit()
         images = _as_images(X)
-        n_jobs = self.n_jobs if len(images) >= FEWEST_FOR_WORKERS else 1
+        n_jobs = self.n_jobs if len(images) >= MIN_FOR_WORKERS else 1
         rows = Parallel(n_jobs)(delayed(self._row)(*each) for each in enumerate(images, 1))
         return np.array(rows)
 

@@ -9,7 +9,7 @@ from evomed.batch import Array
 from evomed_learn.evaluation.metrics import Predictions
 
 GRID = np.linspace(0, 1, 201)
-MOST_BINS, ROWS_A_BIN = 10, 20
+MAX_BINS, ROWS_A_BIN = 10, 20
 
 
 class AtThresholds(NamedTuple):
@@ -36,7 +36,7 @@ def roc(predictions: Predictions, ill: Array, c: int) -> Array:
 def calibration(predictions: Predictions, ill: Array, c: int) -> tuple[Array, Array]:
     """The mean risk and the share of positives in groups of rows by risk, none of them small."""
     risks = predictions.probabilities[..., c].ravel()
-    n_bins = np.clip(len(ill) // ROWS_A_BIN, 1, MOST_BINS)
+    n_bins = np.clip(len(ill) // ROWS_A_BIN, 1, MAX_BINS)
     # Equal risks stay together, so their group may swallow most of the next one.
     bins = np.searchsorted(np.quantile(risks, np.arange(1, n_bins) / n_bins), risks)
     sizes = np.bincount(bins)

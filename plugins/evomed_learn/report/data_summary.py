@@ -9,9 +9,9 @@ from evomed_learn.evaluation.result import Evaluation
 from evomed_learn.tables.columns import CategoryColumn, Column
 from evomed_learn.tables.spellings import Cells, read_numbers
 
-MOST_COLUMNS, MOST_CATEGORIES = 60, 3
+MAX_COLUMNS, MAX_CATEGORIES = 60, 3
 # Fewer values than this are not described.
-FEWEST_VALUES = 10
+MIN_VALUES = 10
 
 
 class ColumnSummary(NamedTuple):
@@ -31,7 +31,7 @@ def summarise_columns(evaluation: Evaluation) -> tuple[list[ColumnSummary], int]
     if evaluation.external and used is not None:
         columns = [column for column in columns if column.name in used]
     columns.sort(key=lambda column: (column.name not in (used or ()), -chosen.get(column.name, 0)))
-    shown = sorted(columns[:MOST_COLUMNS], key=lambda column: -chosen.get(column.name, 0))
+    shown = sorted(columns[:MAX_COLUMNS], key=lambda column: -chosen.get(column.name, 0))
     summaries = [
         ColumnSummary(
             column.name,
@@ -50,15 +50,15 @@ def _describe(column: Column, series: pd.Series) -> tuple[str, float]:
         cells.keep_apart(column.twins)
         tally = sorted(cells.tally().values(), key=lambda each: -each[1])
         filled = sum(count for _, count in tally)
-        common = [f"{name} {n / filled:.0%}" for name, n in tally if n >= FEWEST_VALUES]
-        parts = common[:MOST_CATEGORIES]
+        common = [f"{name} {n / filled:.0%}" for name, n in tally if n >= MIN_VALUES]
+        parts = common[:MAX_CATEGORIES]
         if more := len(tally) - len(parts):
             parts.append(f"{more} more" if parts else f"{more} rare categories")
         return ", ".join(parts), 1 - filled / len(series)
     values = read_numbers(column.name, series, column.missing)
     known = values[~np.isnan(values)]
     text = "too few values"
-    if len(known) >= FEWEST_VALUES:
+    if len(known) >= MIN_VALUES:
         quartiles = np.quantile(known, [0.5, 0.25, 0.75])
         text = "{:g} ({:g} to {:g})".format(*(float(f"{each:.3g}") for each in quartiles))
         if np.isin(known, (0, 1)).all():

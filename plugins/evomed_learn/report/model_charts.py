@@ -7,10 +7,10 @@ from evomed_learn.export.equations import terms_of
 from evomed_learn.formula_model import FormulaModel
 from evomed_learn.notices import without_notices
 from evomed_learn.report.charts import BLUE, COLOURS, RED, Chart, Drawing, Key, short
+from evomed_plugins.expressions.expression import compute, inputs_of
 from evomed_plugins.history import to_frame
-from evomed_plugins.representations.formulas.expression import compute, inputs_of
 
-SCORE_BINS, MOST_TERMS = 20, 12
+SCORE_BINS, MAX_TERMS = 20, 12
 
 
 def outputs_chart(evaluation: Evaluation, model: FormulaModel) -> Chart | None:
@@ -53,7 +53,7 @@ def terms_chart(evaluation: Evaluation, model: FormulaModel) -> Chart | None:
     for minus, term in terms:
         low, middle, high = np.quantile((-1) ** minus * compute(term, X), [0.05, 0.5, 0.95])
         bars.append((high - low, low - middle, ", ".join(names[i] for i in inputs_of(term))))
-    widths, lefts, labels = zip(*sorted(bars, reverse=True)[:MOST_TERMS], strict=True)
+    widths, lefts, labels = zip(*sorted(bars, reverse=True)[:MAX_TERMS], strict=True)
     drawing = Drawing("change in the score", "", left=0.42)
     drawing.axes.use_sticky_edges = False
     drawing.axes.barh(range(len(labels)), widths, 0.6, lefts, color=BLUE)
@@ -61,7 +61,7 @@ def terms_chart(evaluation: Evaluation, model: FormulaModel) -> Chart | None:
     drawing.axes.axvline(0, color="#111827", linewidth=0.8)
     drawing.axes.invert_yaxis()
     caption = "Each term's range over the middle 90% of all rows, from its median, by its columns."
-    caption += f" The {MOST_TERMS} widest of {len(terms)} are shown." * (len(terms) > MOST_TERMS)
+    caption += f" The {MAX_TERMS} widest of {len(terms)} are shown." * (len(terms) > MAX_TERMS)
     return drawing.finish("What moves the score", caption)
 
 

@@ -7,7 +7,7 @@ from evomed.batch import Array
 from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.trials import Trial
 from evomed_learn.tables.training import Training
-from evomed_plugins.fitness.odds import chances, indicators
+from evomed_plugins.losses import indicators, softmax
 
 # An out-of-fold association of so many standard errors needs no other evidence.
 CLEAR = 4.0
@@ -39,7 +39,7 @@ def _scores_follow(best: Trial, unseen: Training, within: bool) -> bool:
     if best.scores is None:
         return False
     # Probabilities are bounded, so one wild value cannot hide what the other rows show.
-    both = indicators(unseen.y, unseen.n_classes), chances(best.scores)
+    both = indicators(unseen.y, unseen.n_classes), softmax(best.scores)
     surplus, lead = (
         _within(unseen, a) if within else a - np.average(a, 0, unseen.weights) for a in both
     )

@@ -10,9 +10,9 @@ from deap import gp
 from evomed import EvomedError
 from evomed.batch import Array
 from evomed_plugins import Trees, primitive_set
+from evomed_plugins.expressions.expression import Input
+from evomed_plugins.expressions.functions import BUILT_IN, Function, div
 from evomed_plugins.representations.formulas.conversion import meanings
-from evomed_plugins.representations.formulas.expression import Input
-from evomed_plugins.representations.formulas.functions import BUILT_IN, Function, div
 from evomed_plugins.representations.trees.terminals import Uniform
 
 FUNCTIONS = ("mul", "div", "log", "sqrt", "min", "max", "abs", "lt", "gt")

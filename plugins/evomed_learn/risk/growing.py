@@ -11,10 +11,10 @@ from evomed_learn.risk.regression import Design
 from evomed_learn.risk.sums import values_of
 from evomed_learn.risk.terms import to_term
 from evomed_learn.tables.training import Training
-from evomed_plugins.fitness.odds import indicators
-from evomed_plugins.representations.formulas.expression import Expression, Input
+from evomed_plugins.expressions.expression import Expression, Input
+from evomed_plugins.losses import indicators
 
-MOST_FEATURES = 300
+MAX_FEATURES = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +40,11 @@ class Growth:
         """`grammar` is the rest of `TermSpace`'s arguments."""
         design = Design.empty(indicators(training.y, training.n_classes), training.weights)
         design, features = design.extended(training.X), np.arange(training.X.shape[1])
-        if len(features) > MOST_FEATURES:
+        if len(features) > MAX_FEATURES:
             start = design.base_rates()
             slopes = design.columns[:, 1:].T @ design.residuals(design.scores(start))
             strength = np.abs(slopes / design.base_noise).max(axis=1)
-            features = np.sort(np.argsort(-strength, kind="stable")[:MOST_FEATURES])
+            features = np.sort(np.argsort(-strength, kind="stable")[:MAX_FEATURES])
             design = design.only(np.append(0, 1 + features))
         terms: list[Expression] = [Input(feature) for feature in features.tolist()]
         space = TermSpace(training.X, features, *grammar)

@@ -11,13 +11,13 @@ from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.prospects import model_on
 from evomed_learn.risk.sums import values_of
 from evomed_learn.risk.terms import FINEST_CUT, to_term
+from evomed_plugins.expressions.expression import nodes_of
 from evomed_plugins.fitness.gain import TermGain
 from evomed_plugins.fitness.tuning import ConstantTuning
-from evomed_plugins.representations.formulas.expression import nodes_of
 
-TERMS_A_ROUND, TUNED, MOST_NODES = 4, 16, 12
+TERMS_A_ROUND, TUNED, MAX_NODES = 4, 16, 12
 # However many rows there are, a term must remove this share of the loss to be worth reading.
-LEAST_SHARE = 0.003
+MIN_SHARE = 0.003
 # One Newton step is rough, so each nat of charge also takes this share of a term's gain.
 DOUBT = 0.01
 # For the same reason, a shorter tree with this share of the leader's gain gets a real fit too.
@@ -38,7 +38,7 @@ def harvest(
             break
         leaders = judged.take(hopeful).best(TUNED).genes
         tuned = _tune(leaders, fitness, algorithm)
-        least = LEAST_SHARE * _loss_on(grown, fitness, rows)
+        least = MIN_SHARE * _loss_on(grown, fitness, rows)
         profit = tuned["gain"] * (1 - DOUBT * tuned["charge"])
         profit -= np.maximum(tuned["charge"], least)
         paying = tuned.take([row for row in np.argsort(-profit) if profit[row] > 0])
@@ -81,7 +81,7 @@ def _with_best_of(model: Growth, ranked: Batch, fitness: TermGain) -> Growth | N
 
 def _is_new_and_short(model: Growth, genes: Array) -> bool:
     term = to_term(model.space, genes)
-    if term in model.terms or sum(1 for _ in nodes_of(term)) > MOST_NODES:
+    if term in model.terms or sum(1 for _ in nodes_of(term)) > MAX_NODES:
         return False
     with np.errstate(over="ignore", invalid="ignore"):
         return bool(np.isfinite(values_of([term], model.training.X).var()))

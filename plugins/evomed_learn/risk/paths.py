@@ -7,10 +7,10 @@ import numpy as np
 from evomed.batch import Array
 from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.regression import INTERCEPT_RIDGE, Design
-from evomed_plugins.fitness.odds import chances
+from evomed_plugins.losses import softmax
 
 # A longer sum would nest deeper than a formula may.
-MOST_TERMS_A_SCORE, MOST_TERMS = 100, 400
+MAX_TERMS_A_SCORE, MAX_TERMS = 100, 400
 SIZES = (*range(1, 13), 14, 16, 18, 21, 25, 30, 36, 44, 55, 70, 100, 150, 250)
 # Lasso penalties, in standard errors of a slope under the base rates, and the ridge beside each.
 PENALTIES = (3.0, 2.0, 1.4, 1.0, 0.7, 0.45, 0.3, 0.18, 0.1, 0.05)
@@ -89,7 +89,7 @@ def _drop_weakest(design: Design, model: Array, ridge: float, count: int) -> Arr
     used = model != 0
     used[0] = True
     owners, terms = np.nonzero(used.T)
-    hessian = design.curvature(chances(design.scores(model)), terms, owners)
+    hessian = design.curvature(softmax(design.scores(model)), terms, owners)
     inverse = np.linalg.inv(hessian + np.diag(np.where(terms, ridge, INTERCEPT_RIDGE)))
     values, removable = model[terms, owners], terms > 0
     for _ in range(count):
@@ -104,7 +104,7 @@ def _drop_weakest(design: Design, model: Array, ridge: float, count: int) -> Arr
     return shorter
 
 
-def _excess(model: Array, size: int = MOST_TERMS) -> int:
+def _excess(model: Array, size: int = MAX_TERMS) -> int:
     """How many terms must go, at the least, for the model to fit a formula of this size."""
     counts = np.count_nonzero(model[1:], axis=0)
-    return int(max(counts.sum() - size, np.maximum(counts - MOST_TERMS_A_SCORE, 0).sum()))
+    return int(max(counts.sum() - size, np.maximum(counts - MAX_TERMS_A_SCORE, 0).sum()))

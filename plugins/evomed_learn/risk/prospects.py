@@ -8,11 +8,11 @@ import numpy as np
 from evomed.batch import Array
 from evomed_learn.risk.grammar import Amount, Flag, Number, Positive
 from evomed_learn.risk.growing import Growth
+from evomed_plugins.expressions.expression import Input, nodes_of
 from evomed_plugins.fitness.gain import TermGain
-from evomed_plugins.fitness.odds import chances, indicators
-from evomed_plugins.representations.formulas.expression import Input, nodes_of
+from evomed_plugins.losses import indicators, softmax
 
-MOST_IN_BASIS, MOST_PROBES, MOST_INPUTS = 60, 600, 3
+MAX_IN_BASIS, MAX_PROBES, MAX_INPUTS = 60, 600, 3
 SEARCH_ROWS = 2500
 SEEDED_PAIRS, SEEDED_FEATURES = 20, 6
 # In nats: what an input is charged beyond the log of its odds, and what a cut is.
@@ -32,7 +32,7 @@ def fitness_for(model: Growth, rng: np.random.Generator) -> tuple[TermGain, Arra
         ridge=model.ridge,
         input_charge=INPUT_CHARGE - np.log(_odds(model)),
         constant_charge=CUT_CHARGE,
-        max_inputs=MOST_INPUTS,
+        max_inputs=MAX_INPUTS,
     )
     return fitness, rows
 
@@ -41,7 +41,7 @@ def likely_trees(model: Growth, fitness: TermGain) -> list[Array]:
     """Trees that chance would miss among many features: likely products and ratios."""
     space, (inputs, _, weights) = model.space, fitness.data
     factors = space.numbers_of(Number, Flag)
-    residuals = indicators(fitness.data[1], model.training.n_classes) - chances(
+    residuals = indicators(fitness.data[1], model.training.n_classes) - softmax(
         np.asarray(fitness.scores)
     )
     values = np.clip(inputs[:, factors] - inputs[:, factors].mean(axis=0), -3, 3).astype(np.float32)
@@ -65,7 +65,7 @@ def likely_trees(model: Growth, fitness: TermGain) -> list[Array]:
 def model_on(model: Growth, rows: Array) -> tuple[Array, Array]:
     """The scores, and the values of the terms that matter most, on these rows."""
     columns, sizes = model.design.columns[rows], np.abs(model.coefficients[1:]).max(axis=1)
-    most = min(MOST_IN_BASIS, MOST_PROBES // model.coefficients.shape[1])
+    most = min(MAX_IN_BASIS, MAX_PROBES // model.coefficients.shape[1])
     strongest = np.argsort(-sizes, kind="stable")[: min(most, np.count_nonzero(sizes))]
     return columns @ model.coefficients, columns[:, 1 + strongest]
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from evomed.batch import Array
-from evomed_learn.risk.regression import MOST_HALVINGS, MOST_STEPS, SMALL_GAIN
-from evomed_plugins.fitness.odds import chances, surprise
+from evomed_learn.risk.regression import MAX_HALVINGS, MAX_STEPS, SMALL_GAIN
+from evomed_plugins.losses import log_loss, softmax
 
 # A stiffness that holds a calibration slope at 1.
 RIGID = 1e12
@@ -20,13 +20,13 @@ def recalibrate(
     ridges = np.append(stiffness, np.full(scores.shape[1], 1e-6))
 
     def objective(line: Array) -> float:
-        loss = weights @ surprise(scores * (1 + line[0]) + line[1:], targets)
+        loss = weights @ log_loss(scores * (1 + line[0]) + line[1:], targets)
         return float(loss + ridges @ line**2 / 2)
 
     line = np.zeros(len(ridges))
     level = objective(line)
-    for _ in range(MOST_STEPS):
-        predicted = chances(scores * (1 + line[0]) + line[1:])
+    for _ in range(MAX_STEPS):
+        predicted = softmax(scores * (1 + line[0]) + line[1:])
         weighted = weights[:, None] * predicted
         residuals = weights[:, None] * targets - weighted
         # How the slope moves each score, against the row's mean under its probabilities.
@@ -37,7 +37,7 @@ def recalibrate(
         slopes = np.append((residuals * scores).sum(), residuals.sum(axis=0)) - ridges * line
         step = np.linalg.solve(hessian, slopes)
         step /= max(1, np.abs(step).max() / 4)
-        for _ in range(MOST_HALVINGS):
+        for _ in range(MAX_HALVINGS):
             if (reached := objective(line + step)) <= level:
                 break
             step /= 2

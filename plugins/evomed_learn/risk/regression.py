@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 
 from evomed.batch import Array
-from evomed_plugins.compiled import kernel, unsigned
-from evomed_plugins.fitness.odds import chances, surprise
+from evomed_plugins.engine.compilation import kernel, unsigned
+from evomed_plugins.losses import log_loss, softmax
 
 # Keeps the intercept finite for a class that has no rows.
 INTERCEPT_RIDGE = 1e-2
-MOST_STEPS, MOST_SWEEPS, MOST_HALVINGS = 25, 200, 12
+MAX_STEPS, MAX_SWEEPS, MAX_HALVINGS = 25, 200, 12
 # Newton's method leaves about the square of a step's gain, here in nats.
 SMALL_GAIN, SMALL_SHARE = 0.05, 1e-4
-FEWEST_ENTRANTS, MOST_IN_USE = 30, 600
+MIN_ENTRANTS, MAX_IN_USE = 30, 600
 # A Hessian only steers, so float32 will do. This share of its diagonal covers the rounding.
 HESSIAN_SLACK = 4e-6
 ROWS_AT_ONCE = 1024
@@ -87,15 +87,15 @@ class Design:
         return scores.T
 
     def residuals(self, scores: Array) -> Array:
-        return np.asarray(self.weights[:, None] * (self.targets - chances(scores)))
+        return np.asarray(self.weights[:, None] * (self.targets - softmax(scores)))
 
     def noise(self, coefficients: Array) -> Array:
         """For each score, the spread that chance gives to the slope of a useless term."""
-        predicted = chances(self.scores(coefficients))
+        predicted = softmax(self.scores(coefficients))
         return np.asarray(np.sqrt(self.weights @ (predicted * (1 - predicted))))
 
     def loss(self, coefficients: Array) -> float:
-        return float(self.weights @ surprise(self.scores(coefficients), self.targets))
+        return float(self.weights @ log_loss(self.scores(coefficients), self.targets))
 
     def in_units(self, coefficients: Array) -> Array:
         """The same model's coefficients for the terms' own values."""
@@ -146,12 +146,12 @@ class Design:
         def objective(coefficients: Array) -> tuple[float, Array]:
             scores = self.scores(coefficients)
             penalty = (lasso * np.abs(coefficients) + ridges * coefficients**2 / 2).sum()
-            return float(self.weights @ surprise(scores, self.targets) + penalty), scores
+            return float(self.weights @ log_loss(scores, self.targets) + penalty), scores
 
         current, wanted = np.where(barred, 0, start), ~barred.all(axis=1)
         level, scores = objective(current)
-        for _ in range(MOST_STEPS):
-            predicted = chances(scores)
+        for _ in range(MAX_STEPS):
+            predicted = softmax(scores)
             residuals = self.weights[:, None] * (self.targets - predicted)
             slopes = _slopes(self.columns, residuals, wanted) - ridges * current
             urge = np.where(barred, 0, np.abs(slopes) - lasso)
@@ -160,7 +160,7 @@ class Design:
             hessian = self.curvature(predicted, *at) + np.diag(ridges[at])
             step = np.zeros_like(current)
             step[at] = _newton_step(hessian, slopes[at], current[at], lasso[at])
-            for _ in range(MOST_HALVINGS):
+            for _ in range(MAX_HALVINGS):
                 reached, new_scores = objective(current + step)
                 if reached <= level:
                     break
@@ -211,7 +211,7 @@ def _working_set(current: Array, urge: Array) -> Array:
     used[0] = True
     waiting = np.where(used, 0, urge)
     count = int(np.count_nonzero(used))
-    room = max(0, min(max(FEWEST_ENTRANTS, count), MOST_IN_USE - count))
+    room = max(0, min(max(MIN_ENTRANTS, count), MAX_IN_USE - count))
     bar = np.partition(waiting, -room - 1, axis=None)[-room - 1] if waiting.size > room else 0
     return np.asarray(used | ((waiting > 0) & (waiting >= bar)))
 
@@ -227,7 +227,7 @@ def _newton_step(hessian: Array, slopes: Array, current: Array, lasso: Array) ->
 @kernel
 def _descend(hessian: Array, slopes: Array, coefficients: Array, lasso: Array) -> None:
     """Coordinate descent on a quadratic with a lasso penalty, in place."""
-    for _ in range(MOST_SWEEPS):
+    for _ in range(MAX_SWEEPS):
         largest = 0.0
         for one in range(len(slopes)):
             pull = slopes[one] + hessian[one, one] * coefficients[one]

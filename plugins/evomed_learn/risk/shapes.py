@@ -12,7 +12,7 @@ from evomed_learn.risk.sums import take_apart
 from evomed_learn.risk.text import term_text
 from evomed_learn.tables.columns import NumberColumn
 from evomed_learn.tables.preparation import Feature
-from evomed_plugins.representations.formulas.expression import Expression, compute, inputs_of
+from evomed_plugins.expressions.expression import Expression, compute, inputs_of
 
 POINTS, PANELS_A_ROW = 400, 3
 

@@ -3,14 +3,14 @@
 import numpy as np
 
 from evomed.batch import Array
-from evomed_plugins.representations.formulas.expression import (
+from evomed_plugins.expressions.expression import (
     Apply,
     Constant,
     Expression,
     Input,
     compute,
 )
-from evomed_plugins.representations.formulas.functions import add, div, if_, mul, sub
+from evomed_plugins.expressions.functions import add, div, if_, mul, sub
 
 
 def values_of(terms: list[Expression], X: Array) -> Array:

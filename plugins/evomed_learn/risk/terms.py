@@ -5,13 +5,13 @@ from functools import reduce
 from evomed.batch import Array
 from evomed_learn.risk.grammar import Number, TermSpace, first_place
 from evomed_plugins import to_expression
-from evomed_plugins.representations.formulas.expression import (
+from evomed_plugins.expressions.expression import (
     Apply,
     Constant,
     Expression,
     Input,
 )
-from evomed_plugins.representations.formulas.functions import (
+from evomed_plugins.expressions.functions import (
     BUILT_IN,
     add,
     and_,
@@ -20,7 +20,7 @@ from evomed_plugins.representations.formulas.functions import (
     mul,
     sub,
 )
-from evomed_plugins.representations.formulas.parsing import is_condition
+from evomed_plugins.expressions.parsing import is_condition
 
 # How many decimal places a cut may have beyond the first digit of its feature's spread.
 FINEST_CUT = 4

@@ -6,10 +6,10 @@ from evomed_learn.export.text import blanks_line, protection_lines, score_names
 from evomed_learn.risk.model import RiskModel
 from evomed_learn.risk.sums import take_apart
 from evomed_learn.tables.preparation import Preparation
-from evomed_plugins.fitness.odds import logistic
-from evomed_plugins.representations.formulas.expression import Apply, Expression
-from evomed_plugins.representations.formulas.functions import if_
-from evomed_plugins.representations.formulas.printing import format_formula, format_number
+from evomed_plugins.expressions.expression import Apply, Expression
+from evomed_plugins.expressions.functions import if_
+from evomed_plugins.expressions.printing import format_formula, format_number
+from evomed_plugins.losses import logistic
 
 
 def term_text(sign: int, term: Expression, names: list[str]) -> str:

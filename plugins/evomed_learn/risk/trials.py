@@ -12,13 +12,13 @@ from evomed_learn.risk.growing import Growth
 from evomed_learn.risk.paths import USUAL, Setting, models_of, trimmed
 from evomed_learn.risk.recalibration import RIGID, recalibrate
 from evomed_learn.risk.sums import values_of
-from evomed_plugins.fitness.odds import indicators, surprise
-from evomed_plugins.threads import map_in_threads
+from evomed_plugins.engine.threads import map_in_threads
+from evomed_plugins.losses import indicators, log_loss
 
 # Inner folds are noisy, so a setting must beat the usual one by so many standard errors.
 CAUTION = 2.5
 # The ridge that holds a calibration slope at 1, and the least that it may be.
-SLOPE_STIFFNESS, LEAST_SLOPE = 6.0, 0.2
+SLOPE_STIFFNESS, MIN_SLOPE = 6.0, 0.2
 # About what a step along a path takes for each cell of a model's design.
 SECONDS_PER_CELL = 1e-8
 
@@ -118,14 +118,14 @@ class Trials:
         if not model[1:].any():
             scores[:] = model[0]
         slope, shift = recalibrate(scores, self._targets, weights, SLOPE_STIFFNESS)
-        if slope < LEAST_SLOPE:
-            slope = LEAST_SLOPE
+        if slope < MIN_SLOPE:
+            slope = MIN_SLOPE
             _, shift = recalibrate(slope * scores, self._targets, weights, RIGID)
         scores = slope * scores + shift
         return Trial(model, float(self._row_losses(scores).sum()), slope, scores)
 
     def _row_losses(self, scores: Array | None) -> Array:
-        return np.asarray(self.unseen.weights * surprise(np.asarray(scores), self._targets))
+        return np.asarray(self.unseen.weights * log_loss(np.asarray(scores), self._targets))
 
 
 def _mean_loss(growth: Growth, model: Array) -> float:

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from evomed.batch import Array
-from evomed_learn.tables.limits import MOST_COLUMNS
+from evomed_learn.tables.limits import MAX_COLUMNS
 from evomed_learn.tables.spellings import Cells, holds_numbers
 
 # With no more distinct values than this, nothing is taken for an identifier by its values alone.
 FEW = 20
 # Nor is a number of which each value stands in more rows than this, on average.
-MOST_VISITS = 50
+MAX_VISITS = 50
 
 _SERIAL = "(id|no|nr|nbr|num|number|code|key|name|#)"
 _PERSON = "(patient|patienten|pat|pt|subject|subj|participant|person)"
@@ -40,7 +40,7 @@ _DATE = re.compile(
 _DATE_NAME = re.compile(r"(.* )?([a-z]*date|[a-z]*datum|dob|datetime|timestamp)( .*)?")
 
 
-@lru_cache(maxsize=MOST_COLUMNS)
+@lru_cache(maxsize=MAX_COLUMNS)
 def _words(name: str) -> str:
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold()
     return " ".join(re.findall(r"[^\W_]+|#", spaced))
@@ -94,7 +94,7 @@ def numbers_may_identify(values: Array) -> bool:
         return True
     # Patients who are numbered in turn from 0, 1, 101 or the like, each with a few rows in a run.
     in_runs = np.count_nonzero(np.diff(values)) + 1 == distinct
-    is_many = distinct > max(FEW, len(values) / MOST_VISITS)
+    is_many = distinct > max(FEW, len(values) / MAX_VISITS)
     if in_runs and is_many and fills_range and values.min() % 100 <= 1:
         return are_spread_evenly(values)
     # Measurements of this size are nearly always rounded.

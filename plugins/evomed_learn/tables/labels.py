@@ -12,7 +12,7 @@ from evomed import EvomedError
 from evomed.batch import Array
 from evomed_learn.notices import listing, notify
 from evomed_learn.tables.cells import cell_key, key_number, text_key
-from evomed_learn.tables.limits import MOST_CLASSES
+from evomed_learn.tables.limits import MAX_CLASSES
 from evomed_learn.tables.spellings import Cells, read_numbers
 
 EVIDENT_PAIRS = (
@@ -84,9 +84,9 @@ def check_spellings(classes: Array) -> None:
 def check_classes(labels: pd.Series) -> None:
     """Refuse clean labels that are measurements, and point out those that may be misspelt."""
     counts = labels.value_counts()
-    if len(counts) > MOST_CLASSES or any(isinstance(label, float) for label in counts.index):
+    if len(counts) > MAX_CLASSES or any(isinstance(label, float) for label in counts.index):
         raise EvomedError(
-            f"the target {labels.name!r} is continuous, or has more than {MOST_CLASSES} classes: "
+            f"the target {labels.name!r} is continuous, or has more than {MAX_CLASSES} classes: "
             f"{listing(counts.index)}; to predict a number, pass --regression to `evomed fit`"
         )
     if len(rare := counts.index[counts < 3]) and counts.max() >= 20:

@@ -85,7 +85,7 @@ def _measurements(table: pd.DataFrame) -> Iterator[tuple[str, Array]]:
 
 
 def _may_number_patients(values: Array) -> bool:
-    fewest = max(identifiers.FEW, len(values) / identifiers.MOST_VISITS)
+    fewest = max(identifiers.FEW, len(values) / identifiers.MAX_VISITS)
     return fewest < len(pd.unique(values)) < len(values) and identifiers.are_spread_evenly(values)
 
 

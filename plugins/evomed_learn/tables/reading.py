@@ -20,7 +20,7 @@ from evomed_learn.tables.source import Source
 from evomed_plugins.column_names import UNNAMED, find_column
 
 # Under fewer rows, a sum may be chance.
-FEWEST_ROWS_TOTALLED = 10
+MIN_ROWS_TOTALLED = 10
 
 
 def read_table(
@@ -133,7 +133,7 @@ def _naming(path: object) -> Iterator[None]:
 def _ends_in_totals(table: pd.DataFrame) -> bool:
     """Whether each number in the last row is its column's sum, and one is larger than any above."""
     last = table.iloc[-1:].select_dtypes("number").dropna(axis=1)
-    if len(table) <= FEWEST_ROWS_TOTALLED or last.empty:
+    if len(table) <= MIN_ROWS_TOTALLED or last.empty:
         return False
     # One column at a time, as the first usually tells.
     if not all(math.isclose(table[n].iloc[:-1].sum(), last[n].item(), rel_tol=1e-3) for n in last):

@@ -9,7 +9,7 @@ import numpy as np
 from evomed.batch import Array
 from evomed_learn.notices import listing, notify
 
-MOST_LISTED = 5
+MAX_LISTED = 5
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Remarks:
             self.columns[column.name], self.far_now[column.name] = column, far
             self.far_counts[column.name] += len(rows)
             first = self.far_rows.setdefault(column.name, [])
-            first += (rows[: MOST_LISTED - len(first)] + self.rows_before + 1).tolist()
+            first += (rows[: MAX_LISTED - len(first)] + self.rows_before + 1).tolist()
 
     def next_piece(self, rows_done: int) -> None:
         self.rows_before += rows_done
@@ -58,7 +58,7 @@ class Remarks:
             if count := self.blanks[name]:
                 notify(f"column {name!r} is blank in {count:,} rows, unlike in training; {took}")
             if count := self.far_counts[name]:
-                rows = ", ".join(map(str, self.far_rows[name])) + ", ..." * (count > MOST_LISTED)
+                rows = ", ".join(map(str, self.far_rows[name])) + ", ..." * (count > MAX_LISTED)
                 notify(
                     f"column {name!r} is far outside its training range, {column.low:g} to "
                     f"{column.high:g}, in {count:,} rows (data rows {rows}); check the unit "

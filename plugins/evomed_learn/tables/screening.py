@@ -11,7 +11,7 @@ from evomed_learn.notices import listing, notify
 from evomed_learn.tables import identifiers
 from evomed_learn.tables.cells import cell_key, key_number
 from evomed_learn.tables.columns import CategoryColumn, Column, NumberColumn
-from evomed_learn.tables.limits import MOST_CATEGORIES
+from evomed_learn.tables.limits import MAX_CATEGORIES
 from evomed_learn.tables.spellings import (
     Cells,
     check_cell_types,
@@ -92,10 +92,10 @@ def _category_column(cells: Cells, **known: Any) -> CategoryColumn | str:
     twins = find_twins(cells.spellings)
     cells.keep_apart(twins)
     name, tally, had_blanks = known["name"], cells.tally(), "" in cells.keys
-    if len(tally) > MOST_CATEGORIES:
+    if len(tally) > MAX_CATEGORIES:
         raise EvomedError(
             f"column {name!r} has {len(tally):,} categories, and the limit is "
-            f"{MOST_CATEGORIES:,}; merge the rare ones, or drop the column"
+            f"{MAX_CATEGORIES:,}; merge the rare ones, or drop the column"
         )
     if len(tally) == 1:
         return TICKS if had_blanks else CONSTANT

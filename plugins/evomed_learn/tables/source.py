@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-CELLS_AT_ONCE, FEWEST_ROWS_AT_ONCE = 1_000_000, 200
+CELLS_AT_ONCE, MIN_ROWS_AT_ONCE = 1_000_000, 200
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Source:
 
 
 def rows_at_once(width: int) -> int:
-    return max(FEWEST_ROWS_AT_ONCE, CELLS_AT_ONCE // max(width, 10))
+    return max(MIN_ROWS_AT_ONCE, CELLS_AT_ONCE // max(width, 10))
 
 
 def in_pieces(rows: Iterator[list[str]], width: int) -> Iterator[list[Any]]:

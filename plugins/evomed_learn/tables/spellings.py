@@ -18,7 +18,7 @@ from evomed_learn.tables.cells import NUMBER, category_key, cell_key, key_number
 _NUMBER_LIKE = re.compile(r"[<>≤≥~=]* ?[$€£]?[+-]?\d[\d.,' ]*(e[+-]?\d+)? ?[%$€£]?|\d\d+/\d\d+")
 _WITH_UNIT = re.compile(r"[<>]? ?[+-]?\d[\d.,]* ?[a-zµμ°/²³]+2?")
 # More distinct cells such as "72 kg" than this are measurements, not categories such as "2 weeks".
-MOST_BANDS = 10
+MAX_BANDS = 10
 # What kind of column it is shows in this many spellings; free text has one for every row.
 SPELLINGS_JUDGED = 2000
 
@@ -97,7 +97,7 @@ class Cells:
         """By rows or by distinct values, as a lab value can be "<5" in most rows."""
         rows = self.common
         numeric = set(filter(_NUMBER_LIKE.fullmatch, rows))
-        if len(with_unit := set(filter(_WITH_UNIT.fullmatch, rows))) > MOST_BANDS:
+        if len(with_unit := set(filter(_WITH_UNIT.fullmatch, rows))) > MAX_BANDS:
             numeric |= with_unit
         elif len(numeric) <= 2 and all(key[0] in "<>≤≥" for key in numeric):
             # Bands, such as "<40", "40-60" and ">60".

@@ -11,7 +11,7 @@ from evomed_plugins.checkpoints.functions import mentions
 
 LIMITS = ("planned_generations", "max_generations", "max_evaluations")
 LONGEST_SHOWN = 60
-MOST_NAMED = 4
+MAX_NAMED = 4
 DATA, OTHER = "data ", "digest "
 
 
@@ -63,7 +63,7 @@ def differences(saved: Mapping[str, str], current: Mapping[str, str]) -> str:
     """Name what differs. A setting that only one release of a plugin has is no difference."""
     changed = [name for name in current if saved.get(name, current[name]) != current[name]]
     phrases = [_phrase(name, saved[name], current[name]) for name in changed]
-    return "; ".join(phrases[:MOST_NAMED] + ["and more"] * (len(phrases) > MOST_NAMED))
+    return "; ".join(phrases[:MAX_NAMED] + ["and more"] * (len(phrases) > MAX_NAMED))
 
 
 def _phrase(name: str, was: str, now: str) -> str:

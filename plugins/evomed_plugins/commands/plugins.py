@@ -7,7 +7,7 @@ from typing import Any
 from evomed import Command, EvomedError, catalogue
 from evomed.roles import ROLES, hooks_of, roles_of
 from evomed_plugins.cli import tell
-from evomed_plugins.representations.formulas.functions import Function
+from evomed_plugins.expressions.functions import Function
 
 KINDS: dict[type, str] = {float: "number", bool: "condition"}
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from evomed import EvomedError
 from evomed.batch import Array
-from evomed_plugins.compiled import kernel
+from evomed_plugins.engine.compilation import kernel
+from evomed_plugins.expressions.expression import Expression, compute, on_line
 from evomed_plugins.fitness.formula import FormulaFitness
 from evomed_plugins.fitness.thresholds import apply_thresholds, range_thresholds
-from evomed_plugins.representations.formulas.expression import Expression, compute, on_line
 
 
 def _correct(outputs: Array, y: Array, weights: Array) -> Array:

@@ -9,12 +9,12 @@ import numpy as np
 
 from evomed import Algorithm, hookimpl
 from evomed.batch import Array
+from evomed_plugins.engine.threads import in_threads
+from evomed_plugins.expressions.expression import Expression, compute
 from evomed_plugins.fitness.data import DataFitness
-from evomed_plugins.fitness.machine.rows import Rows
+from evomed_plugins.fitness.rows import Rows
 from evomed_plugins.representations.formulas.conversion import to_expression
-from evomed_plugins.representations.formulas.expression import Expression, compute
 from evomed_plugins.representations.trees.plugin import Trees
-from evomed_plugins.threads import in_threads
 
 OUTPUTS_AT_ONCE = 1 << 18
 SECONDS_PER_OUTPUT = 2e-9

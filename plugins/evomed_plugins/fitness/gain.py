@@ -10,18 +10,18 @@ from numpy.typing import ArrayLike
 from evomed import Algorithm, Batch, EvomedError, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number
+from evomed_plugins.engine.products import SIDE, as_probes, products
+from evomed_plugins.engine.threads import in_threads
 from evomed_plugins.fitness.data import DataFitness
-from evomed_plugins.fitness.machine.rows import Rows
-from evomed_plugins.fitness.odds import chances, indicators
-from evomed_plugins.fitness.products import SIDE, as_probes, products
+from evomed_plugins.fitness.rows import Rows
+from evomed_plugins.losses import indicators, softmax
 from evomed_plugins.representations.formulas.conversion import input_numbers
 from evomed_plugins.representations.trees.plugin import Trees
-from evomed_plugins.threads import in_threads
 
 OUTPUTS_AT_ONCE = 1 << 17
 SECONDS_PER_OUTPUT = 2e-9
 # A term that the model's own explain to this share is rounding error in float32.
-LEAST_NEW_SHARE = 1e-3
+MIN_NEW_SHARE = 1e-3
 
 
 class _Probes(NamedTuple):
@@ -117,14 +117,14 @@ class TermGain(DataFitness):
             by_score = sums[:, 1:].reshape(count, probes.n_scores, -1)
             slope, known = by_score[:, :, 0], (by_score[:, :, 1:] ** 2).sum(axis=2)
             variance = np.maximum(squares[:, :1] - sums[:, :1] ** 2, 0)
-            new = np.maximum(squares[:, 1:] - known, LEAST_NEW_SHARE * squares[:, 1:])
+            new = np.maximum(squares[:, 1:] - known, MIN_NEW_SHARE * squares[:, 1:])
             gains = (slope**2 / (2 * (new + self.ridge * variance) + 1e-30)).max(axis=1)
         return np.asarray(np.where(np.isfinite(squares).all(axis=1), gains, np.nan))
 
     @cached_property
     def _probes(self) -> _Probes:
         weights = self.data[2]
-        targets, predicted = self._targets_and_chances()
+        targets, predicted = self._targets_and_probabilities()
         shares = weights / weights.sum()
         terms = np.empty((len(weights), 0)) if self.terms is None else self._by_row("terms")
         terms = terms - shares @ terms
@@ -146,7 +146,7 @@ class TermGain(DataFitness):
             of_squares.append(curvature)
         return _Probes(as_probes(of_values), as_probes(of_squares), targets.shape[1])
 
-    def _targets_and_chances(self) -> tuple[Array, Array]:
+    def _targets_and_probabilities(self) -> tuple[Array, Array]:
         _, y, weights = self.data
         if self.scores is None:
             classes, numbers = np.unique(y, return_inverse=True)
@@ -158,7 +158,7 @@ class TermGain(DataFitness):
             raise EvomedError(f"TermGain's y must hold the class numbers 0 to {n_classes - 1}")
         if scores.shape[1] == 2:
             scores = np.diff(scores, axis=1)
-        return indicators(y, n_classes), chances(scores)
+        return indicators(y, n_classes), softmax(scores)
 
     def _by_row(self, name: str) -> Array:
         """The scores or terms as a matrix, without the rows that weigh nothing."""

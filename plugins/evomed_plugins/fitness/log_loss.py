@@ -7,7 +7,7 @@ import numpy as np
 from evomed import EvomedError
 from evomed.batch import Array
 from evomed_plugins.fitness.formula import FormulaFitness
-from evomed_plugins.fitness.odds import binary_surprise
+from evomed_plugins.losses import binary_log_loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,4 +17,4 @@ class LogLoss(FormulaFitness):
     def cost(self, outputs: Array, y: Array, weights: Array) -> Array:
         if (count := len(np.unique(y))) != 2:
             raise EvomedError(f"LogLoss needs two classes, not {count}")
-        return np.asarray(np.average(binary_surprise(outputs, y == y.max()), 1, weights))
+        return np.asarray(np.average(binary_log_loss(outputs, y == y.max()), 1, weights))

@@ -8,20 +8,20 @@ import numpy as np
 
 from evomed import Algorithm, EvomedError, hookimpl
 from evomed.batch import Array
-from evomed_plugins.fitness.formula import FormulaFitness
-from evomed_plugins.fitness.machine.instructions import clipped_loss
-from evomed_plugins.fitness.machine.rows import Rows
-from evomed_plugins.representations.formulas.conversion import meanings
-from evomed_plugins.representations.formulas.expression import (
+from evomed_plugins.engine.instructions import clipped_loss
+from evomed_plugins.expressions.expression import (
     Expression,
     Input,
     compute,
     on_line,
 )
+from evomed_plugins.fitness.formula import FormulaFitness
+from evomed_plugins.fitness.rows import Rows
+from evomed_plugins.representations.formulas.conversion import meanings
 from evomed_plugins.representations.trees.plugin import Trees
 
 # Below this, squares underflow in float32, and a formula counts as constant.
-LEAST_VARIANCE = 1e-24
+MIN_VARIANCE = 1e-24
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class ScaledSquaredError(FormulaFitness):
     def evomed_evaluate(self, genes: Array, limit: Array | None, algorithm: Algorithm) -> Array:
         variance, covariance = self.rows.moments(algorithm.representation, genes, algorithm.n_jobs)
         with np.errstate(all="ignore"):
-            explained = np.where(variance > LEAST_VARIANCE, covariance**2 / variance, 0)
+            explained = np.where(variance > MIN_VARIANCE, covariance**2 / variance, 0)
         return np.where(np.isfinite(variance), np.maximum(self._total - explained, 0), np.inf)
 
     def finish(self, expression: Expression) -> Expression:
@@ -98,8 +98,8 @@ def _best_lines(outputs: Array, y: Array, weights: Array) -> tuple[Array, Array]
 
     centred = outputs - mean(outputs)
     variance = mean(centred**2)
-    varies = (variance > LEAST_VARIANCE) & (np.ptp(outputs, axis=1, keepdims=True) > 0)
-    slopes = varies * mean(centred * (y - mean(y))) / np.maximum(variance, LEAST_VARIANCE)
+    varies = (variance > MIN_VARIANCE) & (np.ptp(outputs, axis=1, keepdims=True) > 0)
+    slopes = varies * mean(centred * (y - mean(y))) / np.maximum(variance, MIN_VARIANCE)
     return slopes, mean(y) - slopes * mean(outputs)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from evomed import EvomedError
 from evomed.batch import Array
-from evomed_plugins.compiled import kernel
+from evomed_plugins.engine.compilation import kernel
 
 CANDIDATES = 100
 

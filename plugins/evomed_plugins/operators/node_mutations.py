@@ -6,8 +6,8 @@ from typing import ClassVar
 from evomed import Algorithm, Deme, EvomedError, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number, suggestion
-from evomed_plugins.chance import below, uniform
-from evomed_plugins.compiled import kernel, signed
+from evomed_plugins.engine.compilation import kernel, signed
+from evomed_plugins.engine.random_streams import below, uniform
 from evomed_plugins.operators.tree_mutation import change_symbol
 from evomed_plugins.representations.trees.grammar import Grammar
 from evomed_plugins.representations.trees.growth import grow

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from evomed import Algorithm, Deme, hookimpl
 from evomed.batch import Array
-from evomed_plugins.chance import below
-from evomed_plugins.compiled import helper, kernel
+from evomed_plugins.engine.compilation import helper, kernel
+from evomed_plugins.engine.random_streams import below
 from evomed_plugins.representations.trees.grammar import Grammar
 from evomed_plugins.representations.trees.nodes import Workspace, locate, splice
 from evomed_plugins.representations.trees.plugin import Trees

@@ -7,7 +7,7 @@ import numpy as np
 
 from evomed import Deme, hookimpl
 from evomed.batch import Array
-from evomed_plugins.compiled import kernel, unsigned
+from evomed_plugins.engine.compilation import kernel, unsigned
 from evomed_plugins.operators.vectors import Operator, couples
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from evomed import Algorithm, Deme, EvomedError, call, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number
+from evomed_plugins.expressions.simplification import simplify
 from evomed_plugins.representations.formulas.conversion import to_expression, to_tree
-from evomed_plugins.representations.formulas.simplification import simplify
 
 
 @dataclass(frozen=True)

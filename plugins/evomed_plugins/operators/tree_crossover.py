@@ -6,8 +6,8 @@ from typing import ClassVar
 from evomed import Algorithm, Deme, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number
-from evomed_plugins.chance import below, uniform
-from evomed_plugins.compiled import helper, kernel, unsigned
+from evomed_plugins.engine.compilation import helper, kernel, unsigned
+from evomed_plugins.engine.random_streams import below, uniform
 from evomed_plugins.representations.trees.grammar import Grammar
 from evomed_plugins.representations.trees.nodes import Workspace, locate, pick_node, splice
 from evomed_plugins.representations.trees.plugin import Trees

@@ -9,8 +9,8 @@ import numpy as np
 from evomed import Algorithm, Deme, EvomedError, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number, suggestion
-from evomed_plugins.chance import below, normal, uniform
-from evomed_plugins.compiled import helper, kernel, signed
+from evomed_plugins.engine.compilation import helper, kernel, signed
+from evomed_plugins.engine.random_streams import below, normal, uniform
 from evomed_plugins.representations.trees.grammar import Grammar
 from evomed_plugins.representations.trees.growth import draw_leaf, grow
 from evomed_plugins.representations.trees.nodes import (

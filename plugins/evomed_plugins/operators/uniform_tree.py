@@ -8,8 +8,8 @@ import numpy as np
 from evomed import Algorithm, Deme, EvomedError, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number, suggestion
-from evomed_plugins.chance import below, uniform
-from evomed_plugins.compiled import helper, kernel, signed
+from evomed_plugins.engine.compilation import helper, kernel, signed
+from evomed_plugins.engine.random_streams import below, uniform
 from evomed_plugins.representations.trees.grammar import Grammar
 from evomed_plugins.representations.trees.nodes import Workspace, copy_nodes, measure, pad
 from evomed_plugins.representations.trees.plugin import Trees
@@ -17,10 +17,10 @@ from evomed_plugins.selection.parents import roulette_weights
 
 DONORS = ("equal", "proportional", "rank", "tournament")
 EQUAL, PROPORTIONAL, RANK, TOURNAMENT = range(len(DONORS))
-MOST_PARENTS = 100
+MAX_PARENTS = 100
 ABSENT = -1
 # Parents that all lie at the roulette wheel's zero have equal chances.
-LEAST_WEIGHT = 1e-12
+MIN_WEIGHT = 1e-12
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class UniformTreeCrossover:
         if self.donor not in DONORS:
             hint = suggestion(str(self.donor), DONORS)
             raise EvomedError(f"no way to choose a donor is called {self.donor!r}; {hint}")
-        check_number("n_parents", self.n_parents, 2, MOST_PARENTS, whole=True)
+        check_number("n_parents", self.n_parents, 2, MAX_PARENTS, whole=True)
 
     @property
     def single_objective(self) -> bool:
@@ -80,7 +80,7 @@ def _choose_donor(place: Array, family: Array, merit: Array, rule: int, stream: 
         # Of n competitors, the one of rank r wins a tournament of two with chance (2r − 1) ÷ n².
         weight = 2 * rank - 1 if rule == TOURNAMENT else rank
         if rule == PROPORTIONAL:
-            weight = own + LEAST_WEIGHT
+            weight = own + MIN_WEIGHT
         total += weight
         if uniform(stream) * total < weight:
             chosen = parent

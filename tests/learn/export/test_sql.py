@@ -15,11 +15,11 @@ from evomed_learn.formula_model import Formula, FormulaModel
 from evomed_learn.tables.preparation import Preparation
 from evomed_plugins import Trees, primitive_set, to_expression
 from evomed_plugins.cli import main
-from evomed_plugins.representations.formulas.expression import Apply, Constant, Input, compute
-from evomed_plugins.representations.formulas.functions import BUILT_IN, as_function
+from evomed_plugins.expressions.expression import Apply, Constant, Input, compute
+from evomed_plugins.expressions.functions import BUILT_IN, as_function
 from learn.contract import patients
 from learn.export.models import AWKWARD, assert_exports_agree, in_sqlite, model_of
-from plugins.trees.tree_helpers import breeding
+from tree_helpers import breeding
 
 X = np.array([[0, 0, 0], [1, -2, 3], [-0.5, 4, 1e-12], [2, 2, 2], [1.5, 0.25, -7], [90, -95, 1]])
 TABLE = pd.DataFrame(X, columns=list("abc"))

@@ -16,10 +16,10 @@ from evomed_learn.export.equations import equations
 from evomed_learn.export.latex import LATEX
 from evomed_learn.export.typeset_maths import Notation
 from evomed_plugins import Trees, primitive_set, to_expression
-from evomed_plugins.representations.formulas.expression import Apply, Input, compute
-from evomed_plugins.representations.formulas.functions import BUILT_IN
+from evomed_plugins.expressions.expression import Apply, Input, compute
+from evomed_plugins.expressions.functions import BUILT_IN
 from learn.export.models import AWKWARD, model_of
-from plugins.trees.tree_helpers import breeding
+from tree_helpers import breeding
 
 X = np.array([[1.25, -2, 3], [-0.5, 4, 0.125], [1.5, 0.25, -7]])
 TABLE = pd.DataFrame(X, columns=list("abc"))

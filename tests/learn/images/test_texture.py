@@ -153,7 +153,7 @@ def test_an_unreadable_image_is_named(tmp_path, monkeypatch):
     ]:
         with pytest.raises(EvomedError, match=message):
             TextureFeatures().transform([whole, image])
-    monkeypatch.setattr(pixels, "MOST_PIXELS", 4000)
+    monkeypatch.setattr(pixels, "MAX_PIXELS", 4000)
     with pytest.raises(EvomedError, match=r"whole\.png: it has 64 × 64 pixels"):
         TextureFeatures().transform([whole])
 

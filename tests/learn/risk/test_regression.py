@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy import special
 from sklearn.linear_model import LogisticRegression
 
 from evomed_learn.risk.recalibration import recalibrate
 from evomed_learn.risk.regression import Design
-from evomed_plugins.fitness.odds import chances, indicators
+from evomed_plugins.losses import indicators, softmax
 
 
 def problem(n_classes, rows=400, columns=5):
@@ -30,7 +30,7 @@ def test_the_fit_is_scikit_learns_elastic_net(n_classes, lasso, columns):
         settings["penalty"] = "elasticnet"
     theirs = LogisticRegression(solver="saga", max_iter=500, random_state=0, **settings)
     expected = theirs.fit(scaled, y, weights).predict_proba(scaled)[:, int(n_classes == 2) :]
-    np.testing.assert_allclose(chances(fitted[0] + X @ fitted[1:]), expected, atol=0.005)
+    np.testing.assert_allclose(softmax(fitted[0] + X @ fitted[1:]), expected, atol=0.005)
 
 
 def test_a_barred_or_constant_term_stays_at_zero():
@@ -47,12 +47,12 @@ def test_recalibration_undoes_a_known_distortion(n_classes):
     rng = np.random.default_rng(0)
     true = rng.normal(size=(20_000, n_classes))
     y = (true + rng.gumbel(size=true.shape)).argmax(axis=1)
-    expected = softmax(true, axis=1)[:, int(n_classes == 2) :]
+    expected = special.softmax(true, axis=1)[:, int(n_classes == 2) :]
     distorted = 2.5 * (np.diff(true) if n_classes == 2 else true)
     distorted[:, 0] += 3
     slope, shift = recalibrate(distorted, indicators(y, n_classes), np.ones(len(y)), 1.0)
     assert slope == pytest.approx(0.4, abs=0.02)
-    np.testing.assert_allclose(chances(slope * distorted + shift), expected, atol=0.025)
+    np.testing.assert_allclose(softmax(slope * distorted + shift), expected, atol=0.025)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -61,7 +61,7 @@ def test_the_curvature_is_the_loss_s_and_stays_positive_for_twin_columns(n_class
     design = Design.empty(indicators(y, n_classes), weights).extended(np.hstack([X, X[:, :1]]))
     model = np.random.default_rng(0).normal(size=design.base_rates().shape) / 3
     owners, terms = np.nonzero(model.T)
-    hessian = design.curvature(chances(design.columns @ model), terms, owners)
+    hessian = design.curvature(softmax(design.columns @ model), terms, owners)
     step = np.random.default_rng(1).normal(size=model.shape) / 1000
     bend = design.loss(model + step) + design.loss(model - step) - 2 * design.loss(model)
     assert step[terms, owners] @ hessian @ step[terms, owners] == pytest.approx(bend, rel=1e-4)

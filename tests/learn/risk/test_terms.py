@@ -10,14 +10,14 @@ from evomed_learn.risk.choosing import choose
 from evomed_learn.risk.finishing import threshold_for
 from evomed_learn.risk.grammar import FUNCTIONS, TermSpace, find_functions
 from evomed_learn.risk.growing import Growth
-from evomed_learn.risk.paths import MOST_TERMS_A_SCORE
+from evomed_learn.risk.paths import MAX_TERMS_A_SCORE
 from evomed_learn.risk.sums import add_up, take_apart, values_of
 from evomed_learn.risk.terms import to_term
 from evomed_learn.risk.text import sum_text
 from evomed_learn.risk.trials import Trials
 from evomed_learn.tables.training import Training
 from evomed_plugins import ElitistReplacement, LogLoss, Tournament, parse_formula, to_expression
-from evomed_plugins.representations.formulas.expression import compute
+from evomed_plugins.expressions.expression import compute
 
 NAMES = ["age", "BMI (kg/m2)", "change", "dose", "smoker"]
 
@@ -43,7 +43,7 @@ def test_a_term_in_the_users_units_has_the_shape_of_its_tree(functions):
 
 
 def test_the_longest_sum_reads_back_from_its_lines():
-    X, space, trees = random_terms(1, MOST_TERMS_A_SCORE)
+    X, space, trees = random_terms(1, MAX_TERMS_A_SCORE)
     terms = [to_term(space, genes) for genes in trees]
     coefficients = np.random.default_rng(0).normal(size=len(terms)).round(3)
     total = add_up(-1.5, terms, coefficients)

@@ -224,7 +224,7 @@ def test_arff_keeps_its_categories(read, tmp_path):
 
 
 def test_a_table_past_the_limit_is_refused_unread_but_can_be_streamed(read, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_ROWS", 300)
+    monkeypatch.setattr(limits, "MAX_ROWS", 300)
     monkeypatch.setattr(source, "CELLS_AT_ONCE", 1)
     with pytest.raises(EvomedError, match="501 rows of 2 columns; the limits are 300 rows"):
         read("a,b\n" + "1,2\n" * 500 + "never,gets,this,far\n")

@@ -214,7 +214,7 @@ def test_each_unfit_host_is_named_with_its_cause_before_any_work(cluster, launch
     odd = tmp_path / "it's $(touch x) `y`; z"
     (info := odd / "evomed-9.9.dist-info").mkdir(parents=True)
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: evomed\nVersion: 9.9\n")
-    (info / "entry_points.txt").write_text("[evomed]\nplugins = evomed_plugins.offers\n")
+    (info / "entry_points.txt").write_text("[evomed]\nplugins = evomed_plugins.entry_points\n")
     (odd / "python").write_text(f'#!/bin/sh\nPYTHONPATH="${{0%/*}}" exec {sys.executable} "$@"\n')
     (odd / "python").chmod(0o755)
     hosts = f"ada 1\nbo 1 {odd}/python\ncy 1 /no/python\nclosed\nstranger"

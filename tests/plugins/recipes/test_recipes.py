@@ -8,8 +8,8 @@ import pytest
 import evomed_plugins as ep
 from evomed import evolve
 from evomed_plugins.cli import main
+from evomed_plugins.expressions.expression import compute
 from evomed_plugins.recipes.recipe import Recipe
-from evomed_plugins.representations.formulas.expression import compute
 from installed_packages import installed, offering
 
 EXAMPLES = Path(__file__).parents[3] / "examples/recipes"

@@ -11,7 +11,7 @@ from evomed import EvomedError
 from evomed.errors import check_number
 from evomed_plugins.files import read_limited
 
-MOST_WORKERS = 1024
+MAX_WORKERS = 1024
 LARGEST_FILE = 2**20
 # ssh may hand a name to a shell, through `%h` in a ProxyCommand.
 NAME = re.compile(r"[\w:][\w.@:-]*", re.ASCII)
@@ -39,7 +39,7 @@ class Host:
         if not NAME.fullmatch(self.name):
             raise EvomedError(f"{self.name!r} is no host name")
         if self.workers is not None:
-            check_number(f"workers on {self.name}", self.workers, 1, MOST_WORKERS, whole=True)
+            check_number(f"workers on {self.name}", self.workers, 1, MAX_WORKERS, whole=True)
 
     @property
     def is_local(self) -> bool:

@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike
 from evomed import Algorithm, EvomedError, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number
+from evomed_plugins.engine.threads import in_threads
 from evomed_plugins.fitness.data import DataFitness
-from evomed_plugins.fitness.machine.rows import Rows
 from evomed_plugins.fitness.networks.training import Settings, Workspace, train_networks
+from evomed_plugins.fitness.rows import Rows
 from evomed_plugins.representations.networks.activations import ACTIVATIONS
 from evomed_plugins.representations.networks.network import Network, Neuron, Scale
 from evomed_plugins.representations.networks.wiring import Wirings, wire
 from evomed_plugins.representations.trees.plugin import Trees
-from evomed_plugins.threads import in_threads
 
 SECONDS_PER_BLOCK = 2e-5
 WEIGHT_DIGITS = 5
@@ -58,7 +58,7 @@ class NetworkLoss(DataFitness):
     size_penalty: float = 3.0
     seed: int = 0
     dear: bool = field(default=False, compare=False)
-    judging: "NetworkLoss | None" = field(default=None, repr=False)
+    validation: "NetworkLoss | None" = field(default=None, repr=False)
     accepts: ClassVar[tuple[str, ...]] = ("tree",)
 
     def __post_init__(self) -> None:
@@ -71,13 +71,13 @@ class NetworkLoss(DataFitness):
 
     def judged_on(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """A fitness that trains as this one does, and reports the loss on other rows."""
-        return replace(self, judging=NetworkLoss(X, y, sample_weight, self.n_classes))
+        return replace(self, validation=NetworkLoss(X, y, sample_weight, self.n_classes))
 
     @hookimpl
     def evomed_evaluate(self, genes: Array, algorithm: Algorithm) -> Array:
         wirings = self._wire(algorithm.representation, genes)
         losses, sizes = np.empty(len(genes)), np.empty(len(genes))
-        given = self._blocks, self._judging_blocks, np.empty(0), self._settings
+        given = self._blocks, self._validation_blocks, np.empty(0), self._settings
 
         def work(rows: slice) -> None:
             space, starts = self._workspace(wirings), wirings.starts[rows.start :]
@@ -147,7 +147,7 @@ class NetworkLoss(DataFitness):
         if self.n_classes and not np.isin(y, np.arange(self.n_classes)).all():
             raise EvomedError(f"NetworkLoss needs class numbers from 0 to {self.n_classes - 1}")
         if X.shape[1] != len(scales):
-            raise EvomedError(f"the rows to judge on have {X.shape[1]} columns, not {len(scales)}")
+            raise EvomedError(f"the validation rows have {X.shape[1]} columns, not {len(scales)}")
         standardised = X - [scale.offset for scale in scales]
         standardised /= [scale.unit for scale in scales]
         with np.errstate(over="ignore"):
@@ -174,10 +174,10 @@ class NetworkLoss(DataFitness):
         return self._lay_out(self.data[0], self._scales, self._target)
 
     @cached_property
-    def _judging_blocks(self) -> Array:
-        if self.judging is None:
+    def _validation_blocks(self) -> Array:
+        if self.validation is None:
             return self._blocks[:0]
-        return self.judging._lay_out(self.judging.data[0], self._scales, self._target)
+        return self.validation._lay_out(self.validation.data[0], self._scales, self._target)
 
 
 def _scale_of(values: Array, weights: Array) -> Scale:

@@ -1,7 +1,7 @@
 """The kernel that trains networks' weights, by iRprop− (Igel and Hüsken) on all rows at once.
 
-Rprop follows only the sign of each slope. So it has no rate to tune, whatever the depth and
-the activations, and a stand-in slope serves it as well as a true one.
+Rprop follows only the sign of each gradient. So it has no rate to tune, whatever the depth and
+the activations, and a stand-in gradient serves it as well as a true one.
 """
 
 import math
@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evomed.batch import Array
-from evomed_plugins.chance import normal
-from evomed_plugins.compiled import helper, kernel, signed, unsigned
-from evomed_plugins.fitness.machine.instructions import store
-from evomed_plugins.fitness.machine.interpreter import FIRST_INPUT, ONES, TARGETS, WEIGHTS
-from evomed_plugins.fitness.machine.lanes import BYTES, WIDTH
-from evomed_plugins.fitness.machine.rows import aligned
+from evomed_plugins.engine.compilation import helper, kernel, signed, unsigned
+from evomed_plugins.engine.instructions import store
+from evomed_plugins.engine.interpreter import FIRST_INPUT, ONES, TARGETS, WEIGHTS
+from evomed_plugins.engine.lanes import BYTES, WIDTH
+from evomed_plugins.engine.random_streams import normal
 from evomed_plugins.fitness.networks import vectors
 from evomed_plugins.fitness.networks.vectors import (
     PARTIALS,
@@ -26,21 +25,22 @@ from evomed_plugins.fitness.networks.vectors import (
     spread,
     times,
 )
+from evomed_plugins.fitness.rows import aligned
 
 FIRST_STEP, LARGEST_STEP, SMALLEST_STEP = 0.1, 1.0, 1e-6
 SPEED_UP, SLOW_DOWN = 1.2, 0.5
 # Training ends once this many epochs have together gained less log-likelihood than this.
-PATIENCE, LEAST_GAIN = 10, 0.25
+PATIENCE, MIN_GAIN = 10, 0.25
 # Of a standardised target. It keeps the logarithm of a perfect fit's error finite.
-LEAST_ERROR = 1e-8
+MIN_ERROR = 1e-8
 # What an input that feeds the outputs directly counts for, however many outputs there are.
 # The ridge tames such weights; it is the choice among neurons that fits noise.
 DIRECT_SIZE = 0.25
 # Among more inputs than this, some help by chance, so a connection from one counts for more.
 FEW_INPUTS = 25
 
-# A neuron has three blocks: its values, their slopes, and the loss's slopes by those values.
-SLOPE, BLAME, NEURON_BYTES = BYTES, 2 * BYTES, 3 * BYTES
+# A neuron has three blocks: its values, their derivatives, and the backpropagated error.
+DERIVATIVE, ERROR, NEURON_BYTES = BYTES, 2 * BYTES, 3 * BYTES
 UNIT = np.dtype([("activation", "i8"), ("first", "u8"), ("end", "u8"), ("address", "i8")])
 # A unit's first edge is its bias. `in_data` is as in the formula machine's steps.
 EDGE = np.dtype(
@@ -50,7 +50,7 @@ EDGE = np.dtype(
         ("weight", "f4"),
         ("best", "f4"),
         ("step", "f4"),
-        ("slope", "f4"),
+        ("gradient", "f4"),
         ("ridge", "f8"),
     ]
 )
@@ -103,7 +103,7 @@ def _lay_out(wiring: Array, n_inputs: int, settings: Settings, work: Workspace) 
                 edge.address, edge.in_data = memory + (source - n_inputs) * NEURON_BYTES, 0
             else:
                 edge.address, edge.in_data = BYTES * (FIRST_INPUT + source if index else ONES), -1
-            edge.weight, edge.step, edge.slope = scatter * normal(stream), FIRST_STEP, 0.0
+            edge.weight, edge.step, edge.gradient = scatter * normal(stream), FIRST_STEP, 0.0
             edge.ridge = settings.ridge / settings.n_rows if index else 0.0
         count += fan_in + 1
         if number < hidden:
@@ -113,36 +113,36 @@ def _lay_out(wiring: Array, n_inputs: int, settings: Settings, work: Workspace) 
 
 @helper
 def _blame_outputs(outputs: Array, here: int, n_classes: int) -> float:
-    """A block's loss. Its slopes by the outputs are stored as their blame."""
+    """A block's loss. Its gradient by the outputs is stored, to be backpropagated."""
     targets, weights = load(here + TARGETS * BYTES), load(here + WEIGHTS * BYTES)
     first = outputs[0].address
     if len(outputs) == 1:
         if n_classes:
-            loss, slope = vectors.logistic_loss(load(first), targets)
+            loss, gradient = vectors.logistic_loss(load(first), targets)
         else:
-            loss, slope = vectors.squared_error(load(first), targets)
-        store(times(weights, slope), first + BLAME)
+            loss, gradient = vectors.squared_error(load(first), targets)
+        store(times(weights, gradient), first + ERROR)
         return float(vectors.total(times(weights, loss)))
     highest, all_odds = load(first), spread(np.float32(0))
     for unit in outputs:
         highest = vectors.larger(highest, load(unit.address))
     for unit in outputs:
         odds = vectors.odds_against(load(unit.address), highest)
-        store(odds, unit.address + BLAME)
+        store(odds, unit.address + ERROR)
         all_odds = add_product(all_odds, np.float32(1), odds)
     loss = vectors.log_of_sum(highest, all_odds)
     for label in range(len(outputs)):
         at = outputs[label].address
-        loss, slope = vectors.softmax_loss(
-            loss, load(at), load(at + BLAME), all_odds, targets, np.float32(label)
+        loss, gradient = vectors.softmax_loss(
+            loss, load(at), load(at + ERROR), all_odds, targets, np.float32(label)
         )
-        store(times(weights, slope), at + BLAME)
+        store(times(weights, gradient), at + ERROR)
     return float(vectors.total(times(weights, loss)))
 
 
 @helper
 def _sweep(blocks: Array, count: int, settings: Settings, work: Workspace) -> float:
-    """The mean loss over the rows. Its slopes by the weights are added to the partial sums."""
+    """The mean loss over the rows. Its gradient by the weights is added to the partial sums."""
     units, edges, partials = work.units, work.edges, signed(work.partials.ctypes.data)
     data, zeros, loss = signed(blocks.ctypes.data), spread(np.float32(0)), 0.0
     for block in range(len(blocks)):
@@ -153,43 +153,43 @@ def _sweep(blocks: Array, count: int, settings: Settings, work: Workspace) -> fl
             for index in range(unit.first + unsigned(1), unit.end):
                 edge = edges[index]
                 sums = add_product(sums, edge.weight, load(edge.address + (here & edge.in_data)))
-            activate(unit.activation, sums, unit.address, unit.address + SLOPE)
-            store(zeros, unit.address + BLAME)
+            activate(unit.activation, sums, unit.address, unit.address + DERIVATIVE)
+            store(zeros, unit.address + ERROR)
         loss += _blame_outputs(units[count - settings.n_outputs : count], here, settings.n_classes)
         for number in range(count - 1, -1, -1):
             unit = units[unsigned(number)]
-            blame = times(load(unit.address + BLAME), load(unit.address + SLOPE))
+            error = times(load(unit.address + ERROR), load(unit.address + DERIVATIVE))
             for index in range(unit.first, unit.end):
                 edge = edges[index]
                 source = edge.address + (here & edge.in_data)
-                gather_product(partials + signed(index) * 4 * PARTIALS, blame, load(source))
+                gather_product(partials + signed(index) * 4 * PARTIALS, error, load(source))
                 if not edge.in_data:
-                    store(add_product(load(source + BLAME), edge.weight, blame), source + BLAME)
+                    store(add_product(load(source + ERROR), edge.weight, error), source + ERROR)
     return loss
 
 
 @helper
 def _per_row(loss: float, n_classes: int) -> float:
     """The negative log-likelihood, but for a constant; for a number, under normal noise."""
-    return loss if n_classes else 0.5 * math.log(loss + LEAST_ERROR)
+    return loss if n_classes else 0.5 * math.log(loss + MIN_ERROR)
 
 
 @helper
 def _descend(edges: Array, partials: Array, factor: float, improved: bool) -> None:
-    """One step of Rprop. `factor` turns the loss's slopes into those of `_per_row`."""
+    """One step of Rprop. `factor` turns the loss's gradient into that of `_per_row`."""
     for index in range(len(edges)):
         edge, sums = edges[unsigned(index)], np.float32(0)
         for lane in range(PARTIALS):
             sums += partials[unsigned(index), lane]
             partials[unsigned(index), lane] = 0
-        slope = factor * sums + edge.ridge * edge.weight
+        gradient = factor * sums + edge.ridge * edge.weight
         # Arithmetic, as the processor cannot predict these signs.
-        steady, turned = slope * edge.slope > 0, slope * edge.slope < 0
+        steady, turned = gradient * edge.gradient > 0, gradient * edge.gradient < 0
         change = 1 + steady * (SPEED_UP - 1) + turned * (SLOW_DOWN - 1)
         edge.step = min(max(edge.step * change, SMALLEST_STEP), LARGEST_STEP)
-        edge.slope = (1 - turned) * (signed(slope > 0) - signed(slope < 0))
+        edge.gradient = (1 - turned) * (signed(gradient > 0) - signed(gradient < 0))
         edge.best = edge.weight if improved else edge.best
-        edge.weight -= edge.slope * edge.step
+        edge.weight -= edge.gradient * edge.step
 
 
 @helper
@@ -209,7 +209,7 @@ def train_networks(
     codes: Array,
     starts: Array,
     blocks: Array,
-    judging: Array,
+    validation: Array,
     first_weights: Array,
     settings: Settings,
     work: Workspace,
@@ -218,7 +218,7 @@ def train_networks(
 ) -> None:
     """Train each wiring on `blocks`, from `first_weights` if there are any.
 
-    Gives its size as the penalty counts it, and its loss a row: on the `judging` blocks if
+    Gives its size as the penalty counts it, and its loss a row: on the `validation` blocks if
     there are any, and else on its own with the ridge penalty.
     """
     n_inputs = blocks.shape[1] - FIRST_INPUT
@@ -237,15 +237,15 @@ def train_networks(
             penalised = _per_row(loss, settings.n_classes)
             for edge in edges:
                 penalised += 0.5 * edge.ridge * edge.weight * edge.weight
-            factor = 1.0 if settings.n_classes else 0.5 / (loss + LEAST_ERROR)
+            factor = 1.0 if settings.n_classes else 0.5 / (loss + MIN_ERROR)
             _descend(edges, work.partials, factor, penalised < best)
             best = penalised if penalised < best else best
             if epoch % PATIENCE == 0:
-                if not (earlier - best) * settings.n_rows >= LEAST_GAIN:
+                if not (earlier - best) * settings.n_rows >= MIN_GAIN:
                     break
                 earlier = best
         for edge in edges:
             edge.weight = edge.best
-        if len(judging):
-            best = _per_row(_sweep(judging, count, settings, work), settings.n_classes)
+        if len(validation):
+            best = _per_row(_sweep(validation, count, settings, work), settings.n_classes)
         losses[row], sizes[row] = best, _size(edges, work.units[count - 1], n_inputs, settings)

@@ -10,8 +10,8 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from evomed_plugins.fitness.machine.fast_maths import FastMaths, polynomial
-from evomed_plugins.fitness.machine.lanes import FLOATS, LANES, WIDTH, Lanes
+from evomed_plugins.engine.fast_maths import FastMaths, polynomial
+from evomed_plugins.engine.lanes import FLOATS, LANES, WIDTH, Lanes
 from evomed_plugins.representations.networks.activations import ACTIVATIONS, Pair, softplus
 
 # A gradient is gathered in one register's worth of partial sums, and added up once an epoch.
@@ -76,7 +76,7 @@ def larger(a: Any, b: Any) -> Any:
 
 @_on_lanes(results=2)
 def squared_error(output: Any, target: Any) -> Pair:
-    """Like the losses below, it gives the loss and its slope."""
+    """Like the losses below, it gives the loss and its derivative."""
     return (output - target) * (output - target), 2.0 * (output - target)
 
 
@@ -131,7 +131,7 @@ def gather_product(typing: Any, partials: Any, a: Any, b: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def activate(typing: Any, activation: Any, x: Any, value_address: Any, slope_address: Any) -> Any:
-    """Store the values and slopes of the activation with that number."""
+    """Store the values and derivatives of the activation with that number."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         x, done = Lanes(builder, values[1]), builder.append_basic_block()

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evomed.batch import Array
-from evomed_plugins.fitness.svm.pairwise import PRODUCT, add_up, mirror
-from evomed_plugins.representations.formulas.expression import Expression, Input, Leaf, fold
-from evomed_plugins.representations.formulas.functions import (
+from evomed_plugins.expressions.expression import Expression, Input, Leaf, fold
+from evomed_plugins.expressions.functions import (
     BUILT_IN,
     Function,
     add,
@@ -21,6 +20,7 @@ from evomed_plugins.representations.formulas.functions import (
     square,
     sub,
 )
+from evomed_plugins.fitness.svm.pairwise import PRODUCT, add_up, mirror
 from evomed_plugins.representations.kernels.primitives import VectorFunction, vector_of
 
 NEITHER, READS_X, READS_Y, READS_BOTH = range(4)

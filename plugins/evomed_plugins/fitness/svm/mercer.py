@@ -13,9 +13,9 @@ from scipy.linalg.lapack import dpotrf
 from evomed import Algorithm, Batch, EvomedError, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number
+from evomed_plugins.expressions.expression import Apply, Expression, nodes_of
 from evomed_plugins.fitness.svm.gram import gram, whitening_of, wide_work
 from evomed_plugins.fitness.svm.pairwise import mirror
-from evomed_plugins.representations.formulas.expression import Apply, Expression, nodes_of
 from evomed_plugins.representations.kernels.expressions import to_kernel
 from evomed_plugins.representations.kernels.primitives import mahalanobis
 
@@ -23,7 +23,7 @@ PROBE_ROWS = (12, 48)
 # Asymmetry and negative eigenvalues up to this share of the mean diagonal pass as rounding.
 TOLERANCE = 1e-8
 # A kernel whose `spread` is a smaller share of its mean diagonal counts as constant.
-LEAST_SPREAD = 1e-4
+MIN_SPREAD = 1e-4
 # The costs of `MercerTest`: each probe that is not passed adds up to 1.
 CONSTANT_COST = len(PROBE_ROWS) + 1.0
 SIGNATURE_DECIMALS = 9
@@ -42,7 +42,7 @@ def satisfies_mercer(matrix: Array) -> bool:
     diagonal = matrix.diagonal().copy()
     with np.errstate(all="ignore"):
         slack = TOLERANCE * diagonal.mean()
-        if not 0 < LEAST_SPREAD * diagonal.mean() < spread(matrix) < math.inf:
+        if not 0 < MIN_SPREAD * diagonal.mean() < spread(matrix) < math.inf:
             return False
     if mirror(matrix) > slack:
         return False
@@ -130,7 +130,7 @@ def _violation(matrix: Array) -> float:
 def is_flat(matrix: Array) -> bool:
     """Whether all pairs of different rows are equally alike, so that nothing can be learnt."""
     pairs = matrix[~np.eye(len(matrix), dtype=bool)] if len(matrix) > 2 else matrix
-    return bool(np.ptp(pairs) <= LEAST_SPREAD * np.abs(matrix).max())
+    return bool(np.ptp(pairs) <= MIN_SPREAD * np.abs(matrix).max())
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from evomed.batch import Array
-from evomed_plugins.compiled import helper, kernel, unsigned
+from evomed_plugins.engine.compilation import helper, kernel, unsigned
 
 # In place of the p of |a − b|ᵖ.
 PRODUCT = 0.0

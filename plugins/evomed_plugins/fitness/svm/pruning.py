@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from evomed.batch import Array
-from evomed_plugins.fitness.svm.mercer import KernelRows
-from evomed_plugins.representations.formulas.expression import (
+from evomed_plugins.expressions.expression import (
     Apply,
     Constant,
     Expression,
     Input,
 )
+from evomed_plugins.fitness.svm.mercer import KernelRows
 from evomed_plugins.representations.kernels.primitives import Vector, VectorFunction
 
 

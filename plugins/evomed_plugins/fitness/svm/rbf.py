@@ -10,10 +10,10 @@ import numpy as np
 from evomed import Batch, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number
+from evomed_plugins.expressions.functions import LARGEST_EXPONENT
 from evomed_plugins.fitness.svm.base import SVMFitness
 from evomed_plugins.fitness.svm.gram import gram
 from evomed_plugins.fitness.svm.scoring import FoldScorer
-from evomed_plugins.representations.formulas.functions import LARGEST_EXPONENT
 from evomed_plugins.representations.kernels.expressions import SQUARED_DISTANCE
 from evomed_plugins.representations.kernels.rbf_coding import Candidate, RBFCoding
 

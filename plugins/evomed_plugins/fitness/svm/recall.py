@@ -15,7 +15,7 @@ from evomed_plugins.fitness.svm.base import SVMFitness
 from evomed_plugins.fitness.svm.mercer import KernelRows, spread
 from evomed_plugins.representations.kernels.expressions import to_kernel
 
-MOST_REMEMBERED = 100_000
+MAX_REMEMBERED = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ class RecallWeightedSVM(SVMFitness):
         matrix[:] = rounded = matrix.astype(np.float32)
         key = hashlib.sha256(rounded.data).digest()
         if key not in self._costs:
-            if len(self._costs) >= MOST_REMEMBERED:
+            if len(self._costs) >= MAX_REMEMBERED:
                 self._costs.clear()
             self._costs[key] = self._cross_validate(matrix)
         return self._costs[key]

@@ -12,7 +12,7 @@ from evomed.batch import Array
 from evomed_plugins.fitness.svm.machine import Decisions, Machine
 
 # The default cap on the solver's iterations. Settings that generalise need about one a row.
-ITERATIONS_PER_ROW, FEWEST_ITERATIONS = 20, 5000
+ITERATIONS_PER_ROW, MIN_ITERATIONS = 20, 5000
 
 
 class Trained(NamedTuple):
@@ -44,7 +44,7 @@ def _solve(gram: Array, y: Array, weights: Array, C: float, max_iter: int) -> Tr
 def _counts_unweighted_rows() -> bool:
     """Whether the solver's row numbers count rows of weight 0. In scikit-learn 1.9 they do not."""
     y, weights = np.array([0, 0, 1]), np.array([0.0, 1.0, 1.0])
-    return bool(_solve(np.eye(3), y, weights, 1.0, FEWEST_ITERATIONS).support.max() == 2)
+    return bool(_solve(np.eye(3), y, weights, 1.0, MIN_ITERATIONS).support.max() == 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Solver:
     @property
     def iterations(self) -> int:
         largest_pair = int(np.sort(np.bincount(self.y))[-2:].sum())
-        return self.max_iter or max(FEWEST_ITERATIONS, ITERATIONS_PER_ROW * largest_pair)
+        return self.max_iter or max(MIN_ITERATIONS, ITERATIONS_PER_ROW * largest_pair)
 
     def train(self, gram: Array, C: float, without: Array | None = None) -> Trained:
         """Rows are left out by a weight of 0, which spares a copy of the matrix."""

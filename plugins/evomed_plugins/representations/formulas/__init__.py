@@ -1,1 +1,1 @@
-"""Trees that compute a number: their functions, and their forms outside the search."""
+"""Trees that compute a number: their primitive sets, and conversion to expressions."""

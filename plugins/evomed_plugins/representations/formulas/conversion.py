@@ -9,7 +9,7 @@ from deap import gp
 
 from evomed import EvomedError
 from evomed.batch import Array
-from evomed_plugins.representations.formulas.expression import (
+from evomed_plugins.expressions.expression import (
     Apply,
     Constant,
     Expression,
@@ -17,7 +17,7 @@ from evomed_plugins.representations.formulas.expression import (
     Leaf,
     fold,
 )
-from evomed_plugins.representations.formulas.functions import Function, as_function, mul, sub
+from evomed_plugins.expressions.functions import Function, as_function, mul, sub
 from evomed_plugins.representations.trees.grammar import NO_VALUE, is_ephemeral
 from evomed_plugins.representations.trees.plugin import Trees
 from evomed_plugins.representations.trees.terminals import WeightedVariable

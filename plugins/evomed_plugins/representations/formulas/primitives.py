@@ -5,30 +5,14 @@ from typing import Any
 
 from deap import gp
 
-from evomed import EvomedError, catalogue
-from evomed.errors import check_number, suggestion
-from evomed.roles import roles_of
-from evomed_plugins.representations.formulas.functions import (
-    BUILT_IN,
+from evomed import EvomedError
+from evomed.errors import check_number
+from evomed_plugins.expressions.functions import (
     HYBRID,
-    Function,
     as_function,
 )
+from evomed_plugins.expressions.lookup import find_function
 from evomed_plugins.representations.trees.terminals import Uniform, WeightedVariable
-
-
-def find_function(name: str) -> Function:
-    """A built-in function, or a plain one that an installed package offers under that name."""
-    if name in BUILT_IN:
-        return BUILT_IN[name]
-    if name not in catalogue().components:
-        hint = suggestion(str(name), BUILT_IN)
-        raise EvomedError(f"the function {name!r} is neither built in nor installed; {hint}")
-    found = catalogue().component(name)
-    # A model file may name anything, and our own functions for formulas are all built in.
-    if isinstance(found, type) or roles_of(found) or catalogue().entry(name).package == "evomed":
-        raise EvomedError(f"{name!r} is a plugin, not a function for formulas")
-    return as_function(found, name)
 
 
 def primitive_set(

@@ -3,16 +3,16 @@
 from deap import gp
 
 from evomed.batch import Array
-from evomed_plugins.representations.formulas.conversion import to_expression
-from evomed_plugins.representations.formulas.expression import (
+from evomed_plugins.expressions.expression import (
     Apply,
     Constant,
     Expression,
     Input,
 )
-from evomed_plugins.representations.formulas.functions import exp, mul, pow_
-from evomed_plugins.representations.formulas.printing import format_formula
-from evomed_plugins.representations.formulas.simplification import round_numbers
+from evomed_plugins.expressions.functions import exp, mul, pow_
+from evomed_plugins.expressions.printing import format_formula
+from evomed_plugins.expressions.simplification import round_numbers
+from evomed_plugins.representations.formulas.conversion import to_expression
 from evomed_plugins.representations.kernels.primitives import PRIMITIVES, distance, dot
 from evomed_plugins.representations.trees.plugin import Trees
 

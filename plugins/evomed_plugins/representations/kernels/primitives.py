@@ -15,7 +15,7 @@ from deap import gp
 from evomed import EvomedError
 from evomed.batch import Array
 from evomed.errors import suggestion
-from evomed_plugins.representations.formulas.functions import BUILT_IN, Function
+from evomed_plugins.expressions.functions import BUILT_IN, Function
 from evomed_plugins.representations.trees.terminals import Uniform
 
 ORDERS = (1.0, 1.5, 3.0)

@@ -1,18 +1,18 @@
 """The 15 activations, each declared once.
 
 As with the functions of formulas, a meaning is written against `m`: numpy for prediction, and
-float32 vectors for training. It gives the value and the slope that training follows.
+float32 vectors for training. It gives the value and the derivative that training follows.
 """
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from evomed_plugins.representations.formulas.functions import clip
+from evomed_plugins.expressions.functions import clip
 
 Pair: TypeAlias = tuple[Any, Any]
 Meaning: TypeAlias = Callable[[Any, Any], Pair]
 
-# Beyond this a sigmoid is flat, and products of its slopes would be slow subnormal numbers.
+# Beyond this a sigmoid is flat, and products of its derivatives would be slow subnormal numbers.
 SATURATED = 30.0
 # Trees hold an activation by its position here, so new ones go at the end.
 ACTIVATIONS: dict[str, Meaning] = {}
@@ -39,14 +39,14 @@ def sigmoid(m: Any, x: Any) -> Pair:
 
 @_define
 def bipolar_sigmoid(m: Any, x: Any) -> Pair:
-    y, slope = sigmoid(m, x)
-    return 2.0 * y - 1.0, 2.0 * slope
+    y, derivative = sigmoid(m, x)
+    return 2.0 * y - 1.0, 2.0 * derivative
 
 
 @_define
 def tanh(m: Any, x: Any) -> Pair:
-    y, slope = bipolar_sigmoid(m, 2.0 * x)
-    return y, 2.0 * slope
+    y, derivative = bipolar_sigmoid(m, 2.0 * x)
+    return y, 2.0 * derivative
 
 
 @_define
@@ -57,14 +57,14 @@ def gaussian(m: Any, x: Any) -> Pair:
 
 @_define
 def threshold(m: Any, x: Any) -> Pair:
-    """A step has no slope to follow, so that of a steep sigmoid stands in."""
+    """A step has no derivative to follow, so that of a steep sigmoid stands in."""
     return m.where(x > 0.0, 1.0, 0.0), 4.0 * sigmoid(m, 4.0 * x)[1]
 
 
 @_define
 def sign(m: Any, x: Any) -> Pair:
-    y, slope = threshold(m, x)
-    return 2.0 * y - 1.0, 2.0 * slope
+    y, derivative = threshold(m, x)
+    return 2.0 * y - 1.0, 2.0 * derivative
 
 
 @_define

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from evomed import EvomedError
 from evomed.batch import Array
-from evomed_plugins.fitness.odds import chances
+from evomed_plugins.losses import softmax
 from evomed_plugins.representations.networks.activations import ACTIVATIONS
 
 # Rows are scored in pieces that stay in the processor's cache.
@@ -110,7 +110,7 @@ class Network(Struct, frozen=True):
         scores = self.scores(X)
         if len(self.outputs) == 1:
             scores = np.column_stack([np.zeros(len(X)), scores])
-        return chances(scores)
+        return softmax(scores)
 
     def decide(self, X: Array) -> Array:
         return np.asarray(self.probabilities(X).argmax(axis=1))

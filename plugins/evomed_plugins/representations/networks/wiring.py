@@ -14,7 +14,7 @@ import numpy as np
 
 from evomed import EvomedError
 from evomed.batch import Array
-from evomed_plugins.compiled import helper, kernel, signed
+from evomed_plugins.engine.compilation import helper, kernel, signed
 from evomed_plugins.representations.networks.activations import ACTIVATIONS
 from evomed_plugins.representations.trees.plugin import Trees
 

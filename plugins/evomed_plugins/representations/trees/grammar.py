@@ -16,10 +16,10 @@ NO_VALUE, WEIGHT, RANGE, POOL = range(4)
 # A numpy integer, since numba would compile a helper anew for a literal one.
 ROOT_TYPE: Any = np.int64(0)
 POOL_SIZE = 4096
-MOST_TYPES = 63
+MAX_TYPES = 63
 IMPOSSIBLE = 1 << 20
 # Among many variables a constant would otherwise hardly ever be drawn.
-LEAST_CONSTANT_SHARE = 0.25
+MIN_CONSTANT_SHARE = 0.25
 
 SYMBOL = np.dtype(
     [
@@ -70,8 +70,8 @@ def build_grammar(primitives: gp.PrimitiveSetTyped, max_depth: int) -> Grammar:
     listed = list_symbols(primitives)
     arguments = [symbol.args if isinstance(symbol, gp.Primitive) else () for symbol in listed]
     types = list(dict.fromkeys([primitives.ret, *(each for some in arguments for each in some)]))
-    if len(types) > MOST_TYPES:
-        raise EvomedError(f"a primitive set may have {MOST_TYPES} types, not {len(types)}")
+    if len(types) > MAX_TYPES:
+        raise EvomedError(f"a primitive set may have {MAX_TYPES} types, not {len(types)}")
     fits = np.array([[issubclass(s.ret, wanted) for s in listed] for wanted in types], dtype=bool)
 
     symbols = np.zeros(len(listed), SYMBOL)
@@ -125,5 +125,5 @@ def _describe_values(listed: list[Any], symbols: Array) -> Array:
 def _terminal_odds(leaves: Array, is_constant: Array) -> Array:
     constants = (leaves & is_constant).sum(axis=1, keepdims=True)
     others = (leaves & ~is_constant).sum(axis=1, keepdims=True)
-    fair = LEAST_CONSTANT_SHARE / (1 - LEAST_CONSTANT_SHARE) * others / np.maximum(constants, 1)
+    fair = MIN_CONSTANT_SHARE / (1 - MIN_CONSTANT_SHARE) * others / np.maximum(constants, 1)
     return np.cumsum(leaves * np.where(is_constant, np.maximum(fair, 1), 1), axis=1)

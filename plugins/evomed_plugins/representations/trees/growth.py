@@ -1,8 +1,8 @@
 """Compiled creation of random trees that keep their types and caps."""
 
 from evomed.batch import Array
-from evomed_plugins.chance import below, normal, uniform
-from evomed_plugins.compiled import helper, kernel
+from evomed_plugins.engine.compilation import helper, kernel
+from evomed_plugins.engine.random_streams import below, normal, uniform
 from evomed_plugins.representations.trees.grammar import POOL, RANGE, ROOT_TYPE, WEIGHT, Grammar
 from evomed_plugins.representations.trees.nodes import Workspace, measure, pad
 

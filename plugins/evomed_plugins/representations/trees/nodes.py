@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evomed.batch import Array
-from evomed_plugins.chance import below, uniform
-from evomed_plugins.compiled import helper, unsigned
+from evomed_plugins.engine.compilation import helper, unsigned
+from evomed_plugins.engine.random_streams import below, uniform
 
 # `size` and `height` are the subtree's, and 1 for a leaf. `value` is a constant or a weight.
 NODE = np.dtype([("value", "f8"), ("symbol", "u4"), ("size", "u2"), ("height", "u2")], align=True)

@@ -12,6 +12,7 @@ from deap import gp
 from evomed import Algorithm, Deme, EvomedError, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number
+from evomed_plugins.engine.threads import in_threads
 from evomed_plugins.representations.trees.grammar import (
     Grammar,
     build_grammar,
@@ -21,7 +22,6 @@ from evomed_plugins.representations.trees.grammar import (
 from evomed_plugins.representations.trees.growth import grow_trees
 from evomed_plugins.representations.trees.nodes import NODE, Workspace
 from evomed_plugins.representations.trees.terminals import WeightedVariable
-from evomed_plugins.threads import in_threads
 
 DEEPEST, LONGEST = 90, 10_000
 SECONDS_PER_NODE = 3e-9

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evomed_plugins import Trees, parse_formula, primitive_set, to_expression, to_tree
-from evomed_plugins.fitness.machine.rows import Rows
-from evomed_plugins.representations.formulas.expression import compute
-from evomed_plugins.representations.formulas.functions import BUILT_IN
-from plugins.trees.tree_helpers import breeding
+from evomed_plugins.expressions.expression import compute
+from evomed_plugins.expressions.functions import BUILT_IN
+from evomed_plugins.fitness.rows import Rows
+from tree_helpers import breeding
 
 ALL = Trees(primitive_set(3, BUILT_IN))
 

@@ -15,7 +15,7 @@ def logistic(log_odds: Array | float) -> Array:
         return np.asarray(1 / (1 + np.exp(-log_odds)))
 
 
-def chances(scores: Array) -> Array:
+def softmax(scores: Array) -> Array:
     """The probabilities that one column of log-odds gives, or else the softmax of each row."""
     if scores.shape[1] == 1:
         return logistic(scores)
@@ -23,15 +23,15 @@ def chances(scores: Array) -> Array:
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
-def surprise(scores: Array, targets: Array) -> Array:
-    """Each row's log-loss, for scores as `chances` reads them and targets from `indicators`."""
+def log_loss(scores: Array, targets: Array) -> Array:
+    """Each row's log-loss, for scores as `softmax` reads them and targets from `indicators`."""
     if scores.shape[1] == 1:
-        return binary_surprise(scores[:, 0], targets[:, 0])
+        return binary_log_loss(scores[:, 0], targets[:, 0])
     lowered = scores - scores.max(axis=1, keepdims=True)
     return np.asarray(np.log(np.exp(lowered).sum(axis=1)) - (lowered * targets).sum(axis=1))
 
 
-def binary_surprise(log_odds: Array, positive: Array) -> Array:
+def binary_log_loss(log_odds: Array, positive: Array) -> Array:
     # np.logaddexp gives the same, several times more slowly.
     against = log_odds * (1 - 2 * positive)
     return np.asarray(np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against))))

@@ -8,7 +8,7 @@ from types import ModuleType
 import evomed_plugins
 from evomed import hookimpl
 from evomed_plugins import commands
-from evomed_plugins.representations.formulas.functions import BUILT_IN
+from evomed_plugins.expressions.functions import BUILT_IN
 
 BASE_CLASSES = ("FormulaFitness",)
 WORD_BREAK = re.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")

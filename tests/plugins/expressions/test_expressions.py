@@ -20,10 +20,10 @@ from evomed_plugins import (
     to_expression,
     to_tree,
 )
-from evomed_plugins.representations.formulas.expression import compute
-from evomed_plugins.representations.formulas.functions import BUILT_IN
-from evomed_plugins.representations.formulas.simplification import fold_constants
-from plugins.trees.tree_helpers import breeding
+from evomed_plugins.expressions.expression import compute
+from evomed_plugins.expressions.functions import BUILT_IN
+from evomed_plugins.expressions.simplification import fold_constants
+from tree_helpers import breeding
 
 NAMES = ["lambda", 'it\'s "`odd`"\n{x}', "E"]
 TREES = Trees(primitive_set(3, BUILT_IN), max_length=14)

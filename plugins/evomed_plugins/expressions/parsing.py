@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from evomed import EvomedError
 from evomed.errors import suggestion
-from evomed_plugins.representations.formulas.expression import Apply, Constant, Expression, Input
-from evomed_plugins.representations.formulas.primitives import find_function
+from evomed_plugins.expressions.expression import Apply, Constant, Expression, Input
+from evomed_plugins.expressions.lookup import find_function
 
 LONGEST_TEXT, DEEPEST = 100_000, 150
 _QUOTED = re.compile(r"`((?:[^`]|``)*)`")

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from evomed.batch import Array
-from evomed_plugins.compiled import helper
+from evomed_plugins.engine.compilation import helper
 
 _STEP, _MIX_1, _MIX_2 = np.array(
     [0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], dtype=np.uint64

@@ -11,8 +11,8 @@ import numpy as np
 from numba.cpython.unsafe.tuple import tuple_setitem
 
 from evomed.batch import Array
-from evomed_plugins.fitness.machine.lanes import BYTES, WIDTH
-from evomed_plugins.representations.formulas.functions import Function
+from evomed_plugins.engine.lanes import BYTES, WIDTH
+from evomed_plugins.expressions.functions import Function
 
 _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 _PROBES = (0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 1e-12, 1e3, -1e3, 1e30)

@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
-from evomed_plugins.representations.formulas.expression import (
+from evomed_plugins.expressions.expression import (
     Apply,
     Constant,
     Expression,
@@ -15,7 +15,7 @@ from evomed_plugins.representations.formulas.expression import (
     nodes_of,
     with_leaves,
 )
-from evomed_plugins.representations.formulas.functions import Function, add, mul, sub
+from evomed_plugins.expressions.functions import Function, add, mul, sub
 
 # Collecting terms chains them, and a longer formula could nest deeper than a model file may.
 LONGEST_COLLECTED = 250

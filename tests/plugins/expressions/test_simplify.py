@@ -4,15 +4,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evomed_plugins as ep
-from evomed_plugins.representations.formulas.expression import (
+from evomed_plugins.expressions.expression import (
     Apply,
     Constant,
     Input,
     compute,
     nodes_of,
 )
-from evomed_plugins.representations.formulas.functions import BUILT_IN, as_function
-from evomed_plugins.representations.formulas.simplification import simplify
+from evomed_plugins.expressions.functions import BUILT_IN, as_function
+from evomed_plugins.expressions.simplification import simplify
 
 
 def simplified(text):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from evomed import hookimpl
 from evomed_learn import commands
-from evomed_plugins.offers import commands_in
+from evomed_plugins.entry_points import commands_in
 
 
 @hookimpl

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from evomed.batch import Array
-from evomed_plugins.fitness.machine.lanes import FLOATS, Lanes
-from evomed_plugins.representations.formulas.functions import clip
+from evomed_plugins.engine.lanes import FLOATS, Lanes
+from evomed_plugins.expressions.functions import clip
 
 # Adding this to a float32 rounds it to a whole number, which the lowest bits then hold.
 _ROUNDER = 1.5 * 2**23

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from evomed.batch import Array
-from evomed_plugins.representations.formulas.functions import Function, add, mul
+from evomed_plugins.expressions.functions import Function, add, mul
 
 T = TypeVar("T")
 

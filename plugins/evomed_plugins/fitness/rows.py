@@ -7,9 +7,9 @@ import numpy as np
 
 from evomed import EvomedError
 from evomed.batch import Array
-from evomed_plugins.fitness.machine.foreign import Foreign
-from evomed_plugins.fitness.machine.instructions import CALL, LOAD, OPCODES
-from evomed_plugins.fitness.machine.interpreter import (
+from evomed_plugins.engine.foreign import Foreign
+from evomed_plugins.engine.instructions import CALL, LOAD, OPCODES
+from evomed_plugins.engine.interpreter import (
     FIRST_INPUT,
     ONES,
     OPERATION,
@@ -18,15 +18,15 @@ from evomed_plugins.fitness.machine.interpreter import (
     WEIGHTS,
     run_trees,
 )
-from evomed_plugins.fitness.machine.lanes import BYTES, WIDTH
+from evomed_plugins.engine.lanes import BYTES, WIDTH
+from evomed_plugins.engine.threads import in_threads
+from evomed_plugins.expressions.expression import Constant, Input
 from evomed_plugins.representations.formulas.conversion import meanings
-from evomed_plugins.representations.formulas.expression import Constant, Input
 from evomed_plugins.representations.trees.grammar import NO_VALUE
 from evomed_plugins.representations.trees.plugin import Trees
-from evomed_plugins.threads import in_threads
 
 CACHE_LINE = 64
-TILE_BYTES, LEAST_TILE = 400_000, 16
+TILE_BYTES, MIN_TILE = 400_000, 16
 TREES_PER_GROUP = 32
 SECONDS_PER_BLOCK = 1e-7
 
@@ -120,7 +120,7 @@ class Rows:
         genes, clip_to = np.ascontiguousarray(genes), np.array(bounds, np.float32)
         values = np.empty((len(genes), 0, WIDTH), np.float32) if outputs is None else outputs
         sums = np.empty((len(genes), 0)) if moments is None else moments
-        tile = max(LEAST_TILE, TILE_BYTES // self.blocks[0].nbytes)
+        tile = max(MIN_TILE, TILE_BYTES // self.blocks[0].nbytes)
 
         def work(rows: slice) -> None:
             given = genes[rows], operations, self.blocks, clip_to, limits[rows]

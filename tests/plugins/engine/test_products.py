@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evomed_plugins.fitness.products import as_probes, products
+from evomed_plugins.engine.products import as_probes, products
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)

@@ -10,9 +10,9 @@ import numba
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from evomed_plugins.fitness.machine.fast_maths import FastMaths
-from evomed_plugins.fitness.machine.lanes import BYTES, FLOATS, LANES, Lanes
-from evomed_plugins.representations.formulas.functions import BUILT_IN, Function, clip
+from evomed_plugins.engine.fast_maths import FastMaths
+from evomed_plugins.engine.lanes import BYTES, FLOATS, LANES, Lanes
+from evomed_plugins.expressions.functions import BUILT_IN, Function, clip
 
 LOAD, CALL = 0, 1
 # A function of two arguments has a second opcode, one higher, with `top` as its second.

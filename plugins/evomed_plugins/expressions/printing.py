@@ -4,8 +4,8 @@ import keyword
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from evomed_plugins.representations.formulas.expression import Constant, Expression, Leaf, fold
-from evomed_plugins.representations.formulas.functions import Function
+from evomed_plugins.expressions.expression import Constant, Expression, Leaf, fold
+from evomed_plugins.expressions.functions import Function
 
 # How tightly each form binds, as in Python.
 CHOICE, OR, AND, NOT, COMPARISON, SUM, PRODUCT, ATOM = range(8)

@@ -4,14 +4,14 @@ import sys
 
 import pytest
 
-KERNEL = """from evomed_plugins.compiled import kernel
+KERNEL = """from evomed_plugins.engine.compilation import kernel
 from kernels.inner import answer
 
 @kernel
 def ask():
     return answer()
 """
-HELPER = """from evomed_plugins.compiled import helper
+HELPER = """from evomed_plugins.engine.compilation import helper
 
 @helper
 def answer():

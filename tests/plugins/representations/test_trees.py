@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from evomed import EvomedError
 from evomed_plugins import TreeMutation, Trees, TypedCrossover, primitive_set
 from evomed_plugins.operators.tree_mutation import KINDS
-from plugins.trees.tree_helpers import SETS, assert_valid, breeding
+from tree_helpers import SETS, assert_valid, breeding
 
 
 @settings(max_examples=30, derandomize=True, deadline=None)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from evomed.batch import Array
-from evomed_plugins.compiled import helper, summing_kernel, unsigned
+from evomed_plugins.engine.compilation import helper, summing_kernel, unsigned
 
 # So many trees and probes at a time fill the processor's registers, and so many rows its cache.
 SIDE, ROWS_AT_ONCE = 4, 2048

@@ -3,8 +3,8 @@
 import numpy as np
 
 from evomed.batch import Array
-from evomed_plugins.compiled import helper, kernel, signed, unsigned
-from evomed_plugins.fitness.machine.instructions import (
+from evomed_plugins.engine.compilation import helper, kernel, signed, unsigned
+from evomed_plugins.engine.instructions import (
     CALL,
     blank,
     block_loss,
@@ -14,7 +14,7 @@ from evomed_plugins.fitness.machine.instructions import (
     first_lane,
     store,
 )
-from evomed_plugins.fitness.machine.lanes import BYTES
+from evomed_plugins.engine.lanes import BYTES
 
 # A block is these three columns, then the inputs.
 TARGETS, WEIGHTS, ONES, FIRST_INPUT = range(4)

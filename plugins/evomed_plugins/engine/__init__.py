@@ -1,0 +1,1 @@
+"""The compiled tree interpreter, its vectors and maths, threads and random streams."""

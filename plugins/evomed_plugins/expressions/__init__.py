@@ -1,0 +1,1 @@
+"""Formulas as values: their functions, and parsing, printing and simplifying them."""

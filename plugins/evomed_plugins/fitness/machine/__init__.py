@@ -1,1 +1,0 @@
-"""The compiled machine that runs formula trees over rows of data, in float32."""
