@@ -1,6 +1,8 @@
 import ast
+import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -9,13 +11,16 @@ ROOT = Path(__file__).parents[2]
 ABOVE_THE_CORE = {"evomed_plugins", "evomed_learn", "sklearn", "numba", "scoop", "pandas"}
 
 
+def imported_in(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module.partition(".")[0]
+
+
 def imported_by(folder):
-    for path in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import):
-                yield from (alias.name.partition(".")[0] for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module:
-                yield node.module.partition(".")[0]
+    return [name for path in (ROOT / folder).rglob("*.py") for name in imported_in(path)]
 
 
 @pytest.mark.parametrize(
@@ -33,3 +38,18 @@ def test_nor_does_the_core_load_them_by_way_of_another_library():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "evomed.loop" in loaded
     assert not loaded & ABOVE_THE_CORE
+
+
+def test_one_module_imports_scoop_and_says_nothing_of_its_escape_sequences(tmp_path):
+    importers = [path.name for path in ROOT.glob("plugins/**/*.py") if "scoop" in imported_in(path)]
+    assert importers == ["scoop_internals.py"]
+    # Python warns only as it compiles, so SCOOP's cached bytecode must be out of sight.
+    shutil.copytree(
+        Path(find_spec("scoop").origin).parent,
+        tmp_path / "scoop",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
+    command = [sys.executable, "-B", "-Walways:invalid escape", "-c"]
+    for module, warns in ("scoop.futures", True), ("evomed_plugins.backends.cluster.pools", False):
+        done = subprocess.run([*command, f"import {module}"], cwd=tmp_path, capture_output=True)
+        assert (done.returncode, b"invalid escape" in done.stderr) == (0, warns)

@@ -57,7 +57,8 @@ class ScoopPool:
 
     @property
     def workers(self) -> int:
-        return _required_pool().workers
+        _required_pool()
+        return int(sys.modules["scoop"].SIZE)
 
     def map(self, function: Callable[[Any, Any], T], shared: Any, tasks: Sequence[Any]) -> list[T]:
         """Return `function(shared, task)` for each task, in order.
@@ -83,7 +84,7 @@ class ScoopPool:
 def _spread(
     pool: "Pool", function: Callable[[Any, Any], T], shared: Any, tasks: Sequence[Any]
 ) -> list[T]:
-    from scoop import futures
+    from evomed_plugins.backends.cluster.scoop_internals import futures
 
     call, key = next(_calls), key_of(shared)
     if pool.offered != key:

@@ -17,8 +17,8 @@ import evomed_plugins as ep
 from cluster_hosts import is_running, wait_for
 from evomed import EvomedError, Interrupted, evolve, map_plugin
 from evomed_plugins.backends.cluster.hosts import Host
-from evomed_plugins.backends.cluster.peer import LISTEN
 from evomed_plugins.backends.cluster.pools import open_pool
+from evomed_plugins.backends.cluster.scoop_internals import LISTEN
 from toy_problems import GA, bits, outcome
 
 POOL = ep.ScoopPool()

@@ -1,6 +1,5 @@
 """SCOOP's broker behind keys, with an eye on which worker holds which task."""
 
-import logging
 import pickle
 import sys
 import threading
@@ -9,18 +8,14 @@ from collections import Counter, deque
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
-from types import SimpleNamespace
-from typing import Any
 
 import zmq
-from scoop._types import Future
-from scoop.broker import brokerzmq
-from scoop.broker.brokerzmq import INIT, REPLY, TASK
 from zmq.utils import z85
 
 from evomed import EvomedError
+from evomed_plugins.backends.cluster import scoop_internals as scoop
 from evomed_plugins.backends.cluster.link import Link
-from evomed_plugins.backends.cluster.peer import CALL, LISTEN, RETIRE, Keys
+from evomed_plugins.backends.cluster.scoop_internals import CALL, INIT, LISTEN, RETIRE, TASK, Keys
 from evomed_plugins.backends.tasks import failure, success
 from evomed_plugins.cli import tell
 
@@ -56,11 +51,9 @@ class Broker(threading.Thread):
 
     def __init__(self) -> None:
         super().__init__(name="evomed-broker", daemon=True)
-        self._scoop = _unbound_broker()
-        self._socket, self._scoop.task_socket = self._scoop.task_socket, self
-        self._scoop.info_socket.close()
-        self._scoop.info_socket = SimpleNamespace(send_multipart=self._announce)
-        self._key_requests = self._scoop.context.socket(zmq.REP)
+        self._scoop = scoop.ScoopBroker(self, self._announce)
+        self._socket = self._scoop.socket
+        self._key_requests = self._socket.context.socket(zmq.REP)
         self._key_requests.bind("inproc://zeromq.zap.01")
         public, self._socket.curve_secretkey = zmq.curve_keypair()
         self.keys = Keys(*(key.decode() for key in (public, *zmq.curve_keypair())))
@@ -95,7 +88,7 @@ class Broker(threading.Thread):
         self._closing = True
         if self.is_alive():
             self.join()
-        self._scoop.context.destroy(0)
+        self._socket.context.destroy(0)
 
     def poll(self, timeout: int) -> bool:
         return True
@@ -155,10 +148,9 @@ class Broker(threading.Thread):
         # Such a worker's tasks have been handed out again, and each must be answered once.
         if sender in self._gone:
             return False
-        if kind in (TASK, REPLY) and worker:
+        if kind in (TASK, scoop.REPLY) and worker:
             worker.tasks.pop(pickle.loads(parts[0] if kind == TASK else parts[1]), None)
-            # SCOOP's own record of who has what is never read.
-            self._scoop.assigned_tasks.pop(sender, None)
+            self._scoop.forget(sender)
         if kind == TASK:
             self._tasks[parts[1]] = _Task(parts[0], parts[1])
             if not self.was_used:
@@ -188,9 +180,9 @@ class Broker(threading.Thread):
                 self._lose(link, "its workers die as they start")
             elif trouble := link.trouble():
                 self._lose(link, trouble)
-        while not self._links and self._scoop.unassigned_tasks:
-            task = self._tasks.pop(self._scoop.unassigned_tasks.popleft()[1])
-            self._fail(task, f"no host is left; the last was {self._last_loss}")
+        for message in () if self._links else self._scoop.unassigned():
+            error = EvomedError(f"no host is left; the last was {self._last_loss}")
+            self._send(scoop.failed(self._tasks.pop(message).name, error))
         self._next_check = time.monotonic() + SECONDS_BETWEEN_CHECKS
 
     def _share_imports(self) -> None:
@@ -240,31 +232,9 @@ class Broker(threading.Thread):
             if task.losses <= RETRIES:
                 self._to_repeat.append(task)
             else:
-                self._fail(
-                    task,
-                    f"a task lost its worker {task.losses} times, last to {cause}; "
-                    "it may crash or run out of memory",
-                )
-
-    def _fail(self, task: _Task, message: str) -> None:
-        """Reply in the worker's stead."""
-        future = Future.__new__(Future)
-        vars(future).update(
-            dict.fromkeys(["parentId", "callable", "executor", "resultValue"]),
-            id=pickle.loads(task.name),
-            children={},
-            isDone=True,
-            exceptionValue=EvomedError(message),
-        )
-        self._send([future.id[0], REPLY, pickle.dumps(future)])
-
-
-def _unbound_broker() -> Any:
-    """SCOOP's broker with no port yet. Its way to make a logger would disable all others."""
-    logger = logging.Logger("scoop.broker", logging.WARNING)
-    logger.addHandler(logging.StreamHandler())
-    brokerzmq.utils = SimpleNamespace(initLogging=lambda *_, **__: logger)
-    return brokerzmq.Broker("inproc://tasks", "inproc://constants")
+                lost = f"a task lost its worker {task.losses} times, last to {cause}"
+                error = EvomedError(f"{lost}; it may crash or run out of memory")
+                self._send(scoop.failed(task.name, error))
 
 
 def _answer(call: bytes) -> bytes:

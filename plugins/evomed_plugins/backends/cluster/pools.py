@@ -13,11 +13,10 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
-import scoop
-
 from evomed import EvomedError
 from evomed_plugins.backends import tasks
-from evomed_plugins.backends.cluster import peer, work
+from evomed_plugins.backends.cluster import scoop_internals as scoop
+from evomed_plugins.backends.cluster import work
 from evomed_plugins.backends.cluster.broker import Broker
 from evomed_plugins.backends.cluster.hosts import Host
 from evomed_plugins.backends.cluster.link import Link, connect
@@ -41,22 +40,13 @@ class Pool(ABC):
     offered: str | None = None
     perform: Callable[[int, str, bytes], bytes]
 
-    @property
-    def workers(self) -> int:
-        return int(scoop.SIZE)
-
     @abstractmethod
     def offer(self, key: str, data: bytes) -> None:
         """Let workers get this shared value in place of the last."""
 
     def abandon(self, call: int, futures: list[Any]) -> None:
         """Stop the tasks of a call as far as possible. No later call will hear of them."""
-        queue = scoop._control.execQueue
-        for future in futures:
-            future.index = None
-            if future in queue.ready:
-                queue.ready.remove(future)
-            future.isDone |= future.cancel()
+        scoop.abandon(futures)
 
 
 class OwnPool(Pool):
@@ -85,16 +75,14 @@ class _StockPool(Pool):
         )
 
     def offer(self, key: str, data: bytes) -> None:
-        # `shared.setConst` would send the value again every 0.1 s, and never free the last one.
-        send = scoop._control.execQueue.socket.sendVariable
         if self.offered:
-            send(self.offered, b"")
-        send(key, data)
+            scoop.set_constant(self.offered, b"")
+        scoop.set_constant(key, data)
         self.offered = key
 
 
 def _perform_with_constant(call: int, key: str, work: bytes) -> bytes:
-    return tasks.perform(key, partial(peer.constant, key), work)
+    return tasks.perform(key, partial(scoop.constant, key), work)
 
 
 _own: OwnPool | None = None
@@ -103,10 +91,8 @@ _stock = cache(_StockPool)
 
 def current_pool() -> Pool | None:
     """The pool of the origin. SCOOP's own serves only the script's greenlet, not its tasks."""
-    if _own:
-        return _own
-    in_script = scoop._control.current.parentId == (-1, 0)
-    return _stock() if in_script and threading.current_thread() is threading.main_thread() else None
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    return _own or (_stock() if on_main_thread and scoop.in_script() else None)
 
 
 @contextmanager
@@ -121,7 +107,7 @@ def open_pool(hosts: Sequence[Host], script: Sequence[str] = ()) -> Iterator[Own
     global _own
     if not hasattr(os, "fork"):
         raise EvomedError("a pool needs Linux or macOS; on this system use n_jobs or --jobs")
-    if scoop.IS_RUNNING:
+    if sys.modules["scoop"].IS_RUNNING:
         raise EvomedError("this program already runs on a SCOOP pool")
     if not hosts:
         raise EvomedError("a pool needs a host")
@@ -144,9 +130,9 @@ def open_pool(hosts: Sequence[Host], script: Sequence[str] = ()) -> Iterator[Own
             paths = folders + (list(map(str, sys.path)) if link.is_local else [])
             link.order("setup", setup | {"address": link.address, "paths": paths})
         broker.employ(links)
-        stack.callback(peer.leave)
+        stack.callback(scoop.leave)
         address = f"tcp://127.0.0.1:{broker.port}"
-        peer.join(peer.OriginQueue, peer.ORIGIN, address, broker.keys, size).broker = broker
+        scoop.join(scoop.OriginQueue, scoop.ORIGIN, address, broker.keys, size).broker = broker
         try:
             yield (_own := OwnPool(links, broker))
         finally:

@@ -2,7 +2,6 @@
 
 import signal
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -12,21 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from evomed import EvomedError
 from evomed_plugins.backends import home, tasks
-from evomed_plugins.backends.cluster import peer
+from evomed_plugins.backends.cluster import scoop_internals as scoop
 from evomed_plugins.backends.worker import exit_with_parent
 
 # In the launcher: the shared value that workers may fetch, by its key.
 on_offer: dict[str, bytes] = {}
 
 
-class _Queue(peer.WorkerQueue):
+class _Queue(scoop.WorkerQueue):
     """Also interrupts the task of a call of `map` that has been abandoned."""
 
     abandoned: memoryview
     call: int | None = None
-    interrupted = False
 
     def interrupt(self, *_: object) -> None:
         if self.call is not None and self.call <= self.abandoned[0]:
@@ -43,18 +40,6 @@ class _Queue(peer.WorkerQueue):
         finally:
             self.call = None
 
-    def sendResult(self, future: Any) -> None:
-        try:
-            super().sendResult(future)
-        except Exception as error:
-            future.resultValue = None
-            future.exceptionValue = EvomedError(f"a task's result must be picklable: {error}")
-            super().sendResult(future)
-        if self.interrupted:
-            # The interrupt may have left a module half imported, so a fresh worker takes over.
-            self.socket.socket.send(peer.RETIRE)
-            threading.Event().wait()
-
 
 _queue: _Queue
 
@@ -67,10 +52,10 @@ def serve(name: str, setup: dict[str, Any], lifeline: Connection, abandoned: mem
     sys.stdout = sys.stderr
     if setup["script"]:
         _stand_in_for_script(*setup["script"])
-    _queue = peer.join(_Queue, name, setup["address"], peer.Keys(**setup["keys"]), setup["size"])
+    _queue = scoop.join(_Queue, name, setup["address"], scoop.Keys(**setup["keys"]), setup["size"])
     _queue.abandoned, home.relay = abandoned, _queue.socket.call
     signal.signal(signal.SIGUSR1, _queue.interrupt)
-    peer.run_tasks()
+    scoop.run_tasks()
 
 
 def perform(call: int, key: str, work: bytes) -> bytes:

@@ -1,28 +1,32 @@
-"""SCOOP's side of a worker and of the origin, changed to talk to our broker alone.
-
-This module, `broker` and `pools` rely on the internals of SCOOP 0.7.2.0.
-"""
+"""All that imports or patches SCOOP 0.7.2.0. Its workers and origin talk to our broker alone."""
 
 import logging
 import pickle
 import random
 import signal
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
-import scoop
 import zmq
-from scoop import _control, _types, futures, shared
-from scoop._comm.scoopzmq import INIT, REPLY, ZMQCommunicator
-from scoop.broker.structs import BrokerInfo
 
 from evomed import EvomedError
 from evomed_plugins.backends.tasks import WorkerTraceback, outcome, pack
 
+# SCOOP's source has invalid escape sequences.
+with warnings.catch_warnings(action="ignore"):
+    import scoop
+    from scoop import _control, _types, shared
+    from scoop import futures as futures
+    from scoop._comm.scoopzmq import ZMQCommunicator
+    from scoop.broker import brokerzmq, structs
+
+INIT, REPLY, TASK = brokerzmq.INIT, brokerzmq.REPLY, brokerzmq.TASK
 # Our messages to the broker, beside SCOOP's.
 LISTEN, CALL, RETIRE = b"listen", b"call", b"retire"
 ORIGIN = "origin"
@@ -36,6 +40,36 @@ class Keys:
     broker: str
     public: str = field(repr=False)
     secret: str = field(repr=False)
+
+
+class ScoopBroker(brokerzmq.Broker):  # type: ignore[misc]
+    """SCOOP's broker with no port yet. It reaches its `socket` only through a stand-in."""
+
+    def __init__(self, stand_in: object, announce: Callable[[list[bytes]], None]) -> None:
+        # SCOOP's way to make a logger would disable all others.
+        logger = logging.Logger("scoop.broker", logging.WARNING)
+        logger.addHandler(logging.StreamHandler())
+        brokerzmq.utils = SimpleNamespace(initLogging=lambda *_, **__: logger)
+        super().__init__("inproc://tasks", "inproc://constants")
+        vars(self)["info_socket"].close()
+        self.socket, self.task_socket = vars(self)["task_socket"], stand_in
+        self.info_socket = SimpleNamespace(send_multipart=announce)
+
+    def forget(self, worker: bytes) -> None:
+        """SCOOP's own record of who has what is never read."""
+        self.assigned_tasks.pop(worker, None)
+
+    def unassigned(self) -> Iterator[bytes]:
+        while self.unassigned_tasks:
+            yield self.unassigned_tasks.popleft()[1]
+
+
+def failed(name: bytes, error: Exception) -> list[bytes]:
+    """The reply of a task that has raised this error."""
+    future = _types.Future.__new__(_types.Future)
+    vars(future).update(dict.fromkeys(["parentId", "callable", "executor", "resultValue"]))
+    vars(future).update(id=pickle.loads(name), children={}, isDone=True, exceptionValue=error)
+    return [future.id[0], REPLY, pickle.dumps(future)]
 
 
 class Line(ZMQCommunicator):  # type: ignore[misc]
@@ -101,6 +135,20 @@ class WorkerQueue(_types.FutureQueue):  # type: ignore[misc]
     def askForPreviousFutures(self) -> None:
         """The broker repeats lost tasks. SCOOP's own search repeats healthy ones as well."""
 
+    interrupted = False
+
+    def sendResult(self, future: Any) -> None:
+        try:
+            super().sendResult(future)
+        except Exception as error:
+            future.resultValue = None
+            future.exceptionValue = EvomedError(f"a task's result must be picklable: {error}")
+            super().sendResult(future)
+        if self.interrupted:
+            # The interrupt may have left a module half imported, so a fresh worker takes over.
+            self.socket.socket.send(RETIRE)
+            threading.Event().wait()
+
 
 class OriginQueue(_types.FutureQueue):  # type: ignore[misc]
     """The origin runs no tasks, so none can kill it, and it needs no greenlets."""
@@ -153,7 +201,7 @@ def _uninterrupted() -> Iterator[None]:
 def join(kind: type, name: str, address: str, keys: Keys, size: int) -> Any:
     """Make this process a member of the pool, as SCOOP's bootstrap does. Return its queue."""
     scoop.IS_ORIGIN, scoop.SIZE, scoop.MAIN_MODULE = name == ORIGIN, size, __name__
-    scoop.BROKER = BrokerInfo("127.0.0.1", 1, 1, "127.0.0.1")
+    scoop.BROKER = structs.BrokerInfo("127.0.0.1", 1, 1, "127.0.0.1")
     scoop.logger = logging.getLogger("scoop")
     _types.Communicator = partial(Line, name, address, keys)
     queue = _control.execQueue = kind()
@@ -175,6 +223,23 @@ def leave() -> None:
 def run_tasks() -> None:
     """SCOOP's worker loop, which never returns."""
     futures._startup(None)
+
+
+def abandon(some: list[Any]) -> None:
+    for future in some:
+        future.index = None
+        if future in _control.execQueue.ready:
+            _control.execQueue.ready.remove(future)
+        future.isDone |= future.cancel()
+
+
+def in_script() -> bool:
+    return bool(_control.current.parentId == (-1, 0))
+
+
+def set_constant(name: str, value: bytes) -> None:
+    """`shared.setConst` would send the value again every 0.1 s, and never free the last one."""
+    _control.execQueue.socket.sendVariable(name, value)
 
 
 def constant(name: str) -> bytes:
