@@ -57,6 +57,13 @@ def wait_for(condition, seconds=90):
     return found
 
 
+def meet(folder):
+    """Wait for the other worker, or the first to start would take every task."""
+    (folder / f"worker {os.getpid()}").touch()
+    while len(list(folder.glob("worker *"))) < 2:
+        time.sleep(0.01)
+
+
 def is_running(process):
     try:
         return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[0] != "Z"

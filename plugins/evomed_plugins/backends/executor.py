@@ -36,8 +36,14 @@ class ExecutorPool:
             raise EvomedError(f"executor must be a concurrent.futures one, not {self.executor!r}")
         check_number("workers", self.workers, 1, whole=True)
 
-    def map(self, function: Callable[[Any, Any], T], shared: Any, tasks: Sequence[Any]) -> list[T]:
-        """Return `function(shared, task)` for each task, in order."""
+    def map(
+        self,
+        function: Callable[[Any, Any], T],
+        shared: Any,
+        tasks: Sequence[Any],
+        interrupt: Callable[[], None] = lambda: None,
+    ) -> list[T]:
+        """Return `function(shared, task)` for each task, in order. Ctrl-C calls `interrupt`."""
         key, packed = key_of(shared), b""
         results: list[Any] = [None] * len(tasks)
         waiting = deque(range(len(tasks)))
@@ -59,11 +65,12 @@ class ExecutorPool:
                         submit(position, packed := packed or pack(shared))
                     else:
                         keep(results, position, reply)
-        except KeyboardInterrupt as interrupt:
+        except KeyboardInterrupt as cause:
+            interrupt()
             for future in wait(running, GRACE_SECONDS).done:
                 with suppress(Exception, KeyboardInterrupt):
                     keep(results, running[future], future.result() or b"")
-            raise Interrupted(results) from interrupt
+            raise Interrupted(results) from cause
         finally:
             for future in running:
                 future.cancel()

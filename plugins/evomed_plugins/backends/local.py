@@ -2,20 +2,20 @@
 
 import multiprocessing
 import os
+import re
+import signal
 import threading
-import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
-from functools import cache
-from multiprocessing.connection import wait
+from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from evomed import Interrupted, Run, hookimpl
+from evomed import EvomedError, Run, hookimpl
 from evomed.algorithm import count_jobs, map_here
 from evomed.errors import check_number
-from evomed_plugins.backends.tasks import GRACE_SECONDS, keep, key_of, pack
-from evomed_plugins.backends.worker import Worker
+from evomed_plugins.backends.executor import ExecutorPool
+from evomed_plugins.backends.tasks import THREAD_LIMITS, in_task, when_closed
 
 # Starting a worker costs up to a second of imports, so it waits for the next call.
 IDLE_SECONDS = 60
@@ -56,19 +56,19 @@ class LocalCores:
         """
         count = min(self.workers or count_jobs(n_jobs), len(tasks))
         # A worker may not have workers of its own.
-        if count <= 1 or multiprocessing.current_process().daemon:
+        if count <= 1 or in_task() or multiprocessing.current_process().daemon:
             return map_here(function, shared, tasks)
-        pool = _pool(os.getpid())
-        workers = pool.take(count)
         try:
-            results = _spread(function, shared, tasks, workers)
-        except BaseException:
-            for worker in workers:
-                worker.close()
-            pool.close()
+            return _pool.of(count).map(function, shared, tasks, _pool.interrupter.close)
+        except BaseException as error:
+            _pool.close()
+            if isinstance(error, BrokenExecutor):
+                codes = "".join(re.findall(r" \{.*\}", str(error)))
+                raise EvomedError(
+                    f"a worker process died{codes}; it may have crashed or run out of memory. "
+                    "With n_jobs=1 the work runs in this process"
+                ) from error
             raise
-        pool.give_back(workers)
-        return results
 
     @hookimpl
     def evomed_map(
@@ -79,77 +79,46 @@ class LocalCores:
     @hookimpl
     def evomed_observe(self, run: Run) -> None:
         if run.stop_reason == "interrupted":
-            _pool(os.getpid()).close()
+            _pool.close()
 
 
-def _spread(
-    function: Callable[[Any, Any], T], shared: Any, tasks: Sequence[Any], workers: list[Worker]
-) -> list[T]:
-    key = key_of(shared)
-    packed = pack(shared) if any(worker.holds != key for worker in workers) else b""
-    results: list[Any] = [None] * len(tasks)
-    running: dict[Any, tuple[Worker, int]] = {}
-    waiting = iter(enumerate(tasks))
+class _Pool(threading.local):
+    """One executor a thread, so that one's error ends no other's workers. A fork makes its own."""
 
-    def employ(worker: Worker) -> None:
-        for position, task in waiting:
-            worker.send(key, packed, pack((function, task)))
-            running[worker.connection] = worker, position
-            return
+    owner, size = 0, 0
 
-    def collect(connection: Any) -> Worker:
-        worker, position = running.pop(connection)
-        keep(results, position, worker.receive())
-        return worker
+    def of(self, count: int) -> ExecutorPool:
+        if self.owner != os.getpid() or self.size < count:
+            # Slow to import. Its processes neither fork nor run the main script again.
+            from joblib.externals.loky import ProcessPoolExecutor
 
-    try:
-        for worker in workers:
-            employ(worker)
-        while running:
-            for connection in wait(list(running)):
-                employ(collect(connection))
-    except KeyboardInterrupt as interrupt:
-        for worker, _ in running.values():
-            worker.interrupt()
-        deadline = time.monotonic() + GRACE_SECONDS
-        for connection in list(running):
-            with suppress(Exception, KeyboardInterrupt):
-                if connection.poll(max(0, deadline - time.monotonic())):
-                    collect(connection)
-        raise Interrupted(results) from interrupt
-    return results
-
-
-class _Pool:
-    """The idle workers."""
-
-    def __init__(self) -> None:
-        self._idle: list[Worker] = []
-        self._lock = threading.Lock()
-        self._timer = threading.Timer(0, self.close)
-
-    def take(self, count: int) -> list[Worker]:
-        with self._lock:
-            alive = [worker for worker in self._idle if worker.process.is_alive()]
-            taken, self._idle = alive[:count], alive[count:]
-        return taken + [Worker() for _ in range(count - len(taken))]
-
-    def give_back(self, workers: list[Worker]) -> None:
-        with self._lock:
-            self._idle = workers + self._idle
-            self._timer.cancel()
-            self._timer = threading.Timer(IDLE_SECONDS, self.close)
-            self._timer.daemon = True
-            self._timer.start()
+            self.close()
+            ends = zip(*(multiprocessing.Pipe(duplex=False) for _ in range(2)), strict=True)
+            theirs, (self.lifeline, self.interrupter) = ends
+            env = {name: os.environ.get(name, "1") for name in THREAD_LIMITS}
+            self.executor = ProcessPoolExecutor(
+                count, timeout=IDLE_SECONDS, initializer=_prepare, initargs=theirs, env=env
+            )
+            self.owner, self.size = os.getpid(), count
+        return ExecutorPool(self.executor, count)
 
     def close(self) -> None:
-        with self._lock:
-            self._timer.cancel()
-            while self._idle:
-                self._idle.pop().close()
+        if self.owner == os.getpid():
+            self.executor.shutdown(kill_workers=True)
+        self.owner = 0
 
 
-@cache
-def _pool(process_id: int) -> _Pool:
-    """One pool a process, because a fork must not use its parent's workers."""
-    return _Pool()
+_pool = _Pool()
+
+
+def _prepare(lifeline: Connection, interrupter: Connection) -> None:
+    def interrupt(*_: object) -> None:
+        # An idle worker would die of it, and loky then drops the others' results.
+        if in_task():
+            raise KeyboardInterrupt
+
+    # A terminal's Ctrl-C reaches us as well as the parent, which passes it on: count it once.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, interrupt)
+    when_closed(lifeline, os._exit, 1)
+    when_closed(interrupter, os.kill, os.getpid(), signal.SIGTERM)

@@ -5,7 +5,8 @@ import threading
 import traceback
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from multiprocessing.connection import Connection
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -15,6 +16,9 @@ from evomed import Algorithm, EvomedError, Interrupted
 
 # How long after Ctrl-C a task may take to hand in what it has.
 GRACE_SECONDS = 2
+THREAD_LIMITS = [
+    f"{name}_THREADS" for name in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")
+]
 
 
 class WorkerTraceback(Exception):
@@ -112,3 +116,14 @@ def keep(results: list[Any], position: int, reply: bytes) -> None:
     except Interrupted as interrupt:
         results[position] = interrupt.so_far
         raise
+
+
+def when_closed(pipe: Connection, action: Callable[..., object], *arguments: object) -> None:
+    """Act, from a thread, once the other end of the pipe is closed."""
+
+    def watch() -> None:
+        with suppress(EOFError, OSError):
+            pipe.recv_bytes()
+        action(*arguments)
+
+    threading.Thread(target=watch, daemon=True).start()

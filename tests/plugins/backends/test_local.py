@@ -9,15 +9,16 @@ import time
 import pytest
 
 import evomed_plugins as ep
-from cluster_hosts import is_running, wait_for
+from cluster_hosts import is_running, meet, wait_for
 from evomed import EvomedError, Interrupted, evolve
 from toy_problems import GA, bits
 
 CORES = ep.LocalCores(2)
 
 
-def test_results_are_in_order_and_come_from_other_processes():
+def test_results_are_in_order_and_come_from_other_processes(tmp_path):
     def work(shared, task):
+        meet(tmp_path)
         time.sleep(0.02 * (task == 0))
         return shared + task, os.getpid()
 
@@ -52,6 +53,7 @@ def test_shared_reaches_each_worker_once_a_run(tmp_path):
         def __setstate__(self, state):
             with arrivals.open("a") as file:
                 print(os.getpid(), file=file)
+            meet(tmp_path)
 
     evolve([*bits(fitness=ep.BatchFitness(Fitness(), dear=True)), *GA], max_generations=5, n_jobs=2)
     processes = arrivals.read_text().split()
@@ -73,7 +75,7 @@ def test_an_unpicklable_result_is_an_error():
 
 
 def test_a_dead_worker_is_an_error_and_the_others_are_ended():
-    with pytest.raises(EvomedError, match=r"died \(exit code 9\)"):
+    with pytest.raises(EvomedError, match=r"died \{EXIT\(9\)\}"):
         CORES.map(lambda _, task: os._exit(9) if task else time.sleep(600), None, [0, 1])
     assert not multiprocessing.active_children()
 
@@ -136,5 +138,6 @@ def test_a_script_that_is_interrupted_or_killed_leaves_no_worker(kill, tmp_path)
             os.killpg(script.pid, signal.SIGINT)
         output = script.communicate(timeout=60)
     if not kill:
-        assert output == ("interrupted 30.0 49\n", "")
+        # One worker may have made both first populations.
+        assert output in [(f"interrupted 30.0 {rows}\n", "") for rows in (49, 50)]
     wait_for(lambda: not any(map(is_running, workers)))

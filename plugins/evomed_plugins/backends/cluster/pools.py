@@ -20,7 +20,6 @@ from evomed_plugins.backends.cluster import work
 from evomed_plugins.backends.cluster.broker import Broker
 from evomed_plugins.backends.cluster.hosts import Host
 from evomed_plugins.backends.cluster.link import Link, connect
-from evomed_plugins.backends.worker import THREAD_LIMITS
 from evomed_plugins.cli import tell
 
 SECONDS_TO_END = 5
@@ -115,7 +114,7 @@ def open_pool(hosts: Sequence[Host], script: Sequence[str] = ()) -> Iterator[Own
     setup: dict[str, Any] = {
         "script": script and (script, decode_source(Path(script[0]).read_bytes())),
         "folder": str(Path.cwd()),
-        "thread_limits": THREAD_LIMITS,
+        "thread_limits": tasks.THREAD_LIMITS,
     }
     links: list[Link] = []
     with ExitStack() as stack:

@@ -1,5 +1,6 @@
 """A worker of our pool, from its fork to its tasks."""
 
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -13,7 +14,6 @@ import numpy as np
 
 from evomed_plugins.backends import home, tasks
 from evomed_plugins.backends.cluster import scoop_internals as scoop
-from evomed_plugins.backends.worker import exit_with_parent
 
 # In the launcher: the shared value that workers may fetch, by its key.
 on_offer: dict[str, bytes] = {}
@@ -46,7 +46,7 @@ _queue: _Queue
 
 def serve(name: str, setup: dict[str, Any], lifeline: Connection, abandoned: memoryview) -> None:
     global _queue
-    exit_with_parent(lifeline)
+    tasks.when_closed(lifeline, os._exit, 1)
     # Forks would all draw the same numbers.
     np.random.seed()  # noqa: NPY002
     sys.stdout = sys.stderr
