@@ -96,9 +96,9 @@ class Algorithm:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A worker is one core's worth and must not spread its task again.
-        spreader = self.owners.get("map")
+        mapper = self.owners.get("map")
         settings = {field.name: getattr(self, field.name) for field in fields(self)}
-        settings |= {"plugins": [p for p in self.plugins if p is not spreader], "n_jobs": 1}
+        settings |= {"plugins": [p for p in self.plugins if p is not mapper], "n_jobs": 1}
         return Algorithm, tuple(settings.values())
 
     def declared(self, role: str, name: str, default: T) -> T:

@@ -14,7 +14,7 @@ from evomed.errors import CompositionError, Interrupted
 from evomed.hookspecs import STALLED
 from evomed.roles import name_of
 
-PACE_MEMORY = 0.6
+TIMING_DECAY = 0.6
 
 
 @dataclass(eq=False)
@@ -32,7 +32,7 @@ class Epoch:
     seconds: float = 0
 
 
-class _Spent(Exception):
+class _BudgetExhausted(Exception):
     """The evaluations or the time ran out within a generation."""
 
 
@@ -44,7 +44,7 @@ def advance(algorithm: Algorithm, epoch: Epoch) -> Epoch:
         before = deme.evaluations
         try:
             step(algorithm, epoch)
-        except _Spent as spent:
+        except _BudgetExhausted as spent:
             epoch.stop_reason = str(spent)
         except KeyboardInterrupt as interrupt:
             raise Interrupted(epoch) from interrupt
@@ -134,9 +134,9 @@ def _evaluate(
     while start < len(genes):
         began = time.time()
         if epoch.evaluations < 1:
-            raise _Spent("evaluations")
+            raise _BudgetExhausted("evaluations")
         if began >= epoch.deadline and deme.evaluations:
-            raise _Spent("time")
+            raise _BudgetExhausted("time")
         count = min(len(genes) - start, epoch.evaluations)
         if epoch.deadline < math.inf:
             # A quarter of the time left, as children differ in what they cost to evaluate.
@@ -152,7 +152,7 @@ def _evaluate(
         epoch.evaluations -= len(piece)
         # A few quick children say little about the next, so pieces grow step by step.
         measured = max(time.time() - began, 1e-6) / len(piece)
-        epoch.seconds_per_child = max(measured, PACE_MEMORY * epoch.seconds_per_child)
+        epoch.seconds_per_child = max(measured, TIMING_DECAY * epoch.seconds_per_child)
         if not len(epoch.best) or piece.cost[:, 0].min() < epoch.best.cost[0, 0]:
             epoch.best = piece.best()
 

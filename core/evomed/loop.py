@@ -52,7 +52,7 @@ def evolve(
     try:
         algorithm.hook.evomed_start(run=run)
         if not run.demes:
-            _found(run)
+            _initialise(run)
         while not _observe(run):
             generations_left = (max_generations or math.inf) - run.generation
             active = [deme for deme in run.demes if deme.active]
@@ -78,7 +78,7 @@ def evolve(
     )
 
 
-def _found(run: Run) -> None:
+def _initialise(run: Run) -> None:
     algorithm = run.algorithm
     plans = algorithm.hook.evomed_setup(algorithm=algorithm) or [(algorithm.population_size, {})]
     if (total := sum(size for size, _ in plans)) != algorithm.population_size:

@@ -57,7 +57,7 @@ class Run:
         """All demes' individuals."""
         return Batch.concat(deme.population for deme in self.demes)
 
-    def account_for(self, epochs: Sequence[Epoch]) -> None:
+    def record(self, epochs: Sequence[Epoch]) -> None:
         """Take in the best individuals, and log each generation over all demes."""
         self.best = Batch.concat([self.best, *(epoch.best for epoch in epochs)]).best()
         for step in zip_longest(*(epoch.records for epoch in epochs)):

@@ -36,7 +36,7 @@ def run_epoch(run: Run, demes: list[Deme], generations: int) -> None:
             epochs[position] = epoch or epochs[position]
         advanced = {deme: epoch.deme for deme, epoch in zip(demes, epochs, strict=True)}
         run.demes = [advanced.get(deme, deme) for deme in run.demes]
-        run.account_for(epochs)
+        run.record(epochs)
     run.scratch["epochs"] = epochs
     # A deme that has spent its share ends nothing while the others have left some of theirs.
     if run.evaluations >= (algorithm.max_evaluations or math.inf):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from evomed_plugins.backends.cluster.pools import Pool
 
 # SCOOP's `as_completed` takes time quadratic in the number of futures.
-FUTURES_AT_ONCE = 256
+MAX_FUTURES = 256
 
 T = TypeVar("T")
 
@@ -87,16 +87,16 @@ def _spread(
     from evomed_plugins.backends.cluster.scoop_internals import futures
 
     call, key = next(_calls), key_of(shared)
-    if pool.offered != key:
-        pool.offer(key, pack(shared))
+    if pool.shared_key != key:
+        pool.share(key, pack(shared))
     results: list[Any] = [None] * len(tasks)
     positions: dict[Any, int] = {}
     try:
         for position, task in enumerate(tasks):
             positions[futures.submit(pool.perform, call, key, pack((function, task)))] = position
         submitted = list(positions)
-        for start in range(0, len(submitted), FUTURES_AT_ONCE):
-            for future in futures.as_completed(submitted[start : start + FUTURES_AT_ONCE]):
+        for start in range(0, len(submitted), MAX_FUTURES):
+            for future in futures.as_completed(submitted[start : start + MAX_FUTURES]):
                 keep(results, positions.pop(future), future.result())
     except BaseException as error:
         pool.abandon(call, list(positions))

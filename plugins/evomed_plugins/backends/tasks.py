@@ -25,7 +25,7 @@ class WorkerTraceback(Exception):
     """Where in a worker an error arose. It is the `__cause__` of that error in the parent."""
 
 
-class _Held(threading.local):
+class _WorkerState(threading.local):
     """What a worker keeps between tasks. An executor's worker may be a thread."""
 
     key: str | None = None
@@ -33,7 +33,7 @@ class _Held(threading.local):
     busy = False
 
 
-_held = _Held()
+_worker = _WorkerState()
 _keys: WeakKeyDictionary[Algorithm, str] = WeakKeyDictionary()
 
 
@@ -52,20 +52,20 @@ def key_of(shared: object) -> str:
 
 
 def holds(key: str) -> bool:
-    return _held.key == key
+    return _worker.key == key
 
 
 def in_task() -> bool:
-    return _held.busy
+    return _worker.busy
 
 
 @contextmanager
 def _busy() -> Iterator[None]:
-    before, _held.busy = _held.busy, True
+    before, _worker.busy = _worker.busy, True
     try:
         yield
     finally:
-        _held.busy = before
+        _worker.busy = before
 
 
 def perform(
@@ -78,10 +78,10 @@ def perform(
     try:
         with _busy(), around():
             if not holds(key):
-                _held.key = _held.shared = None
-                _held.shared, _held.key = pickle.loads(fetch()), key
+                _worker.key = _worker.shared = None
+                _worker.shared, _worker.key = pickle.loads(fetch()), key
             function, task = pickle.loads(work)
-            value = function(_held.shared, task)
+            value = function(_worker.shared, task)
         return success(value)
     except BaseException as error:
         return failure(error)

@@ -16,7 +16,7 @@ from evomed_plugins.checkpoints.settings import describe, differences, is_schedu
 from evomed_plugins.checkpoints.snapshot import Snapshot, restore
 
 SECONDS_BETWEEN_WRITES = 1.0
-LARGEST_SHARE_OF_TIME = 0.1
+MAX_SHARE_OF_TIME = 0.1
 CUT_SHORT = ("time", "interrupted")
 
 
@@ -145,7 +145,7 @@ class _Stage:
         states = {"boundary": self.boundary.whole(), "ahead": self.ahead and self.ahead.whole()}
         state = pack(states, self.run.algorithm.representation)
         at_home(self.journal.write, self.name, self.header | {"stop_reason": reason}, state)
-        pause = max(SECONDS_BETWEEN_WRITES, (time.monotonic() - began) / LARGEST_SHARE_OF_TIME)
+        pause = max(SECONDS_BETWEEN_WRITES, (time.monotonic() - began) / MAX_SHARE_OF_TIME)
         self.unsaved, self.due = False, began + pause
 
     def _differs(self, saved: dict[str, Any]) -> bool:

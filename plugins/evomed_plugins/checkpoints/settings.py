@@ -10,7 +10,7 @@ from evomed_plugins.checkpoints.fingerprint import affects_result, attributes, f
 from evomed_plugins.checkpoints.functions import mentions
 
 LIMITS = ("planned_generations", "max_generations", "max_evaluations")
-LONGEST_SHOWN = 60
+MAX_SHOWN = 60
 MAX_NAMED = 4
 DATA, OTHER = "data ", "digest "
 
@@ -19,7 +19,7 @@ def describe(value: Any) -> str:
     """A small value as it is written, and any other as its digest."""
     if getattr(value, "shape", None) == ():
         value = value.item()
-    if isinstance(value, int | float | str | None) and len(repr(value)) <= LONGEST_SHOWN:
+    if isinstance(value, int | float | str | None) and len(repr(value)) <= MAX_SHOWN:
         return repr(value)
     return (DATA if hasattr(value, "shape") else OTHER) + fingerprint(value)
 

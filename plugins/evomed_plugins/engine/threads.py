@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 # Waking a thread takes about a tenth of this.
-SHORTEST_TASK_SECONDS = 2e-4
+MIN_TASK_SECONDS = 2e-4
 
 T = TypeVar("T")
 
@@ -20,7 +20,7 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
 
 def in_threads(work: Callable[[slice], object], count: int, n_jobs: int, seconds: float) -> None:
     """Call `work` on slices that cover `count` rows, each of which takes about `seconds`."""
-    threads = max(1, min(n_jobs, count, int(count * seconds / SHORTEST_TASK_SECONDS)))
+    threads = max(1, min(n_jobs, count, int(count * seconds / MIN_TASK_SECONDS)))
     if threads == 1:
         work(slice(0, count))
         return

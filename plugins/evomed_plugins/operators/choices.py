@@ -15,9 +15,9 @@ from evomed_plugins.selection.pareto import fronts
 from evomed_plugins.selection.rank import rank_weights
 
 # The floors of all operators of one kind add up to this.
-FLOORS = 0.3
+MIN_PROBABILITY_SUM = 0.3
 # The weight of a survival scheme's newest generation in its merit.
-RECENCY = 0.1
+SMOOTHING = 0.1
 # A relative gain as small as this is no record.
 ROUNDING = 1e-6
 
@@ -25,7 +25,7 @@ ROUNDING = 1e-6
 def updated(probabilities: Array, merits: Array, step: float) -> Array:
     """Each of z operators gives up `step` ÷ z, down to its floor, and the best get the total."""
     count, best = len(probabilities), merits == merits.max()
-    given = np.maximum(0, np.minimum(step / count, probabilities - FLOORS / count))
+    given = np.maximum(0, np.minimum(step / count, probabilities - MIN_PROBABILITY_SUM / count))
     return np.asarray(probabilities - given + best * (given.sum() / np.count_nonzero(best)))
 
 
@@ -113,7 +113,7 @@ class Choice:
         deme.state[f"{self.kind}_probabilities"] = new
         deme.log.update(zip(self.labels, new.tolist(), strict=True))
 
-    def share_out(
+    def dispatch(
         self,
         count: int,
         columns: dict[str, Array],
@@ -164,7 +164,7 @@ class SelectionChoice(Choice):
             given = {"count": len(rows), "n_parents": n_parents, "columns": theirs}
             return call(operator, "select", deme=deme, algorithm=algorithm, **given)
 
-        return self.share_out(count, columns, deme, ask)
+        return self.dispatch(count, columns, deme, ask)
 
 
 class CrossoverChoice(Choice):
@@ -190,7 +190,7 @@ class CrossoverChoice(Choice):
                 operator, "cross", parents=own, columns=theirs, deme=deme, algorithm=algorithm
             )
 
-        genes = self.share_out(len(parents), columns, deme, ask)
+        genes = self.dispatch(len(parents), columns, deme, ask)
         # Offspring selection must compare a child only with the parents that it really has.
         needs = self.needs[columns[self.kind], None]
         columns["parents"] = np.where(np.arange(parents.shape[1]) < needs, parents, parents[:, :1])
@@ -210,7 +210,7 @@ class MutationChoice(Choice):
                 operator, "mutate", genes=own, columns=theirs, deme=deme, algorithm=algorithm
             )
 
-        return self.share_out(len(genes), columns, deme, ask)
+        return self.dispatch(len(genes), columns, deme, ask)
 
 
 class SurvivalChoice(Choice):
@@ -233,7 +233,7 @@ class SurvivalChoice(Choice):
         state, merits = deme.state, self.merits(brood, deme).copy()
         if (last := state.get("last_survival")) is not None:
             share = np.count_nonzero(records(brood, deme)) / brood.born
-            merits[last] += RECENCY * (share - merits[last])
+            merits[last] += SMOOTHING * (share - merits[last])
         state["survival_merits"], state["last_survival"] = merits, state["survival"]
         scheme = self.operators[state["survival"]]
         return call(scheme, "survive", brood=brood, deme=deme, algorithm=algorithm)

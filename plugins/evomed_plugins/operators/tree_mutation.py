@@ -24,7 +24,7 @@ from evomed_plugins.representations.trees.plugin import Trees
 
 KINDS = ("shake_one", "shake_all", "change_symbol", "replace", "delete", "promote")
 SHAKE_ONE, SHAKE_ALL, CHANGE_SYMBOL, REPLACE, DELETE, PROMOTE = range(len(KINDS))
-LARGEST_NEW_BRANCH = 15
+MAX_NEW_BRANCH = 15
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def _reshape(out: Array, tree: Array, kind: int, grammar: Grammar, work: Workspa
                     start = child
             child += tree[child].size
     else:
-        room = min(len(tree) - tree[0].size + tree[cut].size, LARGEST_NEW_BRANCH)
+        room = min(len(tree) - tree[0].size + tree[cut].size, MAX_NEW_BRANCH)
         size = 1 + below(stream, room) if kind == REPLACE else 1
         grow(donor, wanted, grammar.max_depth - depth, size, grammar, work)
     splice(out, tree, cut, donor, start, work.path[:depth], grammar.symbols)

@@ -12,7 +12,7 @@ from evomed import EvomedError, Result, catalogue, evolve, override
 from evomed_plugins.files import read_limited
 from evomed_plugins.recipes.data import Data, check_keys, read_data
 
-LARGEST_FILE, DEEPEST = 4 * 2**20, 20
+MAX_FILE_BYTES, MAX_DEPTH = 4 * 2**20, 20
 SETTINGS = tuple(inspect.signature(evolve).parameters)
 
 
@@ -26,7 +26,7 @@ class Recipe:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Recipe":
-        content = read_limited(path, LARGEST_FILE, "a recipe")
+        content = read_limited(path, MAX_FILE_BYTES, "a recipe")
         try:
             return cls._build(tomllib.loads(content.decode()), Path(path).parent)
         except UnicodeDecodeError as error:
@@ -63,8 +63,8 @@ class _Builder:
     def value(self, given: Any) -> Any:
         if not isinstance(given, list | dict):
             return given
-        if self.depth >= DEEPEST:
-            raise EvomedError(f"a recipe may be nested {DEEPEST} deep")
+        if self.depth >= MAX_DEPTH:
+            raise EvomedError(f"a recipe may be nested {MAX_DEPTH} deep")
         inner = _Builder(self.folder, self.data, self.depth + 1)
         if isinstance(given, list):
             return [inner.value(item) for item in given]

@@ -12,7 +12,7 @@ from evomed.errors import check_number
 from evomed_plugins.selection.elitist import open_places, with_elites
 
 # Large enough to hide the cost of the hooks, small enough to stay in the processor's cache.
-LARGEST_BATCH = 4096
+MAX_BATCH = 4096
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class OffspringSelection:
         # The last generation's rate of success counts as five observed successes.
         tries_per_success = (brood.born + 5 * deme.state.get("pressure", 1)) / (successes + 5)
         wanted = max(math.ceil(missing * tries_per_success), places - brood.born)
-        return min(wanted, LARGEST_BATCH, int(self.max_pressure * deme.size) - brood.born)
+        return min(wanted, MAX_BATCH, int(self.max_pressure * deme.size) - brood.born)
 
     @hookimpl
     def evomed_cost_limit(self, parents: Array, deme: Deme, algorithm: Algorithm) -> Array:

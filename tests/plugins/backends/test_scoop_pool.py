@@ -27,7 +27,7 @@ POOL = ep.ScoopPool()
 @pytest.fixture(autouse=True)
 def few_imports(monkeypatch):
     """Or each pool would import all that the other tests have."""
-    monkeypatch.setattr("evomed_plugins.backends.cluster.broker.FOLLOWED", ("toy_problems",))
+    monkeypatch.setattr("evomed_plugins.backends.cluster.broker.PRELOADED", ("toy_problems",))
 
 
 @pytest.fixture

@@ -347,7 +347,7 @@ import os, sys
 sys.path.insert(0, {folder!r})
 from test_checkpoint import *
 from evomed_plugins.checkpoints import plugin
-plugin.SECONDS_BETWEEN_WRITES, plugin.LARGEST_SHARE_OF_TIME = 0, np.inf
+plugin.SECONDS_BETWEEN_WRITES, plugin.MAX_SHARE_OF_TIME = 0, np.inf
 for stage in sys.argv[2:]:
     print(stage, flush=True)
     run(Checkpoint(sys.argv[1], stage), Counting(), Respawning(), max_generations={generations})

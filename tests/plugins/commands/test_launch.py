@@ -44,7 +44,7 @@ plugins = [
 
 @pytest.fixture(autouse=True)
 def few_imports(monkeypatch):
-    monkeypatch.setattr("evomed_plugins.backends.cluster.broker.FOLLOWED", ())
+    monkeypatch.setattr("evomed_plugins.backends.cluster.broker.PRELOADED", ())
 
 
 @pytest.fixture

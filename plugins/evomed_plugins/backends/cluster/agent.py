@@ -21,7 +21,7 @@ from typing import Any
 
 # A login script may write to standard output too.
 MARK = b"evomed-agent "
-SECONDS_BETWEEN_BEATS = 0.5
+HEARTBEAT_SECONDS = 0.5
 # Their objects travel as pickles, or their arithmetic shapes a result.
 LIBRARIES = ("cloudpickle", "deap", "numba", "numpy", "pandas", "scikit-learn", "scipy", "scoop")
 
@@ -83,8 +83,8 @@ class _Agent:
 
     def serve(self) -> None:
         # From a timer, so that slow imports are not taken for a lost host. Forks do not inherit it.
-        signal.signal(signal.SIGALRM, lambda *_: self.report("beat"))
-        signal.setitimer(signal.ITIMER_REAL, SECONDS_BETWEEN_BEATS, SECONDS_BETWEEN_BEATS)
+        signal.signal(signal.SIGALRM, lambda *_: self.report("heartbeat"))
+        signal.setitimer(signal.ITIMER_REAL, HEARTBEAT_SECONDS, HEARTBEAT_SECONDS)
         while not self.orders.ended:
             select.select([self.orders.pipe], [], [], 0.1)
             for order, *arguments in self.orders.messages():

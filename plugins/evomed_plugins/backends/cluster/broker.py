@@ -19,10 +19,10 @@ from evomed_plugins.backends.cluster.scoop_internals import CALL, INIT, LISTEN, 
 from evomed_plugins.backends.tasks import failure, success
 from evomed_plugins.cli import tell
 
-RETRIES = 3
+MAX_RETRIES = 3
 SECONDS_BETWEEN_CHECKS = 0.05
 # Slow to import, and known to do nothing else when they are.
-FOLLOWED = ("evomed", "evomed_learn", "evomed_plugins", "numba", "scipy", "sklearn")
+PRELOADED = ("evomed", "evomed_learn", "evomed_plugins", "numba", "scipy", "sklearn")
 
 
 class _Closed(Exception):
@@ -75,7 +75,7 @@ class Broker(threading.Thread):
         self.was_used = False
         self._next_check, self._closing, self._last_loss = 0.0, False, ""
 
-    def employ(self, links: list[Link]) -> None:
+    def serve(self, links: list[Link]) -> None:
         """Begin to serve. The hosts fork their workers when the first task comes."""
         self._links = list(links)
         self.start()
@@ -154,7 +154,7 @@ class Broker(threading.Thread):
         if kind == TASK:
             self._tasks[parts[1]] = _Task(parts[0], parts[1])
             if not self.was_used:
-                self._hire_all()
+                self._start_workers()
         elif kind == INIT and worker:
             worker.joined = True
         elif kind == LISTEN:
@@ -163,9 +163,9 @@ class Broker(threading.Thread):
         elif kind == CALL:
             self._send([sender, _answer(parts[0])])
         elif kind == RETIRE and worker:
-            worker.link.order("end", sender.decode())
-            self._dismiss(sender, "it was interrupted")
-            self._hire(worker.link)
+            worker.link.send("end", sender.decode())
+            self._remove_worker(sender, "it was interrupted")
+            self._start_worker(worker.link)
         return kind not in (LISTEN, CALL, RETIRE)
 
     def _check_hosts(self) -> None:
@@ -176,10 +176,10 @@ class Broker(threading.Thread):
             for kind, *details in link.reports():
                 if kind == "died":
                     self._replace(*details)
-            if self._failed_starts[link] > RETRIES * link.workers:
-                self._lose(link, "its workers die as they start")
-            elif trouble := link.trouble():
-                self._lose(link, trouble)
+            if self._failed_starts[link] > MAX_RETRIES * link.workers:
+                self._drop_host(link, "its workers die as they start")
+            elif failure_cause := link.failure_cause():
+                self._drop_host(link, failure_cause)
         for message in () if self._links else self._scoop.unassigned():
             error = EvomedError(f"no host is left; the last was {self._last_loss}")
             self._send(scoop.failed(self._tasks.pop(message).name, error))
@@ -187,23 +187,23 @@ class Broker(threading.Thread):
 
     def _share_imports(self) -> None:
         """Have each host import what this process does, meanwhile and once for all its workers."""
-        followed = (name for name in list(sys.modules) if name.partition(".")[0] in FOLLOWED)
+        followed = (name for name in list(sys.modules) if name.partition(".")[0] in PRELOADED)
         if new := [name for name in followed if name not in self._imported]:
             self._imported.update(new)
             for link in self._links:
-                link.order("import", new)
+                link.send("import", new)
 
-    def _hire_all(self) -> None:
+    def _start_workers(self) -> None:
         self._share_imports()
         self.was_used = True
         for link in self._links:
             for _ in range(link.workers):
-                self._hire(link)
+                self._start_worker(link)
 
-    def _hire(self, link: Link) -> None:
+    def _start_worker(self, link: Link) -> None:
         name = f"{link.host.name[:200]}/{next(self._numbers)}"
         self._workers[name.encode()] = _Worker(link)
-        link.order("start", name)
+        link.send("start", name)
 
     def _replace(self, name: str, exit_code: int) -> None:
         if worker := self._workers.get(name.encode()):
@@ -211,25 +211,25 @@ class Broker(threading.Thread):
             how = f"exit code {exit_code}" if exit_code >= 0 else f"signal {-exit_code}"
             tell(f"warning: a worker on {link.host.name} died ({how}); starting another")
             self._failed_starts[link] = 0 if worker.joined else self._failed_starts[link] + 1
-            self._dismiss(name.encode(), f"{how} on {link.host.name}")
-            self._hire(link)
+            self._remove_worker(name.encode(), f"{how} on {link.host.name}")
+            self._start_worker(link)
 
-    def _lose(self, link: Link, cause: str) -> None:
+    def _drop_host(self, link: Link, cause: str) -> None:
         self._links.remove(link)
         link.close()
         self._last_loss = f"{link.host.name} ({cause})"
         tell(f"warning: lost the host {self._last_loss}")
         for name in [name for name, worker in self._workers.items() if worker.link is link]:
-            self._dismiss(name, f"the host {self._last_loss}")
+            self._remove_worker(name, f"the host {self._last_loss}")
 
-    def _dismiss(self, name: bytes, cause: str) -> None:
+    def _remove_worker(self, name: bytes, cause: str) -> None:
         self._gone.add(name)
         for (owner, _), task in self._workers.pop(name).tasks.items():
             # A task that was started by a lost one is started again with it.
             if owner in self._gone:
                 continue
             task.losses += 1
-            if task.losses <= RETRIES:
+            if task.losses <= MAX_RETRIES:
                 self._to_repeat.append(task)
             else:
                 lost = f"a task lost its worker {task.losses} times, last to {cause}"

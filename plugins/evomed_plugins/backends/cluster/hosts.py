@@ -12,7 +12,7 @@ from evomed.errors import check_number
 from evomed_plugins.files import read_limited
 
 MAX_WORKERS = 1024
-LARGEST_FILE = 2**20
+MAX_FILE_BYTES = 2**20
 # ssh may hand a name to a shell, through `%h` in a ProxyCommand.
 NAME = re.compile(r"[\w:][\w.@:-]*", re.ASCII)
 RANGES = re.compile(r"\w[\w.,\[\]-]*", re.ASCII)
@@ -51,7 +51,7 @@ def read_hosts(source: str | os.PathLike[str]) -> list[Host]:
     """The hosts in a file of lines `NAME [WORKERS] [PYTHON]`, or for "slurm" the job's."""
     if source == "slurm":
         return _allocation()
-    text = read_limited(source, LARGEST_FILE, "a host file").decode(errors="replace")
+    text = read_limited(source, MAX_FILE_BYTES, "a host file").decode(errors="replace")
     hosts: list[Host] = []
     for number, line in enumerate(text.splitlines(), 1):
         try:

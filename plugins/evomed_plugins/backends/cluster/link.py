@@ -18,7 +18,7 @@ from evomed_plugins.backends.cluster import agent
 from evomed_plugins.backends.cluster.hosts import Host
 
 # An sshd, such as a jump host's, refuses more than ten logins at once.
-LOGINS_AT_ONCE = 8
+MAX_LOGINS = 8
 SSH_OPTIONS = (
     "BatchMode=yes",
     "StrictHostKeyChecking=yes",
@@ -71,7 +71,7 @@ class Link:
         self._output = agent.Lines(self._process.stderr.fileno())
         self._heard, self._lock = time.monotonic(), threading.Lock()
 
-    def order(self, *message: object) -> None:
+    def send(self, *message: object) -> None:
         with self._lock, suppress(OSError, ValueError):
             self._process.stdin.write(agent.line_of(*message))
             self._process.stdin.flush()
@@ -90,7 +90,7 @@ class Link:
             with suppress(OSError):
                 print(line if self.is_local else f"{self.host.name}: {line}", file=sys.stderr)
 
-    def trouble(self) -> str | None:
+    def failure_cause(self) -> str | None:
         """Why the host is lost, if it is. Ask right after `reports`."""
         if self._reports.ended:
             return "its agent ended" if self.is_local else "the connection ended"
@@ -98,7 +98,7 @@ class Link:
             return f"no answer for {self.timeout:g} s"
         return None
 
-    def hang_up(self) -> None:
+    def disconnect(self) -> None:
         """Make the agent end its workers and itself."""
         with self._lock, suppress(OSError):
             self._process.stdin.close()
@@ -107,7 +107,7 @@ class Link:
         """Give a remote agent until the deadline to end, and leave no process here."""
         if self._process.stdout.closed:
             return
-        self.hang_up()
+        self.disconnect()
         while not self.is_local and time.monotonic() < deadline and not self._reports.ended:
             self.reports()
             time.sleep(0.005)
@@ -124,10 +124,10 @@ def connect(hosts: Sequence[Host], port: int, links: list[Link]) -> None:
     waiting, problems = list(hosts), []
     said: dict[Link, list[str]] = {}
     while waiting or said:
-        while waiting and len(said) < LOGINS_AT_ONCE:
+        while waiting and len(said) < MAX_LOGINS:
             links.append(link := Link(waiting.pop(0), port))
             if not link.is_local:
-                link.order("check", link.tunnel)
+                link.send("check", link.tunnel)
                 said[link] = []
         for link in list(said):
             facts = [report[1:] for report in link.reports() if report[0] == "facts"]
@@ -135,8 +135,8 @@ def connect(hosts: Sequence[Host], port: int, links: list[Link]) -> None:
             if facts:
                 versions, cores, has_tunnel = facts[0]
                 link.workers = link.host.workers or cores
-                problem = _why_unfit(versions, has_tunnel)
-            elif problem := link.trouble():
+                problem = _incompatibility(versions, has_tunnel)
+            elif problem := link.failure_cause():
                 problem = " ".join(said[link][-3:]) or problem
             else:
                 continue
@@ -147,7 +147,7 @@ def connect(hosts: Sequence[Host], port: int, links: list[Link]) -> None:
         raise EvomedError("; ".join(sorted(problems)))
 
 
-def _why_unfit(theirs: dict[str, str], has_tunnel: bool) -> str | None:
+def _incompatibility(theirs: dict[str, str], has_tunnel: bool) -> str | None:
     if differences := [
         f"{name} is {theirs.get(name, 'missing')} there and {version} here"
         for name, version in agent.versions().items()

@@ -30,17 +30,17 @@ class Pool(ABC):
 
     Attributes
     ----------
-    offered : str or None
+    shared_key : str or None
         The key of the last shared value.
     perform : function
         What a worker runs, given the number of the call of `map`, that key and the work.
     """
 
-    offered: str | None = None
+    shared_key: str | None = None
     perform: Callable[[int, str, bytes], bytes]
 
     @abstractmethod
-    def offer(self, key: str, data: bytes) -> None:
+    def share(self, key: str, data: bytes) -> None:
         """Let workers get this shared value in place of the last."""
 
     def abandon(self, call: int, futures: list[Any]) -> None:
@@ -56,12 +56,12 @@ class OwnPool(Pool):
     def was_used(self) -> bool:
         return self._broker.was_used
 
-    def offer(self, key: str, data: bytes) -> None:
-        work.on_offer, self.offered = {key: data}, key
+    def share(self, key: str, data: bytes) -> None:
+        work.shared_values, self.shared_key = {key: data}, key
 
     def abandon(self, call: int, futures: list[Any]) -> None:
         for link in self.links:
-            link.order("abandon", call)
+            link.send("abandon", call)
         super().abandon(call, futures)
 
 
@@ -73,11 +73,11 @@ class _StockPool(Pool):
             "reaches them can run code as you. Use `evomed launch` instead"
         )
 
-    def offer(self, key: str, data: bytes) -> None:
-        if self.offered:
-            scoop.set_constant(self.offered, b"")
+    def share(self, key: str, data: bytes) -> None:
+        if self.shared_key:
+            scoop.set_constant(self.shared_key, b"")
         scoop.set_constant(key, data)
-        self.offered = key
+        self.shared_key = key
 
 
 def _perform_with_constant(call: int, key: str, work: bytes) -> bytes:
@@ -127,20 +127,20 @@ def open_pool(hosts: Sequence[Host], script: Sequence[str] = ()) -> Iterator[Own
         }
         for link in links:
             paths = folders + (list(map(str, sys.path)) if link.is_local else [])
-            link.order("setup", setup | {"address": link.address, "paths": paths})
-        broker.employ(links)
+            link.send("setup", setup | {"address": link.address, "paths": paths})
+        broker.serve(links)
         stack.callback(scoop.leave)
         address = f"tcp://127.0.0.1:{broker.port}"
         scoop.join(scoop.OriginQueue, scoop.ORIGIN, address, broker.keys, size).broker = broker
         try:
             yield (_own := OwnPool(links, broker))
         finally:
-            _own, work.on_offer = None, {}
+            _own, work.shared_values = None, {}
 
 
 def _close(links: list[Link]) -> None:
     for link in links:
-        link.hang_up()
+        link.disconnect()
     deadline = time.monotonic() + SECONDS_TO_END
     for link in links:
         link.close(deadline)

@@ -72,7 +72,7 @@ def failed(name: bytes, error: Exception) -> list[bytes]:
     return [future.id[0], REPLY, pickle.dumps(future)]
 
 
-class Line(ZMQCommunicator):  # type: ignore[misc]
+class Communicator(ZMQCommunicator):  # type: ignore[misc]
     """Encrypted connections to the broker. It listens nowhere, so the broker relays replies."""
 
     def __init__(self, name: str, address: str, keys: Keys) -> None:
@@ -203,7 +203,7 @@ def join(kind: type, name: str, address: str, keys: Keys, size: int) -> Any:
     scoop.IS_ORIGIN, scoop.SIZE, scoop.MAIN_MODULE = name == ORIGIN, size, __name__
     scoop.BROKER = structs.BrokerInfo("127.0.0.1", 1, 1, "127.0.0.1")
     scoop.logger = logging.getLogger("scoop")
-    _types.Communicator = partial(Line, name, address, keys)
+    _types.Communicator = partial(Communicator, name, address, keys)
     queue = _control.execQueue = kind()
     if scoop.IS_ORIGIN:
         futures._controller, _control.current = queue, _types.Future((-1, 0), None)

@@ -16,7 +16,7 @@ from evomed_plugins.backends import home, tasks
 from evomed_plugins.backends.cluster import scoop_internals as scoop
 
 # In the launcher: the shared value that workers may fetch, by its key.
-on_offer: dict[str, bytes] = {}
+shared_values: dict[str, bytes] = {}
 
 
 class _Queue(scoop.WorkerQueue):
@@ -59,12 +59,12 @@ def serve(name: str, setup: dict[str, Any], lifeline: Connection, abandoned: mem
 
 
 def perform(call: int, key: str, work: bytes) -> bytes:
-    fetch = partial(home.at_home, _offered, key)
+    fetch = partial(home.at_home, _shared_value, key)
     return tasks.perform(key, fetch, work, partial(_queue.working_for, call))
 
 
-def _offered(key: str) -> bytes:
-    return on_offer[key]
+def _shared_value(key: str) -> bytes:
+    return shared_values[key]
 
 
 def _stand_in_for_script(argv: list[str], source: str) -> None:

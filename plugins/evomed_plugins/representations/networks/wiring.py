@@ -19,7 +19,7 @@ from evomed_plugins.representations.networks.activations import ACTIVATIONS
 from evomed_plugins.representations.trees.plugin import Trees
 
 # Connections can grow with the square of a tree's length.
-LONGEST = 500
+MAX_LENGTH = 500
 # What a symbol is, if it is not an input, which has its number.
 NEURON, BESIDE, BEFORE = -1, -2, -3
 LINEAR = list(ACTIVATIONS).index("linear")
@@ -70,8 +70,8 @@ def _roles(trees: Trees) -> Array:
             raise EvomedError(
                 f"a network has no {strangers[0]!r}; make the set with network_primitives"
             )
-        if trees.max_length > LONGEST:
-            raise EvomedError(f"a network's max_length may be {LONGEST}, not {trees.max_length}")
+        if trees.max_length > MAX_LENGTH:
+            raise EvomedError(f"a network's max_length may be {MAX_LENGTH}, not {trees.max_length}")
         _ROLES[trees] = np.array([known[name] for name in trees.primitives.mapping])
     return _ROLES[trees]
 

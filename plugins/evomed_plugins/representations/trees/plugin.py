@@ -23,7 +23,7 @@ from evomed_plugins.representations.trees.growth import grow_trees
 from evomed_plugins.representations.trees.nodes import NODE, Workspace
 from evomed_plugins.representations.trees.terminals import WeightedVariable
 
-DEEPEST, LONGEST = 90, 10_000
+MAX_DEPTH, MAX_LENGTH = 90, 10_000
 SECONDS_PER_NODE = 3e-9
 KEPT_BYTES = 2**24
 
@@ -51,8 +51,8 @@ class Trees:
     def __post_init__(self) -> None:
         if not isinstance(self.primitives, gp.PrimitiveSetTyped):
             raise EvomedError(f"Trees needs a DEAP primitive set, not {self.primitives!r}")
-        check_number("max_depth", self.max_depth, 1, DEEPEST, whole=True)
-        check_number("max_length", self.max_length, 1, LONGEST, whole=True)
+        check_number("max_depth", self.max_depth, 1, MAX_DEPTH, whole=True)
+        check_number("max_length", self.max_length, 1, MAX_LENGTH, whole=True)
         if self.initial_length is not None:
             check_number("initial_length", self.initial_length, 1, self.max_length, whole=True)
         if self.grammar.smallest[0, self.max_depth] > self.max_length:
