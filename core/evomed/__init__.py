@@ -1,12 +1,13 @@
 """The core of evomed: one evolutionary loop, whose every step is a plugin's hook."""
 
 from evomed.algorithm import Algorithm, map_plugin
+from evomed.ask_tell import AskTell
 from evomed.batch import Batch, Brood
 from evomed.catalogue import Catalogue, Command, catalogue
 from evomed.deme import Deme
 from evomed.errors import CompositionError, EvomedError, Interrupted
 from evomed.hookspecs import STALLED, hookimpl
-from evomed.loop import evolve
+from evomed.loop import evolve, steps
 from evomed.result import Result
 from evomed.roles import call, override
 from evomed.run import Run
@@ -14,6 +15,7 @@ from evomed.run import Run
 __all__ = [
     "STALLED",
     "Algorithm",
+    "AskTell",
     "Batch",
     "Brood",
     "Catalogue",
@@ -30,4 +32,5 @@ __all__ = [
     "hookimpl",
     "map_plugin",
     "override",
+    "steps",
 ]

@@ -1,6 +1,5 @@
 """The unchanging side of a run: its plugins and limits."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -10,10 +9,10 @@ import numpy as np
 
 from evomed.batch import Array, Batch
 from evomed.catalogue import catalogue
-from evomed.composition import build_hooks, check_encoding, find_owners
+from evomed.composition import build_hooks, check_encoding, find_owners, wrap_each
 from evomed.deme import Deme
 from evomed.errors import CompositionError, EvomedError, Interrupted, check_number
-from evomed.roles import call, expand, name_of, walk
+from evomed.roles import call, expand, name_of, roles_of, walk
 
 DEFAULT_GENERATIONS = 1000
 CHUNKS_PER_WORKER = 4
@@ -28,8 +27,12 @@ def count_jobs(n_jobs: int | None) -> int:
         return 1
     if not isinstance(n_jobs, int | np.integer) or not n_jobs:
         raise EvomedError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(n_jobs if n_jobs > 0 else max(1, (cores or 1) + 1 + n_jobs))
+    if n_jobs > 0:
+        return int(n_jobs)
+    # Slow to import. Its count honours a container's CPU quota.
+    from joblib import cpu_count
+
+    return int(max(1, cpu_count() + 1 + n_jobs))
 
 
 def map_plugin(n_jobs: int | None = None) -> Any:
@@ -65,7 +68,7 @@ class Algorithm:
     """
 
     plugins: Sequence[object]
-    population_size: int
+    population_size: int = 100
     max_generations: int | None = None
     max_evaluations: int | None = None
     max_time: float | None = None
@@ -76,6 +79,8 @@ class Algorithm:
         for name, least in ("max_generations", 0), ("max_evaluations", 1), ("max_time", 0):
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name), least, whole=name != "max_time")
+        if self.max_generations is self.max_evaluations is self.max_time is None:
+            self.max_generations = DEFAULT_GENERATIONS
         active = expand(self.plugins)
         self.owners = find_owners(active)
         divisible = "setup" in self.owners or any(getattr(p, "dear", False) for p in walk(active))
@@ -85,7 +90,11 @@ class Algorithm:
             active.append(found)
         self.representation: Any = self.owners["populate"]
         check_encoding(active, self.representation)
-        self.hook = build_hooks(active)
+        self.hook, self.wrapped = build_hooks(active), wrap_each(active)
+        self.mutations = [
+            p for p in active if hasattr(p, "evomed_mutate") and "mutate" in roles_of(p)
+        ]
+        self.keeps_generations = bool(self.hook.evomed_record.get_hookimpls())
         # Workers lack the map plugin, and must find the others at the same positions.
         self.everything = list(walk([p for p in active if p is not self.owners.get("map")]))
         self.n_parents: int = self.declared(
@@ -93,6 +102,7 @@ class Algorithm:
         )
         self._signs = np.where(self.declared("evaluate", "maximise", False), -1.0, 1.0)
         self.reads_failures = any(getattr(p, "reads_failures", False) for p in self.everything)
+        self.reads_cases = any(getattr(p, "reads_cases", False) for p in self.everything)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A worker is one core's worth and must not spread its task again.
@@ -121,7 +131,8 @@ class Algorithm:
 
     def as_fitness(self, cost: Array) -> Array:
         """Costs as the user states them: objectives declared in `maximise` change sign."""
-        return np.asarray(cost * self._signs)
+        is_total = np.shape(cost)[-1:] in [(), (1,)] and self._signs.size > 1
+        return np.asarray(cost * (self._signs.max() if is_total else self._signs))
 
     def map(self, function: Callable[["Algorithm", Any], T], tasks: Sequence[Any]) -> list[T]:
         """Run `function(algorithm, task)` for each task, through the `map` plugin if any."""
@@ -157,16 +168,28 @@ class Algorithm:
         found = (
             call(fitness, "evaluate", **given) if fitness else self.hook.evomed_evaluate(**given)
         )
-        columns = found.columns if isinstance(found, Batch) else {"cost": found}
-        cost = np.asarray(columns["cost"], dtype=np.float64)
-        if cost.ndim not in (1, 2) or len(cost) != len(genes):
-            raise CompositionError(
-                f"{name_of(fitness or self.owners['evaluate'])} gave costs of shape {cost.shape} "
-                f"for {len(genes)} individuals"
-            )
-        # fmin passes over NaN.
-        cost = np.fmin(cost, np.inf).reshape(len(genes), -1)
-        return Batch(**{"genes": genes} | columns | {"cost": cost})
+        return self.as_batch(found, genes, name_of(fitness or self.owners["evaluate"]))
+
+    def as_batch(self, found: Any, genes: Array, source: str) -> Batch:
+        """Evaluated individuals, from what a fitness has returned for these genes."""
+        columns = {"genes": genes} | (
+            found.columns if isinstance(found, Batch) else {"cost": found}
+        )
+        for name in "cost", "violation", "cases":
+            if name == "cost" or name in columns:
+                values = np.asarray(columns.get(name), dtype=np.float64)
+                if values.ndim not in (1, 2) or len(values) != len(genes):
+                    raise CompositionError(
+                        f"{source} gave {name.removesuffix('s')}s of shape {values.shape} "
+                        f"for {len(genes)} individuals"
+                    )
+                # fmin passes over NaN.
+                columns[name] = np.fmin(values, np.inf).reshape(len(genes), -1)
+        if "violation" in columns:
+            columns["violation"] = np.maximum(columns["violation"], 0).sum(axis=1)
+        if self.reads_cases and "cases" not in columns and columns["cost"].shape[1] > 1:
+            columns |= {"cases": columns["cost"], "cost": columns["cost"].sum(1, keepdims=True)}
+        return Batch(**columns)
 
 
 def _evaluate_chunk(algorithm: Algorithm, task: tuple[int | None, Array, Array, Any]) -> Batch:

@@ -1,10 +1,13 @@
 """Individuals in bulk. A Python call per child would cost more than evaluating it."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from evomed.errors import MissingColumn, suggestion
 
 Array: TypeAlias = NDArray[Any]
 
@@ -13,7 +16,8 @@ class Batch:
     """Named arrays that share a first axis, one row an individual.
 
     Evaluated individuals have `genes`, and `cost` of shape (rows, objectives). Children
-    also have `parents`, and plugins add columns of their own. Treat the arrays as read-only.
+    also have `parents`. A fitness may add `violation` (0 is feasible) and `cases` (errors by
+    case), and plugins add columns of their own. Treat the arrays as read-only.
     """
 
     def __init__(self, **columns: Array) -> None:
@@ -30,10 +34,35 @@ class Batch:
     def cost(self) -> Array:
         return self.columns["cost"]
 
+    @property
+    def violation(self) -> Array:
+        """How far each row is from meeting the constraints."""
+        return self.columns["violation"] if "violation" in self.columns else np.zeros(len(self))
+
+    @property
+    def penalised_cost(self) -> Array:
+        """What selections compare: `cost`, but infeasible rows come last, in order of violation.
+
+        These are Deb's (2000) feasibility rules. The values hold within this batch only.
+        """
+        return self._penalised if "violation" in self.columns else self.columns["cost"]
+
+    @cached_property
+    def _penalised(self) -> Array:
+        cost, infeasible = self.cost.copy(), self.violation > 0
+        worst = cost.max(initial=0, where=np.isfinite(cost) & ~infeasible[:, None])
+        violations = self.violation[infeasible]
+        places = 1 + np.sort(violations).searchsorted(violations)
+        cost[infeasible] = (worst + max(worst / len(self), 1) * places)[:, None]
+        return cost
+
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
     def __getitem__(self, name: str) -> Array:
+        if name not in self.columns:
+            hint = suggestion(str(name), self.columns)
+            raise MissingColumn(f"the fitness and the operators wrote no column {name!r}; {hint}")
         return self.columns[name]
 
     def __contains__(self, name: str) -> bool:
@@ -48,12 +77,23 @@ class Batch:
         indices = np.flatnonzero(picked) if picked.dtype == bool else picked.astype(np.intp)
         return Batch(**{name: each.take(indices, axis=0) for name, each in self.columns.items()})
 
+    def order(self) -> Array:
+        """The rows, best first: by `penalised_cost`, objective by objective, and then by row."""
+        keys = self.penalised_cost.T[::-1]
+        # Of equally infeasible rows, the one of less cost comes first.
+        return np.lexsort([*self.cost.T[::-1], *keys] if "violation" in self.columns else keys)
+
     def best(self, count: int = 1) -> "Batch":
-        """The `count` rows of least cost in the first objective; of equals, the earliest."""
+        """The first `count` rows of `order`. No row dominates the very first."""
         if not len(self):
             return self
-        cost = self.cost[:, 0]
-        return self.take([cost.argmin()] if count == 1 else cost.argsort(kind="stable")[:count])
+        if count == 1 and self.cost.shape[1] == 1 and "violation" not in self.columns:
+            return self.take([self.cost.argmin()])
+        return self.take(self.order()[:count])
+
+    def only(self, *names: str) -> "Batch":
+        """A batch of those of these columns that it has."""
+        return Batch(**{name: self.columns[name] for name in names if name in self.columns})
 
     def replace(self, **columns: Array) -> "Batch":
         """A batch with these columns added or exchanged."""
@@ -68,6 +108,11 @@ class Batch:
         tables = [batch.columns for batch in filled]
         shared = set(tables[0]).intersection(*tables)
         return Batch(**{n: join([each[n] for each in tables]) for n in tables[0] if n in shared})
+
+
+def best_of(batches: Iterable[Batch]) -> Batch:
+    """The best of batches of at most one row, with all its columns; of equals, the earliest."""
+    return min(filter(len, batches), key=lambda b: [b.violation[0], *b.cost[0]], default=Batch())
 
 
 def join(arrays: list[Array]) -> Array:

@@ -7,11 +7,20 @@ import pluggy
 
 from evomed.errors import CompositionError
 from evomed.hookspecs import LoopHooks
-from evomed.roles import PREFIX, REQUIRED_ROLES, SHARED_ROLES, hooks_of, name_of, roles_of, walk
+from evomed.roles import (
+    PREFIX,
+    REQUIRED_ROLES,
+    ROLES,
+    SHARED_ROLES,
+    hooks_of,
+    name_of,
+    roles_of,
+    walk,
+)
 
 
 def find_owners(plugins: Sequence[object]) -> dict[str, object]:
-    """The one plugin that owns each role. Refuses a missing role or a second owner."""
+    """The plugin that owns each role. Refuses a missing role, or a second owner but of mutate."""
     owners: dict[str, object] = {}
     for plugin in plugins:
         if isinstance(plugin, type):
@@ -19,7 +28,7 @@ def find_owners(plugins: Sequence[object]) -> dict[str, object]:
         if not hooks_of(plugin) and not hasattr(plugin, "parts"):
             raise CompositionError(f"{name_of(plugin)} is not a plugin: it implements no hook")
         for role in roles_of(plugin):
-            if role in owners:
+            if role in owners and role != "mutate":
                 raise CompositionError(
                     f"{name_of(owners[role])} and {name_of(plugin)} both own the role "
                     f"{role!r}; keep one"
@@ -44,13 +53,13 @@ def check_encoding(plugins: Sequence[object], representation: object) -> None:
             )
 
 
-def build_hooks(plugins: Sequence[object]) -> pluggy.HookRelay:
+def build_hooks(plugins: Sequence[object], roles: Sequence[str] = ROLES) -> pluggy.HookRelay:
     manager = pluggy.PluginManager("evomed")
     manager.add_hookspecs(LoopHooks)
     # pluggy calls the last registered first, and compares plugins with ==, which fails on
     # dataclasses that hold arrays. So it gets only their hooks, in reverse.
     for position, plugin in reversed(list(enumerate(plugins))):
-        hooks = {PREFIX + role: hook for role, hook in hooks_of(plugin).items()}
+        hooks = {PREFIX + role: hook for role, hook in hooks_of(plugin).items() if role in roles}
         try:
             if hooks:
                 manager.register(SimpleNamespace(**hooks, at=position), str(position))
@@ -58,3 +67,18 @@ def build_hooks(plugins: Sequence[object]) -> pluggy.HookRelay:
             reason = str(error).splitlines()[-1]
             raise CompositionError(f"a hook of {name_of(plugin)} is wrong: {reason}") from error
     return manager.hook
+
+
+def wrap_each(plugins: Sequence[object]) -> dict[tuple[int, str], pluggy.HookCaller]:
+    """A hook with the run's wrappers around it for each plugin, held or not, by its id and role."""
+    wrapped: dict[tuple[int, str], pluggy.HookCaller] = {}
+    for role in "select", "cross", "mutate", "evaluate":
+        wrappers = [p for p in plugins if hasattr(p, PREFIX + role) and role not in roles_of(p)]
+        # What the run's fitness holds is within the wrappers already, and a penalty counts once.
+        within = [p for p in plugins if role == "evaluate" and hasattr(p, PREFIX + role)]
+        exempt = {id(held) for held in walk([*wrappers, *within])} if wrappers else set()
+        for plugin in walk(plugins) if wrappers else ():
+            if id(plugin) not in exempt and role in roles_of(plugin):
+                hooks = build_hooks([*wrappers, plugin], [role])
+                wrapped[id(plugin), role] = getattr(hooks, PREFIX + role)
+    return wrapped

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from evomed.algorithm import Algorithm
-from evomed.batch import Array, Batch, Brood
+from evomed.batch import Array, Batch, Brood, best_of
 from evomed.deme import Deme
 from evomed.errors import CompositionError, Interrupted
 from evomed.hookspecs import STALLED
-from evomed.roles import name_of
+from evomed.roles import call, name_of
 
 TIMING_DECAY = 0.6
 
@@ -41,34 +41,37 @@ def advance(algorithm: Algorithm, epoch: Epoch) -> Epoch:
     deme, began = epoch.deme, time.monotonic()
     step = _generation if len(deme.population) else _populate
     for _ in range(epoch.generations):
-        before = deme.evaluations
+        before, brood = deme.evaluations, Brood()
         try:
-            step(algorithm, epoch)
+            step(algorithm, epoch, brood)
         except _BudgetExhausted as spent:
             epoch.stop_reason = str(spent)
         except KeyboardInterrupt as interrupt:
             raise Interrupted(epoch) from interrupt
         finally:
             if deme.evaluations > before:
-                epoch.records.append(_record(algorithm, deme, deme.evaluations - before))
+                epoch.records.append(_record(algorithm, deme, brood, deme.evaluations - before))
         if deme.stalled or epoch.stop_reason:
             break
     epoch.seconds = time.monotonic() - began
     return epoch
 
 
-def _generation(algorithm: Algorithm, epoch: Epoch) -> None:
-    hook, deme, brood = algorithm.hook, epoch.deme, Brood()
+def _generation(algorithm: Algorithm, epoch: Epoch, brood: Brood) -> None:
+    hook, deme = algorithm.hook, epoch.deme
     context = {"deme": deme, "algorithm": algorithm}
+    pieces: list[Batch] = []
+    if "resample" in algorithm.owners and hook.evomed_resample(**context):
+        _evaluate(algorithm, epoch, deme.population.genes, {}, None, pieces)
+        deme.population = deme.population.replace(**Batch.concat(pieces).columns)
     while count := hook.evomed_demand(brood=brood, **context):
         columns: dict[str, Array] = {}
-        genes = _breed(algorithm, deme, count, columns)
+        genes = _breed(algorithm, deme, brood, count, columns)
         limit = None
-        if not algorithm.reads_failures:
+        if "cost_limit" in algorithm.owners and not algorithm.reads_failures:
             limit = hook.evomed_cost_limit(parents=columns["parents"], **context)
-        pieces: list[Batch] = []
-        _evaluate(algorithm, epoch, genes, limit, pieces)
-        brood.add(Batch.concat(pieces).replace(**columns))
+        _evaluate(algorithm, epoch, genes, columns, limit, pieces := [])
+        brood.add(Batch.concat(pieces))
     if not brood.born:
         raise CompositionError(
             f"{name_of(algorithm.owners['demand'])} demands no children in a deme of {deme.size}"
@@ -85,35 +88,55 @@ def _generation(algorithm: Algorithm, epoch: Epoch) -> None:
     hook.evomed_adapt(brood=brood, **context)
 
 
-def _breed(algorithm: Algorithm, deme: Deme, count: int, columns: dict[str, Array]) -> Array:
-    def ask(role: str, **arguments: Any) -> Array:
-        hook = getattr(algorithm.hook, f"evomed_{role}")
-        answer = np.asarray(hook(columns=columns, deme=deme, algorithm=algorithm, **arguments))
-        shape = (count, algorithm.n_parents) if role == "select" else (count, *answer.shape[1:])
-        if answer.shape != shape:
-            name = name_of(algorithm.owners[role])
-            raise CompositionError(f"{name} gave an array of shape {answer.shape}, not {shape}")
-        return answer
+def _breed(
+    algorithm: Algorithm, deme: Deme, brood: Brood, count: int, columns: dict[str, Array]
+) -> Array:
+    def checked(answer: Any, plugin: object, *shape: int) -> Array:
+        answer = np.asarray(answer)
+        if answer.shape != (wanted := (count, *(shape or answer.shape[1:]))):
+            name = name_of(plugin)
+            raise CompositionError(f"{name} gave an array of shape {answer.shape}, not {wanted}")
+        return np.asarray(answer)
 
-    parents = columns["parents"] = ask("select", count=count, n_parents=algorithm.n_parents)
-    if parents.dtype.kind not in "iu" or parents.min() < 0 or parents.max() >= len(deme.population):
-        raise CompositionError(f"{name_of(algorithm.owners['select'])} chose no valid indices")
-    if "cross" in algorithm.owners:
-        genes = ask("cross", parents=parents)
+    hook, owners, n_parents = algorithm.hook, algorithm.owners, algorithm.n_parents
+    context, size = {"columns": columns, "deme": deme, "algorithm": algorithm}, len(deme.population)
+    if "select" in owners:
+        chosen = hook.evomed_select(count=count, n_parents=n_parents, **context)
+        parents = checked(chosen, owners["select"], n_parents)
+        if parents.dtype.kind not in "iu" or parents.min() < 0 or parents.max() >= size:
+            raise CompositionError(f"{name_of(owners['select'])} chose no valid indices")
+    else:
+        parents = deme.rng.integers(size, size=(count, n_parents))
+        parents[:, 0] = (deme.generation * count + brood.born + np.arange(count)) % size
+    columns["parents"] = parents
+    if "cross" in owners:
+        genes = checked(hook.evomed_cross(parents=parents, **context), owners["cross"])
     else:
         genes = deme.population.genes.take(parents[:, 0], axis=0)
-    return ask("mutate", genes=genes) if "mutate" in algorithm.owners else genes
+    for mutation in algorithm.mutations:
+        genes = checked(call(mutation, "mutate", genes=genes, **context), mutation)
+    # A column that the parents lack would be lost when one of them survives.
+    for name, column in columns.items():
+        if name != "parents" and name not in deme.population:
+            first_values = np.take(column, np.arange(size), axis=0, mode="wrap")
+            deme.population = deme.population.replace(**{name: first_values})
+    return genes
 
 
-def _populate(algorithm: Algorithm, epoch: Epoch) -> None:
-    deme = epoch.deme
-    genes = algorithm.hook.evomed_populate(count=deme.size, deme=deme, algorithm=algorithm)
-    if (shape := np.shape(genes))[:1] != (deme.size,):
-        name = name_of(algorithm.representation)
+def _populate(algorithm: Algorithm, epoch: Epoch, brood: Brood) -> None:
+    deme, representation = epoch.deme, algorithm.representation
+    columns: dict[str, Array] = {}
+    genes = algorithm.hook.evomed_populate(
+        count=deme.size, columns=columns, deme=deme, algorithm=algorithm
+    )
+    if (shape := np.shape(genes))[:1] != (deme.size,) and not getattr(
+        representation, "any_count", False
+    ):
+        name = name_of(representation)
         raise CompositionError(f"{name} gave genes of shape {shape} for {deme.size} individuals")
     pieces: list[Batch] = []
     try:
-        _evaluate(algorithm, epoch, genes, None, pieces)
+        _evaluate(algorithm, epoch, genes, columns, None, pieces)
     finally:
         deme.population = Batch.concat(pieces)
     if deme.population.cost.shape[1] > 1:
@@ -126,7 +149,12 @@ def _populate(algorithm: Algorithm, epoch: Epoch) -> None:
 
 
 def _evaluate(
-    algorithm: Algorithm, epoch: Epoch, genes: Array, limit: Array | None, pieces: list[Batch]
+    algorithm: Algorithm,
+    epoch: Epoch,
+    genes: Array,
+    columns: dict[str, Array],
+    limit: Array | None,
+    pieces: list[Batch],
 ) -> None:
     """Append the evaluated genes to `pieces`, as far as the allowance goes."""
     deme, start = epoch.deme, 0
@@ -146,6 +174,8 @@ def _evaluate(
         piece = algorithm.evaluate(
             genes[rows], seeds[rows], None if limit is None else limit[rows], deme
         )
+        if columns:
+            piece = _with_columns(piece, columns, rows, deme.population)
         pieces.append(piece)
         start = rows.stop
         deme.evaluations += len(piece)
@@ -153,15 +183,35 @@ def _evaluate(
         # A few quick children say little about the next, so pieces grow step by step.
         measured = max(time.time() - began, 1e-6) / len(piece)
         epoch.seconds_per_child = max(measured, TIMING_DECAY * epoch.seconds_per_child)
-        if not len(epoch.best) or piece.cost[:, 0].min() < epoch.best.cost[0, 0]:
-            epoch.best = piece.best()
+        if (
+            not len(epoch.best)
+            or "violation" in piece
+            or piece.cost[:, 0].min() <= epoch.best.cost[0, 0]
+        ):
+            epoch.best = best_of([epoch.best, piece.best()])
 
 
-def _record(algorithm: Algorithm, deme: Deme, evaluations: int) -> dict[str, Any]:
+def _with_columns(piece: Batch, columns: dict[str, Array], rows: slice, population: Batch) -> Batch:
+    """Add what the operators wrote. A child has any other column from its first parent."""
+    own = piece.columns | {name: column[rows] for name, column in columns.items()}
+    for name, column in population.columns.items():
+        if name not in own:
+            own[name] = column.take(own["parents"][:, 0], axis=0)
+    return Batch(**own)
+
+
+def _record(algorithm: Algorithm, deme: Deme, brood: Brood, evaluations: int) -> dict[str, Any]:
     population, log = deme.population, deme.log
     deme.log = {}
-    record = {"evals": evaluations, "cost": population.cost, **log}
+    record = {"evals": evaluations, "population": kept(algorithm, population), **log}
+    if algorithm.keeps_generations:
+        record["children"] = brood.children()
     if hasattr(algorithm.representation, "sizes"):
         sizes = algorithm.representation.sizes(population.genes)
         record["mean_size"] = sizes.sum() / len(sizes)
     return record
+
+
+def kept(algorithm: Algorithm, population: Batch) -> Batch:
+    """As much of a generation as must last until the end of its epoch."""
+    return population if algorithm.keeps_generations else population.only("cost", "violation")

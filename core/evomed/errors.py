@@ -15,11 +15,17 @@ class CompositionError(EvomedError):
     """The plugins of a run do not fit together, or one broke a hook's contract."""
 
 
+class MissingColumn(EvomedError, KeyError):
+    """A batch lacks a column."""
+
+    __str__ = Exception.__str__
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C, with what the work had come to.
 
-    A task of `map` raises it with its result so far. `map` raises it with a list of each
-    task's result, or None where there is none.
+    `so_far` is the `Result` when `evolve` raises it, or None if nothing was evaluated. A task of
+    `map` raises it with its own result so far, and `map` with a list of each task's, or None.
     """
 
     def __init__(self, so_far: Any) -> None:

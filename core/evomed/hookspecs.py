@@ -35,8 +35,17 @@ class LoopHooks:
         """Return each first deme's size and state. The sizes add up to the population size."""
 
     @hookspec(firstresult=True)
-    def evomed_populate(self, count: int, deme: Deme, algorithm: Algorithm) -> Array:
-        """Return the genes of `count` new individuals. The owner is the representation."""
+    def evomed_populate(
+        self, count: int, columns: dict[str, Array], deme: Deme, algorithm: Algorithm
+    ) -> Array:
+        """Return the genes of `count` new individuals. The owner is the representation.
+
+        Arrays put into `columns` become the first population's columns.
+        """
+
+    @hookspec(firstresult=True)
+    def evomed_resample(self, deme: Deme, algorithm: Algorithm) -> bool:
+        """Begin a generation. Return true if the fitness has changed, to evaluate everyone anew."""
 
     @hookspec(firstresult=True)
     def evomed_demand(self, brood: Brood, deme: Deme, algorithm: Algorithm) -> int:
@@ -54,6 +63,7 @@ class LoopHooks:
         """Return indices into the deme's population, of shape (count, n_parents).
 
         Arrays put into `columns`, here or in the next two hooks, become the children's columns.
+        Without an owner, each individual in turn is a first parent, and its mates are random.
         """
 
     @hookspec(firstresult=True)
@@ -66,7 +76,7 @@ class LoopHooks:
     def evomed_mutate(
         self, genes: Array, columns: dict[str, Array], deme: Deme, algorithm: Algorithm
     ) -> Array:
-        """Return the genes after mutation, leaving the given array as it is."""
+        """Return the genes after mutation, leaving the given array as it is. Owners take turns."""
 
     @hookspec(firstresult=True)
     def evomed_cost_limit(self, parents: Array, deme: Deme, algorithm: Algorithm) -> Array | None:
@@ -96,11 +106,15 @@ class LoopHooks:
     def evomed_survive(
         self, brood: Brood, deme: Deme, algorithm: Algorithm
     ) -> Batch | Literal["stalled"]:
-        """Return the next population, or `STALLED` to keep this one and rest."""
+        """Return the next population, of any size, or `STALLED` to keep this one and rest."""
 
     @hookspec
     def evomed_adapt(self, brood: Brood, deme: Deme, algorithm: Algorithm) -> None:
         """Update the deme's state and log after a generation."""
+
+    @hookspec
+    def evomed_record(self, population: Batch, children: Batch, run: Run) -> None:
+        """See each generation over all demes, after its epoch. Its row is the logbook's last."""
 
     @hookspec(firstresult=True)
     def evomed_migrate(self, demes: list[Deme], run: Run) -> list[Deme]:
@@ -113,6 +127,10 @@ class LoopHooks:
         In the last call `run.stop_reason` is set. When an observer gave the reason, that
         call is an extra one for the same generation.
         """
+
+    @hookspec
+    def evomed_pause(self, run: Run) -> None:
+        """`AskTell` is about to wait for costs, and the process may end meanwhile."""
 
     @hookspec(firstresult=True)
     def evomed_map(

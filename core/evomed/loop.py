@@ -1,13 +1,16 @@
 """The loop: epochs of generations, with migration and observation between them."""
 
 import math
-from collections.abc import Iterable
+import warnings
+from collections.abc import Generator, Iterable
+from typing import Any
 
 import numpy as np
 
-from evomed.algorithm import DEFAULT_GENERATIONS, Algorithm, count_jobs
+from evomed.algorithm import Algorithm, count_jobs
+from evomed.batch import Batch
 from evomed.deme import Deme
-from evomed.errors import CompositionError, check_number
+from evomed.errors import CompositionError, EvomedError, Interrupted, check_number
 from evomed.result import Result
 from evomed.roles import name_of
 from evomed.run import Run
@@ -26,8 +29,8 @@ def evolve(
 ) -> Result:
     """Run the algorithm that a list of plugins makes up.
 
-    The run ends at the first limit, when every deme has stalled, when an observer says so,
-    or at Ctrl-C. Each way returns the best individual so far.
+    The run ends at the first limit, when every deme has stalled, or when an observer says so.
+    Ctrl-C raises `Interrupted`, a `KeyboardInterrupt` whose `so_far` is the result.
 
     Parameters
     ----------
@@ -41,41 +44,72 @@ def evolve(
         Cores to use: None is one, -1 all. Unless a plugin owns `map`, demes and dear fitness
         are spread over local processes, or over the pool that the program runs on.
     """
-    if max_generations is None and max_evaluations is None and max_time is None:
-        max_generations = DEFAULT_GENERATIONS
+    *_, run = steps(
+        plugins,
+        population_size=population_size,
+        max_generations=max_generations,
+        max_evaluations=max_evaluations,
+        max_time=max_time,
+        seed=seed,
+        n_jobs=n_jobs,
+    )
+    return conclude(run)
+
+
+def steps(
+    plugins: Iterable[object], *, seed: int | None = None, n_jobs: int | None = None, **limits: Any
+) -> Generator[Run, None, None]:
+    """Yield the `Run` after its first population and after each epoch. The settings are `evolve`'s.
+
+    Only the last has a `stop_reason`, and setting one ends the run. `Result.of(run)` gives the
+    result at any step.
+    """
     if seed is not None:
         check_number("seed", seed, 0, whole=True)
-    limits = max_generations, max_evaluations, max_time
-    algorithm = Algorithm(list(plugins), population_size, *limits, count_jobs(n_jobs))
-    run = Run(algorithm, seed, np.random.default_rng(seed))
+    algorithm = Algorithm(list(plugins), n_jobs=count_jobs(n_jobs), **limits)
+    return _loop(Run(algorithm, seed, np.random.default_rng(seed)))
+
+
+def _loop(run: Run) -> Generator[Run, None, None]:
+    algorithm = run.algorithm
     interval = algorithm.declared("migrate", "interval", 1)
     try:
         algorithm.hook.evomed_start(run=run)
         if not run.demes:
             _initialise(run)
         while not _observe(run):
-            generations_left = (max_generations or math.inf) - run.generation
+            yield run
+            if run.stop_reason:
+                continue
+            generations_left = (algorithm.max_generations or math.inf) - run.generation
             active = [deme for deme in run.demes if deme.active]
             run_epoch(run, active, int(min(interval - run.generation % interval, generations_left)))
             # Not if `max_generations` cut the epoch short, so that a longer run is the same.
             due = run.generation % interval == 0 or not any(deme.active for deme in run.demes)
             if due and "migrate" in algorithm.owners and not run.stop_reason:
                 run.demes = list(algorithm.hook.evomed_migrate(demes=run.demes, run=run))
-    except KeyboardInterrupt:
-        if not len(run.best):
+    except (KeyboardInterrupt, GeneratorExit) as cause:
+        if len(run.best):
+            run.stop_reason = "interrupted"
+            algorithm.hook.evomed_observe(run=run)
+        if isinstance(cause, GeneratorExit):
             raise
-        run.stop_reason = "interrupted"
-        algorithm.hook.evomed_observe(run=run)
-    return Result(
-        algorithm=algorithm,
-        winner=run.chosen if len(run.chosen) else run.best,
-        population=run.population,
-        demes=run.demes,
-        logbook=run.logbook,
-        state=run.state,
-        n_evaluations=run.evaluations,
-        stop_reason=str(run.stop_reason),
-    )
+        raise Interrupted(Result.of(run) if len(run.best) else None) from cause
+    yield run
+
+
+def conclude(run: Run) -> Result:
+    """The result of a run that has ended, unless it found nothing to call best."""
+    result = Result.of(run)
+    if not result.feasible:
+        least = f"the least violation is {result.winner.violation[0]:.6g}"
+        warnings.warn(f"no individual was feasible; {least}", RuntimeWarning, stacklevel=3)
+    elif run.evaluations >= run.algorithm.population_size:
+        cost = Batch.concat([run.best, result.population]).cost
+        if np.isposinf(cost).all(axis=0).any():
+            name = name_of(run.algorithm.owners["evaluate"])
+            raise EvomedError(f"{name} gave NaN or the worst infinity for every individual")
+    return result
 
 
 def _initialise(run: Run) -> None:

@@ -1,6 +1,7 @@
 """What a run leaves behind."""
 
-from dataclasses import dataclass, field
+import copy
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import moocore
@@ -10,7 +11,12 @@ from deap.tools import Logbook
 from evomed.algorithm import Algorithm
 from evomed.batch import Array, Batch
 from evomed.deme import Deme
-from evomed.run import plain
+from evomed.errors import Interrupted
+from evomed.run import Run, plain
+
+# Evaluating the finalists of a noisy fitness afresh adds about this share to a run's work.
+FINAL_SHARE = 0.05
+MAX_FINALISTS, MAX_REPEATS = 20, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,14 +26,17 @@ class Result:
     Attributes
     ----------
     winner : Batch
-        The one individual of least cost (in the first objective), or the one that an
-        observer chose, with all its columns.
+        The best individual, as `Batch.best` orders them, or the one that an observer chose,
+        with all its columns.
+    finalists : Batch
+        The last individuals or, if the fitness is noisy, the best of them evaluated afresh.
     population : Batch
         The last individuals of all demes.
     logbook : deap.tools.Logbook
         One row a generation, the last one included even if it was cut short.
     stop_reason : str
-        "generations", "evaluations", "time", "stalled", "interrupted", or an observer's.
+        "generations", "evaluations", "time", "stalled", "interrupted", or an observer's;
+        "running" if the run goes on.
     """
 
     algorithm: Algorithm = field(repr=False)
@@ -38,6 +47,33 @@ class Result:
     state: dict[str, Any] = field(repr=False)
     n_evaluations: int
     stop_reason: str
+    finalists: Batch = field(repr=False)
+
+    @classmethod
+    def of(cls, run: Run) -> "Result":
+        """The result of a run so far."""
+        result = cls(
+            algorithm=run.algorithm,
+            winner=run.chosen if len(run.chosen) else run.best,
+            population=(population := run.population),
+            demes=run.demes,
+            logbook=run.logbook,
+            state=run.state,
+            n_evaluations=run.evaluations,
+            stop_reason=run.stop_reason or "running",
+            finalists=population,
+        )
+        if run.stop_reason == "interrupted":
+            return result
+        try:
+            return _evaluated_afresh(result, run)
+        except KeyboardInterrupt as cause:
+            raise Interrupted(replace(result, stop_reason="interrupted")) from cause
+
+    @property
+    def feasible(self) -> bool:
+        """Whether the winner meets the constraints."""
+        return bool(self.winner.violation[0] == 0)
 
     @property
     def best(self) -> Any:
@@ -51,11 +87,8 @@ class Result:
 
     @property
     def front(self) -> Batch:
-        """The last individuals that no other dominates, one for each distinct cost."""
-        if self.winner.cost.shape[1] == 1:
-            return self.population.best()
-        front = self.population.take(moocore.is_nondominated(dense_ranks(self.population.cost)))
-        return front.best(len(front))
+        """The feasible finalists that no other dominates, one for each distinct cost."""
+        return pareto_front(self.finalists)
 
     @property
     def front_fitness(self) -> Array:
@@ -65,9 +98,52 @@ class Result:
     def decode(self, genes: Array) -> Any:
         """One row of genes as the representation's own kind of individual."""
         representation = self.algorithm.representation
+        if decode_fitted := self.algorithm.declared("evaluate", "decode_fitted", None):
+            return decode_fitted(representation, genes)
         return representation.decode(genes) if hasattr(representation, "decode") else genes
+
+
+def _evaluated_afresh(result: Result, run: Run) -> Result:
+    """Under noise, or on changing cases, the least cost of a run is only the luckiest."""
+    algorithm, population = run.algorithm, result.population
+    noisy = algorithm.declared("evaluate", "noisy", False) or np.any(
+        population.columns.get("noisy", False)
+    )
+    if not (noisy or "resample" in algorithm.owners):
+        return result
+    budget, stream = (
+        max(2, int(FINAL_SHARE * run.evaluations)),
+        copy.deepcopy(run.rng).bit_generator,
+    )
+    count = min(MAX_FINALISTS, budget // 2) if population.cost.shape[1] == 1 else len(population)
+    finalists = Batch.concat([population.best(count), run.best])
+    repeats = int(np.clip(budget // (len(finalists) + 1), 1, MAX_REPEATS)) if noisy else 1
+
+    def averaged(some: Batch) -> Batch:
+        found = [
+            algorithm.evaluate(some.genes, stream.random_raw(len(some))) for _ in range(repeats)
+        ]
+        scores = found[0].only("cost", "violation").columns
+        means = {name: np.mean([each[name] for each in found], axis=0) for name in scores}
+        return some.replace(**found[0].columns | means)
+
+    finalists = averaged(finalists)
+    # Once more, because the best of the means is lucky too.
+    winner = averaged(run.chosen if len(run.chosen) else finalists.best())
+    return replace(result, winner=winner, finalists=finalists)
+
+
+def pareto_front(individuals: Batch) -> Batch:
+    """The feasible individuals that no other dominates, one for each distinct cost, in order."""
+    feasible = individuals.take(individuals.violation == 0)
+    if not len(feasible) or feasible.cost.shape[1] == 1:
+        return feasible.best()
+    front = feasible.take(moocore.is_nondominated(dense_ranks(feasible.cost)))
+    return front.best(len(front))
 
 
 def dense_ranks(cost: Array) -> Array:
     """Costs in the same order in each objective, but finite, as Pareto sorting needs them."""
+    if np.isfinite(cost).all():
+        return cost
     return np.column_stack([np.unique(column, return_inverse=True)[1] for column in cost.T])

@@ -11,8 +11,8 @@ from evomed.hookspecs import LoopHooks
 
 PREFIX = "evomed_"
 ROLES = tuple(name.removeprefix(PREFIX) for name in vars(LoopHooks) if name.startswith(PREFIX))
-SHARED_ROLES = ("start", "adapt", "observe")
-REQUIRED_ROLES = ("populate", "demand", "select", "evaluate", "survive")
+SHARED_ROLES = ("start", "adapt", "record", "observe", "pause")
+REQUIRED_ROLES = ("populate", "demand", "evaluate", "survive")
 
 
 def name_of(plugin: object) -> str:
@@ -75,7 +75,13 @@ def override(defaults: Iterable[object], plugins: Iterable[object]) -> list[obje
 
 
 def call(plugin: object, role: str, **arguments: Any) -> Any:
-    """Call one hook of a plugin that another holds, passing the arguments that it names."""
+    """Call one hook of a plugin that another holds, passing the arguments that it names.
+
+    Given `algorithm` and `deme`, the run's wrappers go around the call, as `wrap_each` says.
+    """
+    wrapped = getattr(arguments.get("algorithm"), "wrapped", None)
+    if wrapped and (id(plugin), role) in wrapped and "deme" in arguments:
+        return wrapped[id(plugin), role](**{"columns": {}} | arguments)
     hook = getattr(plugin, PREFIX + role, None)
     if hook is None:
         raise CompositionError(f"{name_of(plugin)} cannot {role}: it has no {PREFIX}{role} hook")

@@ -11,9 +11,9 @@ import numpy as np
 from deap.tools import Logbook
 
 from evomed.algorithm import Algorithm
-from evomed.batch import Array, Batch
+from evomed.batch import Array, Batch, best_of
 from evomed.deme import Deme
-from evomed.epoch import Epoch
+from evomed.epoch import Epoch, kept
 
 
 @dataclass(eq=False)
@@ -29,9 +29,11 @@ class Run:
     scratch : dict
         What a checkpoint need not hold, such as an open progress bar.
     best : Batch
-        The one individual of least cost so far.
+        The best individual so far, as `Batch.best` orders them.
     chosen : Batch
         An individual that an observer wants returned in its place; else empty.
+    told : list of Batch
+        What `AskTell` has been told since the last epoch ended.
     """
 
     algorithm: Algorithm
@@ -43,6 +45,7 @@ class Run:
     scratch: dict[str, Any] = field(default_factory=dict)
     best: Batch = field(default_factory=Batch)
     chosen: Batch = field(default_factory=Batch)
+    told: list[Batch] = field(default_factory=list)
     evaluations: int = 0
     stop_reason: str | None = None
     started: float = field(default_factory=time.time)
@@ -59,17 +62,26 @@ class Run:
 
     def record(self, epochs: Sequence[Epoch]) -> None:
         """Take in the best individuals, and log each generation over all demes."""
-        self.best = Batch.concat([self.best, *(epoch.best for epoch in epochs)]).best()
+        self.best = best_of([self.best, *(epoch.best for epoch in epochs)])
         for step in zip_longest(*(epoch.records for epoch in epochs)):
             bred = {epoch.deme for epoch, record in zip(epochs, step, strict=True) if record}
-            resting = [d.population.cost for d in self.demes if d not in bred and len(d.population)]
+            resting = [kept(self.algorithm, d.population) for d in self.demes if d not in bred]
             self._log([record for record in step if record], resting)
 
-    def _log(self, records: list[dict[str, Any]], resting: list[Array]) -> None:
+    def _log(self, records: list[dict[str, Any]], resting: list[Batch]) -> None:
         evaluations = sum(record.pop("evals") for record in records)
         self.evaluations += evaluations
-        cost = np.concatenate([record.pop("cost") for record in records] + resting)
-        cost.sort(axis=0)
+        population = Batch.concat([record.pop("population") for record in records] + resting)
+        children = [record.pop("children") for record in records if "children" in record]
+        cost, constraints = population.cost, {}
+        if "violation" in population:
+            feasible = population.violation == 0
+            cost = np.where(feasible[:, None], cost, np.inf)
+            constraints = {
+                "violation": float(population.violation.min()),
+                "feasible": fmean(feasible),
+            }
+        cost = np.sort(cost, axis=0)
         # The lower middle value: a mean of two would be NaN between infinities.
         best, median = self.algorithm.as_fitness(cost.take([0, (len(cost) - 1) // 2], axis=0))
         by_name: dict[str, list[float]] = {}
@@ -82,8 +94,12 @@ class Run:
             total_evals=self.evaluations,
             best=plain(best),
             median=plain(median),
-            **{name: fmean(values) for name, values in by_name.items()},
+            **{name: fmean(values) for name, values in by_name.items()} | constraints,
         )
+        if children:
+            self.algorithm.hook.evomed_record(
+                population=population, children=Batch.concat(children), run=self
+            )
 
 
 def plain(objectives: Array) -> Any:

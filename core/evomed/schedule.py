@@ -37,7 +37,7 @@ def run_epoch(run: Run, demes: list[Deme], generations: int) -> None:
         advanced = {deme: epoch.deme for deme, epoch in zip(demes, epochs, strict=True)}
         run.demes = [advanced.get(deme, deme) for deme in run.demes]
         run.record(epochs)
-    run.scratch["epochs"] = epochs
+    run.scratch["epochs"], run.told = epochs, []
     # A deme that has spent its share ends nothing while the others have left some of theirs.
     if run.evaluations >= (algorithm.max_evaluations or math.inf):
         run.stop_reason = "evaluations" if any(e.stop_reason for e in epochs) else None

@@ -28,7 +28,7 @@ def owner(role, answer):
 @pytest.mark.parametrize(
     ("plugins", "message"),
     [
-        (bits(), "no plugin owns 'demand', 'select', 'survive'"),
+        (bits(), "no plugin owns 'demand', 'survive'"),
         ([*bits(), *GA, ep.Roulette()], "Tournament and Roulette both own the role 'select'"),
         ([*bits(), *GA, ep.Ring], r"Ring is a class; pass Ring\(...\)"),
         ([*bits(), *GA, "ring"], "str is not a plugin"),

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import evomed_plugins as ep
-from evomed import evolve
+from evomed import Interrupted, evolve
 from toy_problems import GA, Watch, bits, ones, reals, sphere
 
 OFFSPRING = [ep.Roulette(), ep.OffspringSelection(max_pressure=10)]
@@ -87,14 +87,16 @@ def test_a_quick_first_child_does_not_let_slow_ones_overrun(monkeypatch):
 @pytest.mark.parametrize("topology", [[], [ep.Ring(3)]])
 @pytest.mark.parametrize("scheme", [GA, OFFSPRING])
 @pytest.mark.parametrize("after", [10, 500])
-def test_ctrl_c_returns_the_best_so_far(after, scheme, topology):
+def test_ctrl_c_is_raised_with_the_best_so_far(after, scheme, topology):
     def interrupt(seen, genes):
         if len(seen) > after:
             signal.raise_signal(signal.SIGINT)
 
     reasons = []
     plugins = [*reals(ep.BatchFitness(fitness := Recorded(interrupt))), *scheme, *topology]
-    result = evolve([*plugins, Watch(lambda run: reasons.append(run.stop_reason))], seed=0)
+    with pytest.raises(Interrupted) as caught:
+        evolve([*plugins, Watch(lambda run: reasons.append(run.stop_reason))], seed=0)
+    result = caught.value.so_far
     assert result.stop_reason == reasons[-1] == "interrupted"
     assert fitness.accounts_for(result)
 

@@ -103,9 +103,9 @@ def too_eager(self, genes, limit):
         (
             plugin(
                 demand=lambda self, brood: 3 - brood.born,
-                survive=lambda self, brood: brood.children(),
+                survive=lambda self, brood: brood.children().take([]),
             ),
-            "kept 3 in a deme of 24",
+            "must keep somebody",
         ),
         (plugin(mutate=lambda self, genes: genes * random.random()), "global generator"),
         (Remembering(), "determinism check: the same seed"),

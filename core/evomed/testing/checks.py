@@ -3,6 +3,7 @@
 import pickle
 import random
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from evomed import EvomedError, Run, catalogue, hookimpl
+from evomed import EvomedError, Interrupted, Run, catalogue, hookimpl
 from evomed.errors import suggestion
 from evomed.roles import name_of, roles_of
 from evomed.testing.contracts import ConformanceError, Contracts, contents, require
@@ -113,7 +114,8 @@ def _resume(trial: Trial) -> None:
     half = (len(whole.logbook) - 1) // 2
     with TemporaryDirectory() as folder:
         saving = checkpoint(Path(folder, "interrupted"))
-        trial.run(saving, _CtrlC(half))
+        with suppress(Interrupted):
+            trial.run(saving, _CtrlC(half))
         # Another run in between shows up state that the plugin keeps in itself.
         trial.run(max_generations=1, seed=1)
         require(

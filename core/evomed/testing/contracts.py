@@ -63,7 +63,8 @@ class Contracts:
     @hookimpl(wrapper=True)
     def evomed_populate(self, count: int, deme: Deme, algorithm: Algorithm) -> Watch:
         genes = yield
-        _check_genes("populate", genes, count, deme, algorithm)
+        any_count = getattr(algorithm.representation, "any_count", False)
+        _check_genes("populate", genes, len(genes) if any_count else count, deme, algorithm)
         return genes
 
     @hookimpl(wrapper=True)
@@ -104,7 +105,7 @@ class Contracts:
     def evomed_survive(self, deme: Deme) -> Watch:
         found = yield from _untouched("survive", population=deme.population)
         if isinstance(found, Batch):
-            require(len(found) == deme.size, f"survive kept {len(found)} in a deme of {deme.size}")
+            require(len(found), "survive must keep somebody")
             require("genes" in found and "cost" in found, "survive must keep genes and cost")
         else:
             is_stalled = isinstance(found, str) and found == STALLED
@@ -114,6 +115,10 @@ class Contracts:
     @hookimpl(wrapper=True)
     def evomed_adapt(self, deme: Deme) -> Watch:
         return (yield from _untouched("adapt", population=deme.population))
+
+    @hookimpl(wrapper=True)
+    def evomed_record(self, population: Batch, children: Batch) -> Watch:
+        return (yield from _untouched("record", population=population, children=children))
 
     @hookimpl(wrapper=True)
     def evomed_migrate(self, demes: list[Deme]) -> Watch:

@@ -34,7 +34,12 @@ class Stage:
     services: tuple[object, ...]
 
     def evolve(self, plugins: Sequence[object]) -> evomed.Result:
-        return evomed.evolve(evomed.override(self.services, plugins), **self.settings)
+        try:
+            return evomed.evolve(evomed.override(self.services, plugins), **self.settings)
+        except evomed.Interrupted as interrupt:
+            if isinstance(interrupt.so_far, evomed.Result):
+                return interrupt.so_far
+            raise
 
 
 @dataclass(eq=False)

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
@@ -115,10 +116,17 @@ def _prepare(lifeline: Connection, interrupter: Connection) -> None:
     def interrupt(*_: object) -> None:
         # An idle worker would die of it, and loky then drops the others' results.
         if in_task():
+            signal.signal(signal.SIGTERM, lambda *_: None)
             raise KeyboardInterrupt
+
+    def insist() -> None:
+        # A signal that comes just before a blocking call does not end it.
+        while True:
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(0.05)
 
     # A terminal's Ctrl-C reaches us as well as the parent, which passes it on: count it once.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, interrupt)
     when_closed(lifeline, os._exit, 1)
-    when_closed(interrupter, os.kill, os.getpid(), signal.SIGTERM)
+    when_closed(interrupter, insist)

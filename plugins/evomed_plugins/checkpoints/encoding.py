@@ -59,6 +59,8 @@ class _Packer:
         if kind is np.ndarray and not value.dtype.hasobject:
             self.arrays.append(value)
             return {"array": [len(self.arrays) - 1, value.dtype.isalignedstruct]}
+        if hasattr(self.representation, "dump_state"):
+            return {"state": self.plain(self.representation.dump_state(value))}
         raise EvomedError(
             f"a checkpoint cannot hold a value of type {kind.__name__}: state must be numbers, "
             "text, arrays, batches, or lists or dicts of those, and other genes need the methods "
@@ -92,6 +94,8 @@ class _Unpacker:
                 return np.fromiter(items, object).reshape(shape)
             case "genes", [shape, items]:
                 return np.fromiter(map(self.representation.load_gene, items), object).reshape(shape)
+            case "state", saved:
+                return self.representation.load_state(saved)
             case "array", [number, aligned]:
                 with self.archive.open(f"{number}.npy") as member:
                     array = np.lib.format.read_array(member, allow_pickle=False)

@@ -7,7 +7,10 @@ from collections.abc import Generator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from evomed import EvomedError, Run, hookimpl
+import numpy as np
+
+from evomed import Algorithm, Batch, EvomedError, Run, hookimpl
+from evomed.batch import Array
 from evomed.roles import name_of
 from evomed_plugins.backends.home import at_home
 from evomed_plugins.checkpoints.encoding import pack, unpack
@@ -62,6 +65,18 @@ class Checkpoint:
         run.scratch["checkpoint"].save_if_due()
         return reasons
 
+    @hookimpl(wrapper=True)
+    def evomed_populate(self, algorithm: Algorithm) -> Generator[None, Array, Array]:
+        genes = yield
+        if np.asarray(genes).dtype == object:
+            # What cannot be saved is refused before any work is spent on it.
+            pack(Batch(genes=genes), algorithm.representation)
+        return genes
+
+    @hookimpl
+    def evomed_pause(self, run: Run) -> None:
+        run.scratch["checkpoint"].save()
+
 
 class _Stage:
     """One run's place in the journal.
@@ -111,7 +126,7 @@ class _Stage:
             self.ahead = Snapshot.from_whole(states["ahead"])
             self.run.stop_reason = states["ahead"]["stop_reason"]
         restore(self.run, (self.ahead or self.boundary).whole())
-        self.observed = self.run.generation
+        self.observed, self.run.scratch["told"] = self.run.generation, states.get("told", [])
 
     def note(self) -> None:
         run = self.run
@@ -139,12 +154,17 @@ class _Stage:
         return bool(run.evaluations - before["evaluations"] >= least)
 
     def save_if_due(self) -> None:
-        began, reason = time.monotonic(), self.run.stop_reason
-        if not (self.unsaved or reason in CUT_SHORT) or (began < self.due and not reason):
-            return
+        reason = self.run.stop_reason
+        if (self.unsaved or reason in CUT_SHORT) and (reason or time.monotonic() >= self.due):
+            self.save()
+
+    def save(self) -> None:
+        began, run = time.monotonic(), self.run
         states = {"boundary": self.boundary.whole(), "ahead": self.ahead and self.ahead.whole()}
-        state = pack(states, self.run.algorithm.representation)
-        at_home(self.journal.write, self.name, self.header | {"stop_reason": reason}, state)
+        state = pack(states | {"told": run.told}, run.algorithm.representation)
+        at_home(
+            self.journal.write, self.name, self.header | {"stop_reason": run.stop_reason}, state
+        )
         pause = max(SECONDS_BETWEEN_WRITES, (time.monotonic() - began) / MAX_SHARE_OF_TIME)
         self.unsaved, self.due = False, began + pause
 

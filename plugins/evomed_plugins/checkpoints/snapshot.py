@@ -1,11 +1,12 @@
 """A run's state at one moment, cheap enough to take in every generation."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from evomed import Deme, Run
+from evomed import Batch, Deme, Run
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def _copy(value: Any) -> Any:
         return {name: _copy(each) for name, each in value.items()}
     if type(value) in (list, tuple):
         return type(value)(map(_copy, value))
-    return value.copy() if isinstance(value, np.ndarray) else value
+    return value if isinstance(value, int | float | str | Batch) else copy.deepcopy(value)
 
 
 def _generator_state(rng: np.random.Generator) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import traceback
 from argparse import ArgumentParser, Namespace
 
-from evomed import Command, EvomedError
+from evomed import Command, EvomedError, Interrupted
 from evomed_plugins.commands._workers import add_worker_arguments, on_workers
 
 
@@ -34,6 +34,12 @@ def run(arguments: Namespace) -> None:
     recipe = Recipe.read(arguments.recipe)
     try:
         result = recipe.run(services(arguments))
+    except Interrupted as interrupt:
+        if interrupt.so_far is not None:
+            print(to_json(interrupt.so_far, recipe.names))
+        raise
+    except EvomedError:
+        raise
     except (TypeError, AttributeError, LookupError, MemoryError) as error:
         # Most often a setting that a plugin does not check, so say where it came to light.
         place = traceback.extract_tb(error.__traceback__)[-1]

@@ -2,13 +2,13 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from evomed import Batch, EvomedError, hookimpl
+from evomed import Algorithm, Batch, EvomedError, hookimpl
 from evomed.batch import Array
 
 
@@ -38,21 +38,27 @@ class BatchFitness:
     function : callable
         Takes the genes, one row an individual, and `seeds` too if it has such a parameter.
         Returns an array of shape (rows,) or (rows, objectives), or a dict with that array as
-        "fitness" and further columns.
+        "fitness" and further columns, such as "violation" and "cases".
     maximise : bool, or one for each objective
     dear : bool
         Whether a row takes long enough, a millisecond or more, to be worth another process.
+    noisy : bool, optional
+        Whether the same genes can get another value, so that the finalists must be evaluated
+        afresh. By default true if the function takes `seeds`.
     """
 
     function: Callable[..., Any]
     maximise: bool | Sequence[bool] = False
     dear: bool = False
+    noisy: bool | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise EvomedError(f"BatchFitness needs a function, not {self.function!r}")
         if np.asarray(self.maximise).dtype != bool:
             raise EvomedError(f"maximise must be true or false, not {self.maximise!r}")
+        if self.noisy is None:
+            object.__setattr__(self, "noisy", self._takes_seeds)
 
     @cached_property
     def _takes_seeds(self) -> bool:
@@ -62,9 +68,10 @@ class BatchFitness:
             return False
 
     @hookimpl
-    def evomed_evaluate(self, genes: Array, seeds: Array) -> Array | Batch:
+    def evomed_evaluate(self, genes: Array, seeds: Array, algorithm: Algorithm) -> Array | Batch:
         # A copy, so that a function which works in place cannot change the individuals.
-        found = self.function(genes.copy(), **{"seeds": seeds} if self._takes_seeds else {})
+        given = getattr(algorithm.representation, "present", np.ndarray.copy)(genes)
+        found = self.function(given, **{"seeds": seeds} if self._takes_seeds else {})
         if not isinstance(found, Mapping):
             return as_cost(found, self.maximise)
         if "fitness" not in found:

@@ -18,3 +18,7 @@ class LogLoss(FormulaFitness):
         if (count := len(np.unique(y))) != 2:
             raise EvomedError(f"LogLoss needs two classes, not {count}")
         return np.asarray(np.average(binary_log_loss(outputs, y == y.max()), 1, weights))
+
+    def case_errors(self, outputs: Array, y: Array, weights: Array) -> Array:
+        """Each formula's loss on each row, for `Lexicase`."""
+        return np.asarray(binary_log_loss(outputs, y == self.data[1].max()))

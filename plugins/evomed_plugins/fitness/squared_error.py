@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
+from deap import gp
 
 from evomed import Algorithm, EvomedError, hookimpl
 from evomed.batch import Array
@@ -15,9 +16,10 @@ from evomed_plugins.expressions.expression import (
     compute,
     on_line,
 )
+from evomed_plugins.expressions.functions import add, mul
 from evomed_plugins.fitness.formula import FormulaFitness
 from evomed_plugins.fitness.rows import Rows
-from evomed_plugins.representations.formulas.conversion import meanings
+from evomed_plugins.representations.formulas.conversion import meanings, to_expression
 from evomed_plugins.representations.trees.plugin import Trees
 
 # Below this, squares underflow in float32, and a formula counts as constant.
@@ -34,6 +36,10 @@ class MeanSquaredError(FormulaFitness):
 
     def cost(self, outputs: Array, y: Array, weights: Array) -> Array:
         return np.asarray(np.average(clipped_loss(np, outputs, y, *self.bounds), 1, weights))
+
+    def case_errors(self, outputs: Array, y: Array, weights: Array) -> Array:
+        """Each formula's error on each row, for `Lexicase`."""
+        return np.asarray(np.sqrt(clipped_loss(np, outputs, y, *self.bounds)))
 
     @hookimpl
     def evomed_evaluate(self, genes: Array, limit: Array | None, algorithm: Algorithm) -> Array:
@@ -58,8 +64,8 @@ class ClippedSquaredError(MeanSquaredError):
 class ScaledSquaredError(FormulaFitness):
     """The mean squared error of the best straight line through a formula's outputs.
 
-    The search then needs to find only the shape; `finish` adds the line. In float32, errors
-    below about a millionth of the target's variance cannot be told apart.
+    The search then needs to find only the shape; `result.best` and `finish` add the line. In
+    float32, errors below about a millionth of the target's variance cannot be told apart.
     """
 
     def cost(self, outputs: Array, y: Array, weights: Array) -> Array:
@@ -74,9 +80,26 @@ class ScaledSquaredError(FormulaFitness):
         return np.where(np.isfinite(variance), np.maximum(self._total - explained, 0), np.inf)
 
     def finish(self, expression: Expression) -> Expression:
+        return on_line(expression, *self._line(expression))
+
+    def case_errors(self, outputs: Array, y: Array, weights: Array) -> Array:
+        slopes, intercepts = _best_lines(outputs, y, weights)
+        return np.asarray(np.abs(slopes * outputs + intercepts - y))
+
+    def decode_fitted(self, trees: Trees, genes: Array) -> gp.PrimitiveTree:
+        """The tree with its line, which is what has the fitness. It may exceed the caps."""
+        slope, intercept = (
+            gp.Terminal(each, False, float) for each in self._line(to_expression(trees, genes))
+        )
+        known = dict(zip(meanings(trees), trees.symbols, strict=True))
+        plus, times = (
+            known.get(function) or _infix(sign) for function, sign in [(add, "+"), (mul, "*")]
+        )
+        return gp.PrimitiveTree([plus, times, slope, *trees.decode(genes), intercept])
+
+    def _line(self, expression: Expression) -> list[float]:
         X, y, weights = self.data
-        slope, intercept = (a.item() for a in _best_lines(compute(expression, X)[None], y, weights))
-        return on_line(expression, slope, intercept)
+        return [each.item() for each in _best_lines(compute(expression, X)[None], y, weights)]
 
     @cached_property
     def rows(self) -> Rows:
@@ -86,6 +109,13 @@ class ScaledSquaredError(FormulaFitness):
     @cached_property
     def _total(self) -> float:
         return _variance(*self.data[1:])
+
+
+def _infix(sign: str) -> gp.Primitive:
+    """An operation that `gp.compile` knows, though the primitive set lacks it."""
+    primitive = gp.Primitive(sign, [float, float], float)
+    primitive.seq = f"({{0}} {sign} {{1}})"
+    return primitive
 
 
 def _variance(y: Array, weights: Array) -> float:

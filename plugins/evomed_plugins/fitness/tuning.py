@@ -63,9 +63,13 @@ class ConstantTuning:
             moves = np.outer(steps[rows, places], TRIALS).ravel()
             trials["value"][np.arange(len(trials)), places.repeat(len(TRIALS))] += moves
             tried = judge(trials, seeds[rows].repeat(len(TRIALS)))
-            leaders = tried.cost[:, 0].reshape(len(rows), -1).argmin(axis=1)
+            so_far = Batch(**best).only("cost", "violation").take(rows)
+            cost, to_beat = np.split(
+                Batch.concat([tried, so_far]).penalised_cost[:, 0], [len(tried)]
+            )
+            leaders = cost.reshape(len(rows), -1).argmin(axis=1)
             leaders += len(TRIALS) * np.arange(len(rows))
-            won = tried.cost[leaders, 0] < best["cost"][rows, 0]
+            won = cost[leaders] < to_beat
             for name, column in best.items():
                 column[rows[won]] = tried[name][leaders[won]]
             shrunk = steps[rows, places] * AFTER_FAILURE

@@ -27,7 +27,7 @@ class InputArchive:
     @hookimpl
     def evomed_observe(self, run: Run) -> None:
         known = Batch.concat([run.state.get("archive", Batch()), run.best, run.population])
-        ranked = known.cost[:, 0].argsort(kind="stable")
+        ranked = known.order()
         trees, genes = run.algorithm.representation, known.genes
         keys = np.column_stack([np.sort(input_numbers(trees, genes)), trees.sizes(genes)])[ranked]
         combinations = keys.view(f"V{keys[0].nbytes}").ravel()

@@ -31,9 +31,11 @@ class Stagnation:
     def evomed_observe(self, run: Run) -> str | None:
         key = f"last_gain_above_{self.tolerance}"
         since, level = run.state.get(key, (0, math.inf))
-        sign = _as_cost(run, 1)
-        for generation in range(since, len(run.logbook)):
-            if (cost := sign * run.logbook[generation]["best"]) < level - self.tolerance:
+        sign, rows = _as_cost(run, 1), run.logbook
+        for generation in range(since, len(rows)):
+            cost = sign * rows[generation]["best"]
+            closer = rows[generation].get("violation", 0) < rows[since].get("violation", 0)
+            if cost < level - self.tolerance or closer:
                 since, level = generation, cost
         run.state[key] = [since, level]
         return "stagnation" if run.generation - since >= self.generations else None
@@ -41,7 +43,7 @@ class Stagnation:
 
 @dataclass(frozen=True)
 class Target:
-    """Stop once an individual's fitness is at least as good as this."""
+    """Stop once a feasible individual's fitness is at least as good as this."""
 
     fitness: float
     single_objective: ClassVar[bool] = True
@@ -52,4 +54,5 @@ class Target:
     @hookimpl
     def evomed_observe(self, run: Run) -> str | None:
         winner = run.chosen if len(run.chosen) else run.best
-        return "target" if winner.cost[0, 0] <= _as_cost(run, self.fitness) else None
+        reached = winner.cost[0, 0] <= _as_cost(run, self.fitness) and not winner.violation[0]
+        return "target" if reached else None

@@ -35,7 +35,9 @@ class ValidationChoice:
         population = run.population if any(len(d.population) for d in run.demes) else run.best
         finalists = population.best(max(1, math.ceil(self.share * len(population))))
         seeds = np.zeros(len(finalists), dtype=np.uint64)
-        scored = run.algorithm.evaluate(finalists.genes, seeds, fitness=self.fitness).cost[:, 0]
+        validated = run.algorithm.evaluate(finalists.genes, seeds, fitness=self.fitness)
+        feasible = finalists.violation + validated.violation == 0
+        scored = np.where(feasible, validated.cost[:, 0], np.inf)
         leading = run.state.get("validation_cost", math.inf)
         for row in scored.argsort(kind="stable"):
             cost = scored[row]

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evomed import Algorithm, Brood, CompositionError, Deme, call, hookimpl
+from evomed import Algorithm, Batch, Brood, CompositionError, Deme, call, hookimpl
 from evomed.batch import Array, join
 from evomed.roles import PREFIX, SHARED_ROLES, hooks_of, name_of, walk
 from evomed_plugins.selection.pareto import fronts
@@ -32,13 +32,19 @@ def updated(probabilities: Array, merits: Array, step: float) -> Array:
 def ranks(brood: Brood, deme: Deme) -> Array:
     """Each child's rank from the worst. One huge cost would ruin a mean of costs."""
     cost = brood.column("cost")
+    if "violation" in deme.population:
+        cost = Batch(cost=cost, violation=brood.column("violation")).penalised_cost
     return rank_weights(cost[:, 0] if cost.shape[1] == 1 else fronts(cost))
 
 
 def records(brood: Brood, deme: Deme) -> Array:
     """Whether each child beats the best of the population that it came from, in any objective."""
     best = deme.state["cost_to_beat"]
-    return np.asarray((brood.column("cost") < best * (1 - ROUNDING * np.sign(best))).any(axis=1))
+    beats = (brood.column("cost") < best * (1 - ROUNDING * np.sign(best))).any(axis=1)
+    if "violation" in deme.population:
+        violation, least = brood.column("violation"), deme.state["violation_to_beat"]
+        return np.asarray(violation < least if least else beats & (violation == 0))
+    return np.asarray(beats)
 
 
 MERITS = {"rank": ranks, "records": records}
@@ -97,7 +103,9 @@ class Choice:
 
     def draw(self, count: int, deme: Deme) -> Array:
         # By the time of `adapt`, the population that the children came from is gone.
-        deme.state["cost_to_beat"] = deme.population.cost.min(axis=0)
+        deme.state["cost_to_beat"] = deme.population.penalised_cost.min(axis=0)
+        if "violation" in deme.population:
+            deme.state["violation_to_beat"] = deme.population.violation.min()
         return self.probabilities(deme)[:-1].cumsum().searchsorted(deme.rng.random(count), "right")
 
     def merits(self, brood: Brood, deme: Deme) -> Array:

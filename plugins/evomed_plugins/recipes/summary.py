@@ -21,6 +21,8 @@ def to_json(result: Result, names: Sequence[str] | None = None) -> str:
         "n_evaluations": result.n_evaluations,
         "n_generations": len(result.logbook) - 1,
     }
+    if "violation" in result.winner:
+        summary |= {"feasible": result.feasible, "violation": result.winner.violation[0]}
     tables: dict[str, Any] = {"logbook": result.logbook}
     if result.winner.cost.shape[1] > 1:
         front = [
@@ -40,6 +42,7 @@ def _individual(result: Result, genes: Array, names: Sequence[str] | None) -> An
         decoded = result.decode(genes)
         return str(decoded) if getattr(trees, "encoding", None) == "tree" else decoded
     expression = evomed_plugins.to_expression(trees, genes)
+    expression = result.algorithm.declared("evaluate", "finish", lambda same: same)(expression)
     return evomed_plugins.format_formula(expression, names or trees.primitives.arguments)
 
 

@@ -5,9 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from evomed import Algorithm, Batch, Deme, EvomedError
+from evomed import Algorithm, Batch, Deme
 from evomed.batch import Array
-from evomed.errors import suggestion
 from evomed_plugins.selection.pooled import PooledSurvival
 
 
@@ -23,11 +22,8 @@ class DistinctSurvival(PooledSurvival):
     single_objective: ClassVar[bool] = True
 
     def ranking(self, everyone: Batch, deme: Deme, algorithm: Algorithm) -> Array:
-        if self.column not in everyone:
-            hint = suggestion(self.column, everyone.columns)
-            raise EvomedError(f"the fitness returns no column {self.column!r}; {hint}")
         sizes = getattr(algorithm.representation, "sizes", lambda genes: np.zeros(len(genes)))
-        ranked = np.lexsort([sizes(everyone.genes), everyone.cost[:, 0]])
+        ranked = np.lexsort([sizes(everyone.genes), everyone.penalised_cost[:, 0]])
         is_repeat = np.ones(len(ranked), dtype=bool)
         is_repeat[np.unique(everyone[self.column][ranked], axis=0, return_index=True)[1]] = False
         return ranked[is_repeat.argsort(kind="stable")]

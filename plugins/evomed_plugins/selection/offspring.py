@@ -72,7 +72,16 @@ class OffspringSelection:
 
     @hookimpl
     def evomed_cost_limit(self, parents: Array, deme: Deme, algorithm: Algorithm) -> Array:
-        cost = deme.population.cost[:, 0][np.ascontiguousarray(parents.T)]
+        population = deme.population
+        cost = population.cost[:, 0]
+        if "violation" in population:
+            # A feasible child beats an infeasible parent at any cost.
+            cost = np.where(population.violation > 0, np.inf, cost)
+        return self._bar(cost, parents, deme, algorithm)
+
+    def _bar(self, values: Array, parents: Array, deme: Deme, algorithm: Algorithm) -> Array:
+        """For each child, a value between those of its worse and its better parent."""
+        cost = values[np.ascontiguousarray(parents.T)]
         better, factor = cost.min(axis=0), self._factor(deme, algorithm)
         if factor == 1:
             return np.asarray(better)
@@ -104,6 +113,10 @@ class OffspringSelection:
         bar = self.evomed_cost_limit(newest["parents"], deme, algorithm)
         margin = self.tolerance * np.abs(bar, where=np.isfinite(bar), out=np.zeros_like(bar))
         success = newest.cost[:, 0] < bar - margin
+        if "violation" in newest:
+            bar = self._bar(deme.population.violation, newest["parents"], deme, algorithm)
+            closer = newest.violation < bar * (1 - self.tolerance)
+            success = np.where(newest.violation > 0, closer, success)
         held = (
             sum(int((~batch["success"]).sum()) for batch in brood.batches[:-1])
             if self.reads_failures

@@ -42,7 +42,9 @@ class Roulette:
 
     @hookimpl
     def evomed_select(self, count: int, n_parents: int, deme: Deme) -> Array:
-        return spin(roulette_weights(deme.population.cost[:, 0]), (count, n_parents), deme.rng)
+        return spin(
+            roulette_weights(deme.population.penalised_cost[:, 0]), (count, n_parents), deme.rng
+        )
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Tournament:
 
     @hookimpl
     def evomed_select(self, count: int, n_parents: int, deme: Deme) -> Array:
-        cost = deme.population.cost[:, 0]
+        cost = deme.population.penalised_cost[:, 0]
         drawn = deme.rng.integers(len(cost), size=(self.size, count * n_parents))
         winners = drawn[cost.take(drawn).argmin(axis=0), np.arange(count * n_parents)]
         return np.reshape(winners, (count, n_parents))

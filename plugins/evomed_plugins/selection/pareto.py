@@ -14,23 +14,26 @@ from evomed_plugins.selection.pooled import PooledSurvival
 
 def fronts(cost: Array) -> Array:
     """Each row's front: 0 where no other dominates it, 1 where only those do, and so on."""
-    ranks = dense_ranks(cost)
-    front = moocore.pareto_rank(ranks) if ranks.shape[1] > 1 else ranks[:, 0]
+    if cost.shape[1] == 1:
+        return np.unique(cost[:, 0], return_inverse=True)[1]
+    front = moocore.pareto_rank(dense_ranks(cost))
     # Some versions of moocore count from 1.
     return np.asarray(front - front.min(initial=1))
 
 
 def crowding_distances(cost: Array, front: Array) -> Array:
     """The room around each row within its front; infinite at a front's ends."""
-    distances = np.zeros(len(cost))
+    distances, counts = np.zeros(len(cost)), np.bincount(front)
+    counts = counts[counts > 0]
+    last = counts.cumsum() - 1
+    first = last - counts + 1
     for objective in cost.T:
         order = np.lexsort((objective, front))
-        values = objective[order]
-        _, first, counts = np.unique(front[order], return_index=True, return_counts=True)
-        last = first + counts - 1
+        values, gaps = objective[order], np.empty(len(cost))
         with np.errstate(all="ignore"):
-            spans = np.repeat(values[last] - values[first], counts)
-            gaps = np.nan_to_num((np.roll(values, -1) - np.roll(values, 1)) / spans)
+            spans = (values[last] - values[first]).repeat(counts)
+            gaps[1:-1] = (values[2:] - values[:-2]) / spans[1:-1]
+        gaps[np.isnan(gaps)] = 0
         gaps[first] = gaps[last] = np.inf
         distances[order] += gaps
     return np.asarray(distances / cost.shape[1])
@@ -38,9 +41,9 @@ def crowding_distances(cost: Array, front: Array) -> Array:
 
 def best_first(individuals: Batch) -> Array:
     """The rows by cost or, among several objectives, by front and then by room."""
-    cost = individuals.cost
+    cost = individuals.penalised_cost
     if cost.shape[1] == 1:
-        return cost[:, 0].argsort(kind="stable")
+        return individuals.order()
     front = fronts(cost)
     return np.lexsort((-crowding_distances(cost, front), front))
 

@@ -7,4 +7,4 @@ from evomed_plugins.selection.pareto import NSGA2
 
 @dataclass(frozen=True)
 class PlusReplacement(NSGA2):
-    """Breed one child for each place, and keep the best of parents and children together."""
+    """Keep the best of parents and `offspring` children; by default one for each place."""

@@ -26,4 +26,6 @@ class RankSelection:
 
     @hookimpl
     def evomed_select(self, count: int, n_parents: int, deme: Deme) -> Array:
-        return spin(rank_weights(deme.population.cost[:, 0]), (count, n_parents), deme.rng)
+        return spin(
+            rank_weights(deme.population.penalised_cost[:, 0]), (count, n_parents), deme.rng
+        )

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from evomed import Algorithm, Batch, Deme, EvomedError, Run, hookimpl
 from evomed.batch import Array
-from evomed.errors import check_number, suggestion
+from evomed.errors import check_number
+from evomed_plugins.genes import gene_keys
 from evomed_plugins.topologies.islands import Islands, Plans, ring, wake_if_beaten
 
 
@@ -26,6 +27,7 @@ class AbsorbingEvolution(Islands):
     ----------
     condition : str or callable
         A true-or-false column that the fitness returns, or a function from a batch to one.
+        Nobody with a `violation` meets it.
     islands, rate, interval
         As for `Ring`.
     elimination : float
@@ -88,24 +90,28 @@ class AbsorbingEvolution(Islands):
             return np.zeros(0, dtype=bool)
         if callable(self.condition):
             meets = np.array(self.condition(individuals), dtype=bool)
-        elif self.condition in individuals:
-            meets = individuals[self.condition].astype(bool)
+        elif (
+            self.condition == "feasible"
+            and self.condition not in individuals
+            and "violation" in individuals
+        ):
+            meets = np.ones(len(individuals), dtype=bool)
         else:
-            hint = suggestion(self.condition, individuals.columns)
-            raise EvomedError(f"the fitness returns no column {self.condition!r}; {hint}")
+            meets = individuals[self.condition].astype(bool)
         if meets.shape != (len(individuals),):
             raise EvomedError(
                 f"the condition gave the shape {meets.shape} for {len(individuals)} individuals"
             )
-        return meets
+        return np.asarray(meets & (individuals.violation == 0))
 
     def _absorb(self, run: Run, candidates: Batch, elimination: float) -> None:
         target = run.demes[-1]
         members = target.population
         if len(candidates):
             wake_if_beaten(target, candidates)
-            known = {row.tobytes() for row in members.genes} if len(members) else set()
-            new = {row.tobytes(): number for number, row in enumerate(candidates.genes)}
+            representation = run.algorithm.representation
+            known = set(gene_keys(members.genes, representation)) if len(members) else set()
+            new = {key: row for row, key in enumerate(gene_keys(candidates.genes, representation))}
             rows = [number for genes, number in new.items() if genes not in known]
             members = Batch.concat([members, candidates.take(rows)])
         survivors = len(members) - int(elimination * len(members))
@@ -117,7 +123,9 @@ class AbsorbingEvolution(Islands):
         if len(best := Batch.concat([earlier, desired]).best()):
             run.state["best_desired"] = best
             # The choice of another observer, such as one made on validation rows, stands.
-            if not len(run.chosen) or (
-                len(earlier) and run.chosen.genes.tobytes() == earlier.genes.tobytes()
-            ):
+            keys = [
+                gene_keys(each.genes, run.algorithm.representation) if len(each) else None
+                for each in (run.chosen, earlier)
+            ]
+            if keys[0] in (None, keys[1]):
                 run.chosen = best

@@ -28,8 +28,9 @@ def even_sizes(total: int, count: int) -> list[int]:
 
 def wake_if_beaten(deme: Deme, newcomers: Batch) -> None:
     """Only a better newcomer wakes a stalled deme, or a run could never end by stalling."""
-    if not len(deme.population) or (newcomers.cost.min(0) < deme.population.cost.min(0)).any():
-        deme.stalled = False
+    if deme.stalled and len(newcomers):
+        cost, count = Batch.concat([newcomers, deme.population]).penalised_cost, len(newcomers)
+        deme.stalled = not (cost[:count].min(0) < cost[count:].min(0, initial=np.inf)).any()
 
 
 class Islands(ABC):

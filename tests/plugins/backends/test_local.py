@@ -118,7 +118,10 @@ def ones(genes):
 
 plugins = [ep.BitStrings(30), ep.BitFlip(), ep.Tournament(), ep.ElitistReplacement()]
 plugins += [ep.BatchFitness(ones, maximise=True), ep.Ring(2, interval=1000)]
-result = evomed.evolve(plugins, n_jobs=2, seed=0)
+try:
+    evomed.evolve(plugins, n_jobs=2, seed=0)
+except evomed.Interrupted as interrupt:
+    result = interrupt.so_far
 print(result.stop_reason, result.best_fitness, len(result.logbook))
 """
 

@@ -38,7 +38,10 @@ def meet(count):
 def onemax(fitness, *more, seed=0):
     plugins = [ep.BitStrings(200), ep.BitFlip(), ep.Tournament(), ep.ElitistReplacement()]
     plugins += [ep.BatchFitness(fitness, maximise=True, dear=True), *more]
-    result = evomed.evolve(plugins, population_size=30, max_generations=12, seed=seed)
+    try:
+        result = evomed.evolve(plugins, population_size=30, max_generations=12, seed=seed)
+    except evomed.Interrupted as interrupt:
+        result = interrupt.so_far
     return [result.stop_reason, result.best, list(result.logbook)]
 
 pool = evomed.map_plugin()

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evomed_plugins as ep
-from evomed import Batch, EvomedError, evolve, hookimpl
+from evomed import Batch, EvomedError, Interrupted, evolve, hookimpl
 from evomed_plugins.checkpoints.encoding import pack, unpack
 from evomed_plugins.checkpoints.plugin import Checkpoint
 
@@ -140,21 +140,16 @@ def test_five_more_generations_cost_five_generations(path):
 @pytest.mark.parametrize("patience", [10, 25, 95, 170])
 @pytest.mark.parametrize("extra", [[], [Respawning()]])
 def test_ctrl_c_within_a_generation(path, patience, extra):
-    if patience > 10 or extra:
-        first = run(Checkpoint(path), Counting(), *extra, Meter(patience))
-        assert first.stop_reason == "interrupted"
-    else:
-        with pytest.raises(KeyboardInterrupt):
-            run(Checkpoint(path), Counting(), Meter(patience))
+    with pytest.raises(Interrupted) as caught:
+        run(Checkpoint(path), Counting(), *extra, Meter(patience))
+    assert (caught.value.so_far is None) == (patience == 10 and not extra)
     assert outcome(run(Checkpoint(path), Counting(), *extra)) == outcome(run(Counting(), *extra))
 
 
 def test_ctrl_c_after_a_deme_has_spent_its_share(path):
     plugins = Counting(), Respawning()
-    assert (
-        run(Checkpoint(path), *plugins, Meter(251), max_evaluations=252).stop_reason
-        == "interrupted"
-    )
+    with pytest.raises(Interrupted):
+        run(Checkpoint(path), *plugins, Meter(251), max_evaluations=252)
     for limit in 252, 253:
         resumed = run(Checkpoint(path), *plugins, max_evaluations=limit)
         assert outcome(resumed) == outcome(run(*plugins, max_evaluations=limit))

@@ -98,7 +98,7 @@ def test_data_as_a_spreadsheet_saves_it(recipe):
 
 
 def test_an_installed_function_can_be_passed_and_infinity_is_null(run, recipe, tmp_path):
-    source = offering("{'hopeless': lambda genes: [float('inf')] * len(genes)}")
+    source = offering("{'hopeless': lambda genes: [-float('inf')] * len(genes)}")
     fitness = '{ name = "batch-fitness", function = { ref = "hopeless" } }'
     recipe.write_text(ONEMAX.replace('"one-max"', fitness).replace("= 200", "= 1"))
     with installed(tmp_path, {"gloomy": source}):

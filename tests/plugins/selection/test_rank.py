@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -23,7 +25,8 @@ def test_parents_are_drawn_by_rank_however_far_apart_the_costs_are():
 
 def test_plus_replacement_keeps_the_best_of_parents_and_children():
     deme, brood, scheme = deme_of([5, 1, 3]), Brood(), PlusReplacement()
-    assert scheme.evomed_demand(brood, deme) == 3
+    algorithm = SimpleNamespace(population_size=3)
+    assert scheme.evomed_demand(brood, deme, algorithm) == 3
     brood.add(Batch(**deme_of([4, 2, 9]).population.columns))
-    assert scheme.evomed_demand(brood, deme) == 0
+    assert scheme.evomed_demand(brood, deme, algorithm) == 0
     assert scheme.evomed_survive(brood, deme, None).cost[:, 0].tolist() == [1, 2, 3]
