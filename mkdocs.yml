@@ -67,6 +67,7 @@ nav:
       - composing.md
       - formulas.md
       - from-deap.md
+      - studies.md
       - recipes.md
       - writing-a-plugin.md
   - Long runs:

@@ -47,6 +47,21 @@ def trees():
 
 PROBLEMS = {"bits": bits, "reals": reals, "permutations": permutations, "trees": trees}
 GA = [ep.Tournament(), ep.ElitistReplacement()]
+TOPOLOGIES = {
+    "one": [],
+    "ring": [ep.Ring(3, interval=2)],
+    "full": [ep.FullyConnected(3, interval=2)],
+    "graph": [ep.Graph([(0, 1), (0, 2)], interval=2)],
+    "sega": [ep.SEGA(3, interval=2)],
+    "sasegasa": [ep.SASEGASA(3, interval=2)],
+    "absorbing": [ep.AbsorbingEvolution(lambda batch: np.isfinite(batch.cost[:, 0]), 3)],
+}
+VARIABLES = {
+    "rate": {"real": (1e-5, 1), "log": True},
+    "depth": {"integer": (1, 9)},
+    "units": {"integer": (1, 1000), "log": True},
+    "kernel": {"choice": ["rbf", "poly", "linear"]},
+}
 
 
 def deme_of(cost, genes=None, seed=0, **columns):

@@ -91,9 +91,7 @@ class Algorithm:
         self.representation: Any = self.owners["populate"]
         check_encoding(active, self.representation)
         self.hook, self.wrapped = build_hooks(active), wrap_each(active)
-        self.mutations = [
-            p for p in active if hasattr(p, "evomed_mutate") and "mutate" in roles_of(p)
-        ]
+        self.mutations = [plugin for plugin in active if "mutate" in roles_of(plugin)]
         self.keeps_generations = bool(self.hook.evomed_record.get_hookimpls())
         # Workers lack the map plugin, and must find the others at the same positions.
         self.everything = list(walk([p for p in active if p is not self.owners.get("map")]))
@@ -131,7 +129,8 @@ class Algorithm:
 
     def as_fitness(self, cost: Array) -> Array:
         """Costs as the user states them: objectives declared in `maximise` change sign."""
-        is_total = np.shape(cost)[-1:] in [(), (1,)] and self._signs.size > 1
+        # The total of cases is maximised if all of them are.
+        is_total = self._signs.size > 1 and np.shape(cost)[-1:] in [(), (1,)]
         return np.asarray(cost * (self._signs.max() if is_total else self._signs))
 
     def map(self, function: Callable[["Algorithm", Any], T], tasks: Sequence[Any]) -> list[T]:
@@ -172,12 +171,11 @@ class Algorithm:
 
     def as_batch(self, found: Any, genes: Array, source: str) -> Batch:
         """Evaluated individuals, from what a fitness has returned for these genes."""
-        columns = {"genes": genes} | (
-            found.columns if isinstance(found, Batch) else {"cost": found}
-        )
+        given = found.columns if isinstance(found, Batch) else {"cost": found}
+        columns: dict[str, Any] = {"genes": genes, "cost": None} | given
         for name in "cost", "violation", "cases":
-            if name == "cost" or name in columns:
-                values = np.asarray(columns.get(name), dtype=np.float64)
+            if name in columns:
+                values = np.asarray(columns[name], dtype=np.float64)
                 if values.ndim not in (1, 2) or len(values) != len(genes):
                     raise CompositionError(
                         f"{source} gave {name.removesuffix('s')}s of shape {values.shape} "

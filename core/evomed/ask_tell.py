@@ -2,6 +2,7 @@
 
 import threading
 import weakref
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from queue import SimpleQueue
 from typing import Any
@@ -31,7 +32,7 @@ class AskTell:
         # The thread runs only while this one waits. It lets the loop rest within a hook.
         threading.Thread(target=caller.serve, args=(loop,), daemon=True).start()
         weakref.finalize(self, caller.answers.put, None)
-        self._question: Any = caller.questions.get()
+        self._question: Any = caller
         self._pending()
 
     @property
@@ -57,9 +58,9 @@ class AskTell:
     def tell(self, costs: ArrayLike, **columns: ArrayLike) -> None:
         """Give their costs, which are minimised, and any columns such as `violation`."""
         self.ask()
-        algorithm, run = self._caller.run.algorithm, self._caller.run
+        run = self._caller.run
         told = Batch(**{k: np.array(v, ndmin=1) for k, v in (columns | {"cost": costs}).items()})
-        answer = algorithm.as_batch(told, self._question, "tell")
+        answer = run.algorithm.as_batch(told, self._question, "tell")
         for earlier in [run.best, *run.told[:1]]:
             if len(earlier) and _form(earlier) != _form(answer):
                 raise EvomedError("tell needs the same objectives and constraints each time")
@@ -68,7 +69,7 @@ class AskTell:
         self._pending()
 
     def _pending(self) -> Array | None:
-        # Ctrl-C may have cut the last wait short.
+        # The caller stands for a question still to come, so that Ctrl-C in this wait loses none.
         if self._question is self._caller:
             self._question = self._caller.questions.get()
         if isinstance(self._question, BaseException):
@@ -92,8 +93,7 @@ class _Caller:
 
     def serve(self, loop: Iterator[Run]) -> None:
         try:
-            for _ in loop:
-                pass
+            deque(loop, maxlen=0)
             self.questions.put(None)
         except BaseException as error:
             self.questions.put(error)

@@ -1,7 +1,6 @@
 """Individuals in bulk. A Python call per child would cost more than evaluating it."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,10 +20,10 @@ class Batch:
     """
 
     def __init__(self, **columns: Array) -> None:
-        if len(set(map(len, columns.values()))) > 1:
-            lengths = {name: len(column) for name, column in columns.items()}
-            raise ValueError(f"the columns of a batch must be equally long, not {lengths}")
-        self.columns = columns
+        if len(lengths := set(map(len, columns.values()))) > 1:
+            by_name = {name: len(column) for name, column in columns.items()}
+            raise ValueError(f"the columns of a batch must be equally long, not {by_name}")
+        self.columns, self._length = columns, lengths.pop() if lengths else 0
 
     @property
     def genes(self) -> Array:
@@ -45,19 +44,16 @@ class Batch:
 
         These are Deb's (2000) feasibility rules. The values hold within this batch only.
         """
-        return self._penalised if "violation" in self.columns else self.columns["cost"]
-
-    @cached_property
-    def _penalised(self) -> Array:
+        if "violation" not in self.columns:
+            return self.columns["cost"]
         cost, infeasible = self.cost.copy(), self.violation > 0
         worst = cost.max(initial=0, where=np.isfinite(cost) & ~infeasible[:, None])
-        violations = self.violation[infeasible]
-        places = 1 + np.sort(violations).searchsorted(violations)
+        places = 1 + np.sort(self.violation[infeasible]).searchsorted(self.violation[infeasible])
         cost[infeasible] = (worst + max(worst / len(self), 1) * places)[:, None]
         return cost
 
     def __len__(self) -> int:
-        return len(next(iter(self.columns.values()), ()))
+        return self._length
 
     def __getitem__(self, name: str) -> Array:
         if name not in self.columns:
@@ -88,7 +84,7 @@ class Batch:
         if not len(self):
             return self
         if count == 1 and self.cost.shape[1] == 1 and "violation" not in self.columns:
-            return self.take([self.cost.argmin()])
+            return self.take(self.cost.argmin(axis=0))
         return self.take(self.order()[:count])
 
     def only(self, *names: str) -> "Batch":
@@ -112,7 +108,11 @@ class Batch:
 
 def best_of(batches: Iterable[Batch]) -> Batch:
     """The best of batches of at most one row, with all its columns; of equals, the earliest."""
-    return min(filter(len, batches), key=lambda b: [b.violation[0], *b.cost[0]], default=Batch())
+    return min(filter(len, batches), key=_rank, default=None) or Batch()
+
+
+def _rank(one: Batch) -> tuple[float, list[list[float]]]:
+    return one["violation"][0] if "violation" in one.columns else 0, one.cost.tolist()
 
 
 def join(arrays: list[Array]) -> Array:

@@ -2,21 +2,15 @@
 
 from collections.abc import Sequence
 from types import SimpleNamespace
+from typing import Any
 
 import pluggy
 
 from evomed.errors import CompositionError
 from evomed.hookspecs import LoopHooks
-from evomed.roles import (
-    PREFIX,
-    REQUIRED_ROLES,
-    ROLES,
-    SHARED_ROLES,
-    hooks_of,
-    name_of,
-    roles_of,
-    walk,
-)
+from evomed.roles import PREFIX, ROLES, SHARED_ROLES, hooks_of, name_of, roles_of, walk
+
+REQUIRED_ROLES = ("populate", "demand", "evaluate", "survive")
 
 
 def find_owners(plugins: Sequence[object]) -> dict[str, object]:
@@ -53,7 +47,8 @@ def check_encoding(plugins: Sequence[object], representation: object) -> None:
             )
 
 
-def build_hooks(plugins: Sequence[object], roles: Sequence[str] = ROLES) -> pluggy.HookRelay:
+def build_hooks(plugins: Sequence[object], roles: Sequence[str] = ROLES) -> SimpleNamespace:
+    """What to call for each hook, by its name."""
     manager = pluggy.PluginManager("evomed")
     manager.add_hookspecs(LoopHooks)
     # pluggy calls the last registered first, and compares plugins with ==, which fails on
@@ -66,12 +61,21 @@ def build_hooks(plugins: Sequence[object], roles: Sequence[str] = ROLES) -> plug
         except pluggy.PluginValidationError as error:
             reason = str(error).splitlines()[-1]
             raise CompositionError(f"a hook of {name_of(plugin)} is wrong: {reason}") from error
-    return manager.hook
+    return SimpleNamespace(**{name: _shortcut(hook) for name, hook in vars(manager.hook).items()})
 
 
-def wrap_each(plugins: Sequence[object]) -> dict[tuple[int, str], pluggy.HookCaller]:
+def _shortcut(hook: Any) -> Any:
+    """A lone owner is called directly, as pluggy takes a fifth of a small generation's time."""
+    found = hook.get_hookimpls()
+    if len(found) != 1 or found[0].wrapper or not hook.spec.opts["firstresult"]:
+        return hook
+    function, names = found[0].function, found[0].argnames
+    return lambda **arguments: function(*map(arguments.__getitem__, names))
+
+
+def wrap_each(plugins: Sequence[object]) -> dict[tuple[int, str], Any]:
     """A hook with the run's wrappers around it for each plugin, held or not, by its id and role."""
-    wrapped: dict[tuple[int, str], pluggy.HookCaller] = {}
+    wrapped: dict[tuple[int, str], Any] = {}
     for role in "select", "cross", "mutate", "evaluate":
         wrappers = [p for p in plugins if hasattr(p, PREFIX + role) and role not in roles_of(p)]
         # What the run's fitness holds is within the wrappers already, and a penalty counts once.

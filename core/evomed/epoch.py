@@ -62,15 +62,12 @@ def _generation(algorithm: Algorithm, epoch: Epoch, brood: Brood) -> None:
     context = {"deme": deme, "algorithm": algorithm}
     pieces: list[Batch] = []
     if "resample" in algorithm.owners and hook.evomed_resample(**context):
-        _evaluate(algorithm, epoch, deme.population.genes, {}, None, pieces)
+        _evaluate(algorithm, epoch, deme.population.genes, {}, pieces)
         deme.population = deme.population.replace(**Batch.concat(pieces).columns)
     while count := hook.evomed_demand(brood=brood, **context):
         columns: dict[str, Array] = {}
         genes = _breed(algorithm, deme, brood, count, columns)
-        limit = None
-        if "cost_limit" in algorithm.owners and not algorithm.reads_failures:
-            limit = hook.evomed_cost_limit(parents=columns["parents"], **context)
-        _evaluate(algorithm, epoch, genes, columns, limit, pieces := [])
+        _evaluate(algorithm, epoch, genes, columns, pieces := [])
         brood.add(Batch.concat(pieces))
     if not brood.born:
         raise CompositionError(
@@ -92,11 +89,11 @@ def _breed(
     algorithm: Algorithm, deme: Deme, brood: Brood, count: int, columns: dict[str, Array]
 ) -> Array:
     def checked(answer: Any, plugin: object, *shape: int) -> Array:
-        answer = np.asarray(answer)
-        if answer.shape != (wanted := (count, *(shape or answer.shape[1:]))):
+        array = np.asarray(answer)
+        if array.shape != (wanted := (count, *(shape or array.shape[1:]))):
             name = name_of(plugin)
-            raise CompositionError(f"{name} gave an array of shape {answer.shape}, not {wanted}")
-        return np.asarray(answer)
+            raise CompositionError(f"{name} gave an array of shape {array.shape}, not {wanted}")
+        return array
 
     hook, owners, n_parents = algorithm.hook, algorithm.owners, algorithm.n_parents
     context, size = {"columns": columns, "deme": deme, "algorithm": algorithm}, len(deme.population)
@@ -129,14 +126,13 @@ def _populate(algorithm: Algorithm, epoch: Epoch, brood: Brood) -> None:
     genes = algorithm.hook.evomed_populate(
         count=deme.size, columns=columns, deme=deme, algorithm=algorithm
     )
-    if (shape := np.shape(genes))[:1] != (deme.size,) and not getattr(
-        representation, "any_count", False
-    ):
+    shape = np.shape(genes)
+    if shape[:1] != (deme.size,) and not getattr(representation, "any_count", False):
         name = name_of(representation)
         raise CompositionError(f"{name} gave genes of shape {shape} for {deme.size} individuals")
     pieces: list[Batch] = []
     try:
-        _evaluate(algorithm, epoch, genes, columns, None, pieces)
+        _evaluate(algorithm, epoch, genes, columns, pieces)
     finally:
         deme.population = Batch.concat(pieces)
     if deme.population.cost.shape[1] > 1:
@@ -149,15 +145,12 @@ def _populate(algorithm: Algorithm, epoch: Epoch, brood: Brood) -> None:
 
 
 def _evaluate(
-    algorithm: Algorithm,
-    epoch: Epoch,
-    genes: Array,
-    columns: dict[str, Array],
-    limit: Array | None,
-    pieces: list[Batch],
+    algorithm: Algorithm, epoch: Epoch, genes: Array, columns: dict[str, Array], pieces: list[Batch]
 ) -> None:
     """Append the evaluated genes to `pieces`, as far as the allowance goes."""
-    deme, start = epoch.deme, 0
+    deme, start, parents, limit = epoch.deme, 0, columns.get("parents"), None
+    if parents is not None and "cost_limit" in algorithm.owners and not algorithm.reads_failures:
+        limit = algorithm.hook.evomed_cost_limit(parents=parents, deme=deme, algorithm=algorithm)
     seeds = deme.rng.bit_generator.random_raw(len(genes))
     while start < len(genes):
         began = time.time()
@@ -174,20 +167,16 @@ def _evaluate(
         piece = algorithm.evaluate(
             genes[rows], seeds[rows], None if limit is None else limit[rows], deme
         )
-        if columns:
-            piece = _with_columns(piece, columns, rows, deme.population)
-        pieces.append(piece)
+        pieces.append(piece := _with_columns(piece, columns, rows, deme.population))
         start = rows.stop
         deme.evaluations += len(piece)
         epoch.evaluations -= len(piece)
         # A few quick children say little about the next, so pieces grow step by step.
         measured = max(time.time() - began, 1e-6) / len(piece)
         epoch.seconds_per_child = max(measured, TIMING_DECAY * epoch.seconds_per_child)
-        if (
-            not len(epoch.best)
-            or "violation" in piece
-            or piece.cost[:, 0].min() <= epoch.best.cost[0, 0]
-        ):
+        if not len(epoch.best):
+            epoch.best = piece.best()
+        elif "violation" in piece or piece.cost[:, 0].min() <= epoch.best.cost[0, 0]:
             epoch.best = best_of([epoch.best, piece.best()])
 
 
@@ -195,7 +184,7 @@ def _with_columns(piece: Batch, columns: dict[str, Array], rows: slice, populati
     """Add what the operators wrote. A child has any other column from its first parent."""
     own = piece.columns | {name: column[rows] for name, column in columns.items()}
     for name, column in population.columns.items():
-        if name not in own:
+        if name not in own and "parents" in own:
             own[name] = column.take(own["parents"][:, 0], axis=0)
     return Batch(**own)
 

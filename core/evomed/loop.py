@@ -44,15 +44,7 @@ def evolve(
         Cores to use: None is one, -1 all. Unless a plugin owns `map`, demes and dear fitness
         are spread over local processes, or over the pool that the program runs on.
     """
-    *_, run = steps(
-        plugins,
-        population_size=population_size,
-        max_generations=max_generations,
-        max_evaluations=max_evaluations,
-        max_time=max_time,
-        seed=seed,
-        n_jobs=n_jobs,
-    )
+    *_, run = steps(**locals())
     return conclude(run)
 
 

@@ -1,7 +1,6 @@
 """What a run leaves behind."""
 
-import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import moocore
@@ -10,13 +9,11 @@ from deap.tools import Logbook
 
 from evomed.algorithm import Algorithm
 from evomed.batch import Array, Batch
+from evomed.catalogue import catalogue
 from evomed.deme import Deme
-from evomed.errors import Interrupted
 from evomed.run import Run, plain
 
-# Evaluating the finalists of a noisy fitness afresh adds about this share to a run's work.
-FINAL_SHARE = 0.05
-MAX_FINALISTS, MAX_REPEATS = 20, 30
+FINAL_EVALUATION = "final-evaluation"
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +60,12 @@ class Result:
             stop_reason=run.stop_reason or "running",
             finalists=population,
         )
-        if run.stop_reason == "interrupted":
-            return result
-        try:
-            return _evaluated_afresh(result, run)
-        except KeyboardInterrupt as cause:
-            raise Interrupted(replace(result, stop_reason="interrupted")) from cause
+        # Under noise, or on changing cases, the least cost of a run is only the luckiest.
+        declared = run.algorithm.declared("evaluate", "noisy", False)
+        noisy = np.any(population.columns.get("noisy", declared))
+        if (noisy or "resample" in run.algorithm.owners) and run.stop_reason != "interrupted":
+            result = catalogue().component(FINAL_EVALUATION)(result, run, noisy)
+        return result
 
     @property
     def feasible(self) -> bool:
@@ -101,36 +98,6 @@ class Result:
         if decode_fitted := self.algorithm.declared("evaluate", "decode_fitted", None):
             return decode_fitted(representation, genes)
         return representation.decode(genes) if hasattr(representation, "decode") else genes
-
-
-def _evaluated_afresh(result: Result, run: Run) -> Result:
-    """Under noise, or on changing cases, the least cost of a run is only the luckiest."""
-    algorithm, population = run.algorithm, result.population
-    noisy = algorithm.declared("evaluate", "noisy", False) or np.any(
-        population.columns.get("noisy", False)
-    )
-    if not (noisy or "resample" in algorithm.owners):
-        return result
-    budget, stream = (
-        max(2, int(FINAL_SHARE * run.evaluations)),
-        copy.deepcopy(run.rng).bit_generator,
-    )
-    count = min(MAX_FINALISTS, budget // 2) if population.cost.shape[1] == 1 else len(population)
-    finalists = Batch.concat([population.best(count), run.best])
-    repeats = int(np.clip(budget // (len(finalists) + 1), 1, MAX_REPEATS)) if noisy else 1
-
-    def averaged(some: Batch) -> Batch:
-        found = [
-            algorithm.evaluate(some.genes, stream.random_raw(len(some))) for _ in range(repeats)
-        ]
-        scores = found[0].only("cost", "violation").columns
-        means = {name: np.mean([each[name] for each in found], axis=0) for name in scores}
-        return some.replace(**found[0].columns | means)
-
-    finalists = averaged(finalists)
-    # Once more, because the best of the means is lucky too.
-    winner = averaged(run.chosen if len(run.chosen) else finalists.best())
-    return replace(result, winner=winner, finalists=finalists)
 
 
 def pareto_front(individuals: Batch) -> Batch:

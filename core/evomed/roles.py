@@ -12,7 +12,6 @@ from evomed.hookspecs import LoopHooks
 PREFIX = "evomed_"
 ROLES = tuple(name.removeprefix(PREFIX) for name in vars(LoopHooks) if name.startswith(PREFIX))
 SHARED_ROLES = ("start", "adapt", "record", "observe", "pause")
-REQUIRED_ROLES = ("populate", "demand", "evaluate", "survive")
 
 
 def name_of(plugin: object) -> str:

@@ -77,10 +77,8 @@ class Run:
         if "violation" in population:
             feasible = population.violation == 0
             cost = np.where(feasible[:, None], cost, np.inf)
-            constraints = {
-                "violation": float(population.violation.min()),
-                "feasible": fmean(feasible),
-            }
+            constraints["violation"] = float(population.violation.min())
+            constraints["feasible"] = fmean(feasible)
         cost = np.sort(cost, axis=0)
         # The lower middle value: a mean of two would be NaN between infinities.
         best, median = self.algorithm.as_fitness(cost.take([0, (len(cost) - 1) // 2], axis=0))

@@ -14,11 +14,15 @@ BASE_CLASSES = ("FormulaFitness",)
 WORD_BREAK = re.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 FOR_RECIPES: dict[str, object] = {
     "deap-benchmark": "evomed_plugins.recipes.problems:deap_benchmark",
+    "from-toolbox": "evomed_plugins:from_toolbox",
     "one-max": "evomed_plugins.recipes.problems:OneMax",
     "primitive-set": "evomed_plugins:primitive_set",
     "tour-length": "evomed_plugins.recipes.problems:TourLength",
 }
-FOR_THE_CORE: dict[str, object] = {"default-map": "evomed_plugins.backends.default:default_map"}
+FOR_THE_CORE: dict[str, object] = {
+    "default-map": "evomed_plugins.backends.default:default_map",
+    "final-evaluation": "evomed_plugins.fitness.finalists:final_evaluation",
+}
 
 
 def commands_in(package: ModuleType) -> dict[str, str]:

@@ -6,25 +6,33 @@ from contextlib import contextmanager
 
 import numpy as np
 
+GLOBAL_GENERATORS = random.random.__self__, np.random.random.__self__  # type: ignore[attr-defined]
+
 
 def seed_globals(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed % 2**32)  # noqa: NPY002
 
 
-def global_state() -> object:
-    """A value that changes whenever `random` or `numpy.random` is drawn from."""
-    _, words, *position = np.random.get_state()  # noqa: NPY002
-    return random.getstate(), np.asarray(words).tobytes(), position
+def next_draws() -> tuple[float, float]:
+    """After the same seed, these differ if anything has drawn since. Quicker than the states."""
+    return random.random(), np.random.random()  # noqa: NPY002
 
 
 @contextmanager
-def seeded_globals(seed: int) -> Iterator[None]:
-    """Seed `random` and `numpy.random` for a block, and restore both after it. Not thread-safe."""
+def restored_globals() -> Iterator[None]:
+    """Restore `random` and `numpy.random` after a block. Not thread-safe."""
     python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-    seed_globals(seed)
     try:
         yield
     finally:
         random.setstate(python_state)
         np.random.set_state(numpy_state)  # noqa: NPY002
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """The same, and seed both for the block."""
+    with restored_globals():
+        seed_globals(seed)
+        yield

@@ -16,6 +16,7 @@ import evomed_plugins as ep
 from evomed import catalogue
 from evomed.roles import roles_of
 from evomed.testing import check_plugin
+from toy_problems import VARIABLES
 
 CASES = {
     name: case
@@ -30,6 +31,8 @@ OURS = {
 PLUGINS = {name: kind for name, kind in OURS.items() if isinstance(kind, type)}
 SURROUNDINGS = {
     "real": list,
+    "integer": lambda: [ep.Integers(-3, 9, 4), ep.UniformCrossover(), ep.GaussianMutation()],
+    "mixed": lambda: [ep.Mixed(VARIABLES), ep.UniformCrossover(), ep.GaussianMutation()],
     "bits": lambda: [ep.BitStrings(12), ep.UniformCrossover(), ep.BitFlip()],
     "permutation": lambda: [ep.Permutations(8), ep.OrderCrossover(), ep.Inversion()],
     "tree": lambda: [ep.Trees(ep.primitive_set(3)), ep.TypedCrossover(), ep.TreeMutation()],
@@ -51,7 +54,7 @@ def with_defaults(name):
     ):
         plugin = dataclasses.replace(plugin, rate=0.9)
     for encoding in getattr(plugin, "accepts", None) or ["real"]:
-        around = [p for p in SURROUNDINGS[encoding]() if roles_of(p) != roles_of(plugin)]
+        around = [p for p in SURROUNDINGS[encoding]() if roles_of(p)[0] not in roles_of(plugin)]
         yield {"plugin": plugin, "others": around}
 
 

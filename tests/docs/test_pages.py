@@ -24,6 +24,7 @@ PRINTS = {
     "docs/methods/networks.md": "worst",
     "docs/methods/offspring-selection.md": "Log-odds",
     "docs/methods/self-configuring.md": "",
+    "docs/studies.md": "p_value",
 }
 REACHES = {"docs/composing.md": 70, "docs/from-deap.md": 70, "docs/methods/self-configuring.md": 50}
 

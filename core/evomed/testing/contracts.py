@@ -1,5 +1,6 @@
 """A plugin that watches every hook call of a run for a breach of contract."""
 
+import re
 from collections.abc import Generator
 from numbers import Integral
 from typing import Any
@@ -28,10 +29,11 @@ def contents(value: Any) -> Any:
     if isinstance(value, list):
         return [contents(each) for each in value]
     if not isinstance(value, np.ndarray):
-        return repr(value)
+        # Without addresses, which differ from run to run.
+        return re.sub(r" at 0x\w+", "", repr(value))
     if value.dtype.names:
         return [contents(value[name]) for name in value.dtype.names]
-    return value.shape, repr(value.tolist()) if value.dtype.hasobject else value.tobytes()
+    return value.shape, contents(value.tolist()) if value.dtype.hasobject else value.tobytes()
 
 
 def _untouched(role: str, **inputs: Any) -> Watch:

@@ -1,5 +1,6 @@
 """How a task and its outcome travel, whichever plugin owns `map`."""
 
+import io
 import pickle
 import threading
 import traceback
@@ -11,8 +12,10 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import cloudpickle
+from deap import creator
 
 from evomed import Algorithm, EvomedError, Interrupted
+from evomed_plugins.global_random import GLOBAL_GENERATORS
 
 # How long after Ctrl-C a task may take to hand in what it has.
 GRACE_SECONDS = 2
@@ -35,12 +38,40 @@ class _WorkerState(threading.local):
 
 _worker = _WorkerState()
 _keys: WeakKeyDictionary[Algorithm, str] = WeakKeyDictionary()
+_classes: dict[str, type] = {}
+_class_names: dict[type, str] = {}
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        # A copy, as in `partial(random.randint, 0, 1)`, would miss the run's seeds.
+        for number, generator in enumerate(GLOBAL_GENERATORS):
+            if value is generator:
+                return _global_generator, (number,)
+        if not isinstance(value, creator.MetaCreator):
+            return super().reducer_override(value)
+        # DEAP would make such a class anew each time that it arrives, and then fail to pickle it.
+        if (name := _class_names.get(value)) is None:
+            _classes[name := _class_names.setdefault(value, uuid.uuid4().hex)] = value
+        return _created_class, (name, *value.reduce_args)
+
+
+def _global_generator(number: int) -> object:
+    return GLOBAL_GENERATORS[number]
+
+
+def _created_class(name: str, *arguments: Any) -> type:
+    if name not in _classes:
+        _classes[name] = creator.meta_create(*arguments)
+        _class_names[_classes[name]] = name
+    return _classes[name]
 
 
 def pack(value: object) -> bytes:
     """Pickle a value, lambdas and the functions of `__main__` included."""
     try:
-        return bytes(cloudpickle.dumps(value))
+        _Pickler(out := io.BytesIO()).dump(value)
+        return out.getvalue()
     except Exception as error:
         raise EvomedError(f"work for another process must be picklable: {error}") from error
 

@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import os
-import random
 from collections.abc import Mapping
 from functools import cached_property, partial
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -14,10 +13,9 @@ from deap import gp
 
 from evomed.batch import Array
 from evomed_plugins.checkpoints.functions import is_installed, outer_variables, own_methods
+from evomed_plugins.global_random import GLOBAL_GENERATORS
 
 SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
-# Their state differs from process to process, and DEAP's operators get them seeded anyway.
-GLOBAL_GENERATORS = random.random.__self__, np.random.random.__self__  # type: ignore[attr-defined]
 
 
 def fingerprint(value: object) -> str:
@@ -123,6 +121,7 @@ def _code_parts(value: Any) -> list[Any]:
 
 
 def _object_parts(value: Any) -> list[Any]:
+    # Their state differs from process to process, and DEAP's operators get them seeded anyway.
     if any(value is generator for generator in GLOBAL_GENERATORS):
         return ["generator"]
     if isinstance(value, os.PathLike):

@@ -4,10 +4,10 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
-from deap import gp, tools
+from deap import base, gp, tools
 
 from evomed import Deme, EvomedError
 from evomed.batch import Array
@@ -52,7 +52,10 @@ class Adapter:
     def __post_init__(self) -> None:
         function = find(self.function)
         try:
-            inspect.signature(function).bind(*range(self.arguments), **self.params)
+            # A toolbox's entry inherits a decorator's `__wrapped__`, which skips its arguments.
+            inspect.signature(function, follow_wrapped=False).bind(
+                *range(self.arguments), **self.params
+            )
         except TypeError as error:
             raise EvomedError(f"{self.name} cannot be called so: {error}") from error
         except ValueError:
@@ -79,6 +82,17 @@ def decode_all(representation: Any, genes: Array) -> list[Any]:
     if hasattr(representation, "decode"):
         return [representation.decode(row) for row in genes]
     return list(genes.tolist())
+
+
+class _Fitness(base.Fitness):  # type: ignore[misc]
+    def __gt__(self, other: "_Fitness") -> Any:
+        # DEAP's takes two calls, and tournaments do little else.
+        return self.wvalues > other.wvalues
+
+
+@cache
+def fitness_class(weights: tuple[float, ...]) -> type:
+    return type("Fitness", (_Fitness,), {"weights": weights})
 
 
 class _OrderedSet(dict[Any, None]):

@@ -1,16 +1,18 @@
 """Fitness functions of one individual."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
+from deap import gp
 
-from evomed import Algorithm, EvomedError, hookimpl
+from evomed import Algorithm, Batch, EvomedError, hookimpl
 from evomed.batch import Array
-from evomed_plugins.deap_adapters.base import Adapter, decode_all
+from evomed_plugins.deap_adapters.base import Adapter, decode_all, fitness_class
 from evomed_plugins.fitness.function import as_cost
-from evomed_plugins.global_random import global_state, seed_globals, seeded_globals
+from evomed_plugins.global_random import next_draws, restored_globals, seed_globals
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,25 +42,55 @@ class DeapFitness(Adapter):
     def maximise(self) -> list[bool]:
         return [weight > 0 for weight in self.weights]
 
+    def individuals(self, genes: Array, representation: Any) -> list[Any]:
+        """With a `fitness`, whose weights DEAP's penalties read."""
+        if getattr(representation, "encoding", None) == "object":
+            return list(genes)
+        decoded, kind = decode_all(representation, genes), _individual_class(tuple(self.weights))
+        if decoded and type(decoded[0]) is list:
+            return list(map(kind, decoded))
+        for individual in decoded:
+            if isinstance(individual, gp.PrimitiveTree):
+                individual.fitness = kind.fitness
+        return decoded
+
     @hookimpl
-    def evomed_evaluate(self, genes: Array, seeds: Array, algorithm: Algorithm) -> Array:
+    def evomed_evaluate(self, genes: Array, seeds: Array, algorithm: Algorithm) -> Batch:
         function, representation = self.bound, algorithm.representation
 
-        def seeded(rows: slice) -> list[Any]:
-            values = []
-            individuals = decode_all(representation, genes[rows])
-            for individual, seed in zip(individuals, seeds[rows].tolist(), strict=True):
-                seed_globals(seed)
-                values.append(function(individual))
-            return values
+        def watched(rows: slice) -> tuple[list[Any], bool]:
+            """These rows' values after one seeding, and whether any call drew a random number."""
+            seed_globals(seed := int(seeds[rows.start]))
+            untouched = next_draws()
+            seed_globals(seed)
+            values = list(map(function, self.individuals(genes[rows], representation)))
+            return values, next_draws() != untouched
 
         # Seeding costs more than a cheap function. So if the first call draws no random
         # number, the others go unseeded, and are repeated only if one of them drew after all.
-        with seeded_globals(int(seeds[0])):
-            untouched = global_state()
-            values, others = seeded(slice(1)), None
-            if not self.dear and global_state() == untouched:
-                others = list(map(function, decode_all(representation, genes[1:])))
-            if others is None or global_state() != untouched:
-                others = seeded(slice(1, None))
-        return as_cost(values + others, self.maximise)
+        with restored_globals():
+            if self.dear:
+                found = [watched(slice(row, row + 1)) for row in range(len(genes))]
+                values, noisy = [value for (value,), _ in found], [drew for _, drew in found]
+            else:
+                values, drew = watched(slice(0, 1))
+                others: list[Any] = []
+                if not drew and len(genes) > 1:
+                    others, drew = watched(slice(1, None))
+                if drew:
+                    rest = zip(
+                        self.individuals(genes[1:], representation), seeds[1:].tolist(), strict=True
+                    )
+                    others = [_seeded(function, individual, seed) for individual, seed in rest]
+                values, noisy = values + others, [drew] * len(genes)
+        return Batch(cost=as_cost(values, self.maximise), noisy=np.array(noisy))
+
+
+def _seeded(function: Callable[[Any], Any], individual: Any, seed: int) -> Any:
+    seed_globals(seed)
+    return function(individual)
+
+
+@cache
+def _individual_class(weights: tuple[float, ...]) -> Any:
+    return type("Individual", (list,), {"fitness": fitness_class(weights)(), "__slots__": ()})

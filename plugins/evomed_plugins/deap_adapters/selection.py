@@ -1,15 +1,15 @@
 """DEAP's selections, for parents or for survivors."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from deap import base
 
-from evomed import Algorithm, Batch, Deme, EvomedError, hookimpl
+from evomed import Algorithm, Batch, Brood, Deme, EvomedError, hookimpl
 from evomed.batch import Array
-from evomed_plugins.deap_adapters.base import Adapter, decode_all, reproducibly
+from evomed_plugins.deap_adapters.base import Adapter, decode_all, fitness_class, reproducibly
 from evomed_plugins.selection.pareto import crowding_distances, fronts
 from evomed_plugins.selection.pooled import PooledSurvival
 
@@ -26,7 +26,20 @@ class _Candidate:
     @cached_property
     def _individual(self) -> Any:
         representation, genes = self._source
-        return decode_all(representation, genes[self.row : self.row + 1])[0]
+        row = genes[self.row : self.row + 1]
+        return (
+            row[0]
+            if genes.dtype == object and row.ndim == 1 and hasattr(row[0], "fitness")
+            else decode_all(representation, row)[0]
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._individual, name)
+
+    def __iter__(self) -> Iterator[Any]:
+        yield from self._individual
 
     def __len__(self) -> int:
         return len(self._individual)
@@ -35,26 +48,16 @@ class _Candidate:
         return self._individual[index]
 
 
-class _Fitness(base.Fitness):  # type: ignore[misc]
-    def __gt__(self, other: "_Fitness") -> Any:
-        # DEAP's takes two calls, and tournaments do little else.
-        return self.wvalues > other.wvalues
-
-
-@cache
-def _fitness_class(weights: tuple[float, ...]) -> type:
-    return type("Fitness", (_Fitness,), {"weights": weights})
-
-
-def _candidates(individuals: Batch, algorithm: Algorithm) -> list[_Candidate]:
-    cost, source = individuals.cost, (algorithm.representation, individuals.genes)
-    kind: Any = _fitness_class(tuple(algorithm.as_fitness(-np.ones(cost.shape[1])).tolist()))
+def candidates_of(individuals: Batch, cost: Array, algorithm: Algorithm) -> list[_Candidate]:
+    """The individuals as DEAP's tools expect them, with these costs as their fitness."""
+    source = algorithm.representation, individuals.genes
+    kind: Any = fitness_class(tuple(algorithm.as_fitness(-np.ones(cost.shape[1])).tolist()))
     candidates = []
     for row, weighted in enumerate(zip(*(-cost).T.tolist(), strict=True)):
         fitness = kind.__new__(kind)
         fitness.wvalues = weighted
         candidates.append(_Candidate(row, fitness, source))
-    if cost.shape[1] > 1:
+    if individuals.cost.shape[1] > 1 and cost.shape == individuals.cost.shape:
         distances = crowding_distances(cost, fronts(cost)).tolist()
         for candidate, distance in zip(candidates, distances, strict=True):
             candidate.fitness.crowding_dist = distance
@@ -69,17 +72,26 @@ class Selection(Adapter):
     def arguments(self) -> int:
         return 1 if "k" in self.params else 2
 
+    @property
+    def reads_cases(self) -> bool:
+        return "lexicase" in self.name.lower()
+
     def pick(
         self, individuals: Batch, count: int, k: int, deme: Deme, algorithm: Algorithm
     ) -> Array:
         """At least `count` rows, from as many calls for `k` of them as that takes."""
+        by_case = self.reads_cases and "cases" in individuals
+        cost = (
+            individuals.replace(cost=individuals["cases"]) if by_case else individuals
+        ).penalised_cost
         if self.name in PROPORTIONAL:
-            fitness = algorithm.as_fitness(individuals.cost)[:, 0]
-            if (individuals.cost[:, 0] > 0).any() or (fitness < 0).any() or not fitness.any():
+            fitness = algorithm.as_fitness(cost)[:, 0]
+            if (cost[:, 0] > 0).any() or (fitness < 0).any() or not fitness.any():
                 raise EvomedError(
-                    f"{self.name} needs a positive fitness that is maximised; use Roulette()"
+                    f"{self.name} needs a positive fitness that is maximised, and no "
+                    "constraints; use Roulette()"
                 )
-        candidates = _candidates(individuals, algorithm)
+        candidates = candidates_of(individuals, cost, algorithm)
         rows: list[int] = []
         with reproducibly(deme):
             while len(rows) < count:
@@ -96,20 +108,38 @@ class DeapSelection(Selection):
 
     @hookimpl
     def evomed_select(self, count: int, n_parents: int, deme: Deme, algorithm: Algorithm) -> Array:
-        # As in DEAP's loops, a couple has two children: one with each as its first parent.
-        families = -(-count // 2) if n_parents == 2 else count
-        needed = families * n_parents
-        rows = self.pick(deme.population, needed, len(deme.population), deme, algorithm)
-        # Some selections return their choice sorted, which would pair like with like.
-        parents = deme.rng.permutation(rows)[:needed].reshape(families, n_parents)
-        if n_parents == 2:
-            parents = np.hstack([parents, parents[:, ::-1]]).reshape(-1, 2)
-        return parents[:count]
+        def choose(families: int) -> Array:
+            needed, population = families * n_parents, deme.population
+            rows = self.pick(population, needed, len(population), deme, algorithm)
+            # Some selections return their choice sorted, which would pair like with like.
+            return deme.rng.permutation(rows)[:needed].reshape(families, n_parents)
+
+        return in_couples(choose, count, n_parents)
+
+
+def in_couples(choose: Callable[[int], Array], count: int, n_parents: int) -> Array:
+    """As in DEAP's loops, a couple has two children: one with each as its first parent."""
+    if n_parents != 2:
+        return choose(count)
+    parents = choose(-(-count // 2))
+    return np.hstack([parents, parents[:, ::-1]]).reshape(-1, 2)[:count]
 
 
 @dataclass(frozen=True, eq=False)
 class DeapSurvival(Selection, PooledSurvival):
-    """Let a DEAP selection choose the next population from parents and as many children."""
+    """Let a DEAP selection choose the next population from parents and `offspring` children.
+
+    By default there is one child for each place. Unless `plus`, it chooses from children alone.
+    """
+
+    plus: bool = True
+
+    def __post_init__(self) -> None:
+        Selection.__post_init__(self)
+        PooledSurvival.__post_init__(self)
+
+    def candidates(self, brood: Brood, deme: Deme) -> Batch:
+        return super().candidates(brood, deme) if self.plus else brood.children()
 
     def ranking(self, everyone: Batch, deme: Deme, algorithm: Algorithm) -> Array:
         return self.pick(everyone, deme.size, deme.size, deme, algorithm)

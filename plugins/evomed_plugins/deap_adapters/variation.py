@@ -11,6 +11,7 @@ from evomed import Algorithm, Deme, EvomedError, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number
 from evomed_plugins.deap_adapters.base import Adapter, decode_all, find, innermost, reproducibly
+from evomed_plugins.deap_adapters.individuals import DeapIndividuals
 from evomed_plugins.representations.vectors import Vectors
 
 
@@ -28,15 +29,19 @@ class Variation(Adapter):
     def accepts(self) -> tuple[str, ...] | None:
         module = getattr(innermost(find(self.function)), "__module__", None) or ""
         if module == gp.__name__:
-            return ("tree",)
-        return ("real", "bits", "permutation") if module.startswith("deap.tools") else None
+            return "tree", "object"
+        sequences = "real", "integer", "bits", "permutation", "object"
+        return sequences if module.startswith("deap.tools") else None
 
     def apply(self, deme: Deme, algorithm: Algorithm, *genes: Array) -> list[tuple[Any, ...]]:
         """Call the function for each row, with one argument from each array."""
         arguments = [decode_all(algorithm.representation, each) for each in genes]
         with reproducibly(deme):
             results = list(map(self.bound, *arguments))
-        if not all(isinstance(r, tuple) and len(r) == len(genes) for r in results):
+        # An operator that only works in place need return nothing.
+        given = zip(results, zip(*arguments, strict=True), strict=True)
+        results = [changed if result is None else result for result, changed in given]
+        if not all(type(r) in (tuple, list) and len(r) == len(genes) for r in results):
             raise EvomedError(f"{self.name} must return a tuple of {len(genes)} individuals")
         return results
 
@@ -51,6 +56,8 @@ class Variation(Adapter):
         try:
             if isinstance(representation, Vectors):
                 genes[rows] = representation.encode(children, clip=True)
+            elif isinstance(representation, DeapIndividuals):
+                genes[rows] = representation.unevaluated(children)
             else:
                 genes[rows] = getattr(representation, "encode", np.array)(children)
         except ValueError as error:
@@ -94,8 +101,11 @@ class DeapCrossover(Variation):
 class DeapMutation(Variation):
     """Mutate a share `rate` of the children with a DEAP mutation."""
 
+    def eligible(self, genes: Array) -> Array | bool:
+        return True
+
     @hookimpl
     def evomed_mutate(self, genes: Array, deme: Deme, algorithm: Algorithm) -> Array:
-        rows = np.flatnonzero(deme.rng.random(len(genes)) < self.rate)
+        rows = np.flatnonzero((deme.rng.random(len(genes)) < self.rate) & self.eligible(genes))
         mutants = [mutant for (mutant,) in self.apply(deme, algorithm, genes[rows])]
         return self.store(mutants, genes.copy(), rows, algorithm.representation)

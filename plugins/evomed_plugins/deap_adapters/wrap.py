@@ -20,7 +20,7 @@ class Role(NamedTuple):
 
 
 ROLES = {
-    "survive": Role(DeapSurvival, (), ("selNSGA", "selSPEA")),
+    "survive": Role(DeapSurvival, ("offspring", "plus"), ("selNSGA", "selSPEA")),
     "select": Role(DeapSelection, (), ("sel",)),
     "cross": Role(DeapCrossover, ("rate",), ("cx", "cross", "mate")),
     "mutate": Role(DeapMutation, ("rate",), ("mut",)),
@@ -38,6 +38,7 @@ def from_deap(function: DeapFunction, /, *, role: str | None = None, **params: A
     **params
         The function's own keywords. Besides, a crossover or mutation takes `rate` (DEAP's
         `cxpb` or `mutpb`, by default 1), and a fitness needs `weights` and takes `dear`.
+        A survival takes `offspring` and `plus`.
     """
     names = name_of(innermost(find(function))), name_of(function)
     by_name = (role for name in names for role in ROLES if name.startswith(ROLES[role].prefixes))

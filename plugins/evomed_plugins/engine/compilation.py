@@ -3,12 +3,16 @@
 import hashlib
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from llvmlite import binding
+from numba.core import caching, codegen, event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -42,9 +46,37 @@ def kernel(function: F, **options: Any) -> F:
         )
     else:
         # numba would keep the cache when a helper in another file changes.
-        compiled._cache._cache_file._source_stamp = _digest_of_sources(function.__module__)
+        stamp, found = _digest_of_sources(function.__module__), compiled._cache
+        folder = str(Path(found.cache_path, _kind_of_cpu()))
+        found._cache_file = _CacheFiles(folder, found._impl.filename_base, stamp)
         compiled.evomed_cache_note = "the result is cached"
     return cast(F, compiled)
+
+
+class _CacheFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
+    """A cache that cannot be read or written only costs the time to compile."""
+
+    def _load_index(self) -> Any:
+        with suppress(OSError, EOFError, UnpicklingError):
+            return super()._load_index()
+        return {}
+
+    def load(self, key: Any) -> Any:
+        with suppress(EOFError, UnpicklingError):
+            return super().load(key)
+
+    def save(self, key: Any, data: Any) -> None:
+        with suppress(OSError):
+            Path(self._cache_path).mkdir(exist_ok=True)
+            super().save(key, data)
+
+
+@cache
+def _kind_of_cpu() -> str:
+    """Unlike hosts that compile at once into one folder could mix up its index."""
+    name = numba.config.CPU_NAME or binding.get_host_cpu_name()
+    features = numba.config.CPU_FEATURES, codegen.get_host_cpu_features()
+    return f"{name}-{hashlib.sha256(repr(features).encode()).hexdigest()[:12]}"
 
 
 def _digest_of_sources(root: str) -> str:

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from evomed import EvomedError
 from evomed.batch import Array
 
 TINY = 1e-9
@@ -54,6 +55,11 @@ class Function:
                 return float(self.plain(*values))  # type: ignore[misc]
             except (ArithmeticError, ValueError):
                 return math.nan
+            except TypeError as error:
+                raise EvomedError(
+                    f"the function {self.name} fails on {values}: {error}. Formulas compute with "
+                    "floats, unless a typed primitive set declares bool"
+                ) from error
 
         return np.vectorize(one_row, otypes=[np.float64])(*arguments)
 

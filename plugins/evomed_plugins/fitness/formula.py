@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
-from evomed import Algorithm, hookimpl
+from evomed import Algorithm, EvomedError, hookimpl
 from evomed.batch import Array
 from evomed_plugins.engine.threads import in_threads
 from evomed_plugins.expressions.expression import Expression, compute
@@ -51,6 +51,27 @@ class FormulaFitness(DataFitness, ABC):
         """One tree's cost in float64, with the true functions."""
         outputs = compute(to_expression(trees, genes), self.data[0])
         return float(self._judge(outputs[None], genes[None], trees)[0])
+
+    def case_errors(self, outputs: Array, y: Array, weights: Array) -> Array:
+        """Each formula's error on each row, for `Lexicase`."""
+        raise EvomedError(f"{type(self).__name__} has no error for a single row, so no cases")
+
+    def cases(self, trees: Trees, genes: Array) -> Array:
+        """`case_errors` for these trees; infinity where there is none."""
+        with np.errstate(all="ignore"):
+            errors = self.case_errors(self.rows.outputs(trees, genes), *self.data[1:])
+        return np.asarray(np.fmin(errors, np.inf))
+
+    def draw_rows(self, count: int, rng: np.random.Generator) -> Array:
+        """Random rows, and one more if all would have the same target though others do not."""
+        y = self.data[1]
+        rows = rng.choice(len(y), count, replace=False)
+        if np.ptp(y[rows]) == 0 and len(others := np.flatnonzero(y != y[rows[0]])):
+            return np.append(rows, rng.choice(others))
+        return rows
+
+    def on_sample(self, rows: Array) -> Self:
+        return self.on(*(each[rows] for each in self.data))
 
     def adjust(self, costs: Array, genes: Array, trees: Trees) -> Array:
         """For a cost that depends on the trees as well as on their outputs."""

@@ -20,5 +20,4 @@ class LogLoss(FormulaFitness):
         return np.asarray(np.average(binary_log_loss(outputs, y == y.max()), 1, weights))
 
     def case_errors(self, outputs: Array, y: Array, weights: Array) -> Array:
-        """Each formula's loss on each row, for `Lexicase`."""
-        return np.asarray(binary_log_loss(outputs, y == self.data[1].max()))
+        return np.asarray(binary_log_loss(outputs, y == y.max()))

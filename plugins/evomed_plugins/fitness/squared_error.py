@@ -38,7 +38,6 @@ class MeanSquaredError(FormulaFitness):
         return np.asarray(np.average(clipped_loss(np, outputs, y, *self.bounds), 1, weights))
 
     def case_errors(self, outputs: Array, y: Array, weights: Array) -> Array:
-        """Each formula's error on each row, for `Lexicase`."""
         return np.asarray(np.sqrt(clipped_loss(np, outputs, y, *self.bounds)))
 
     @hookimpl

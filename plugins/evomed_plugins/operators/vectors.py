@@ -1,4 +1,4 @@
-"""Batch operators for real vectors and bit strings.
+"""Batch operators for vectors of numbers and bit strings.
 
 Each has a `rate`, the share of children that it acts on. A child that is not crossed is a copy
 of its first parent.
@@ -12,6 +12,8 @@ import numpy as np
 from evomed import Algorithm, Deme, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number
+
+NUMERIC = ("real", "integer", "mixed")
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class PointCrossover(Operator):
     """Cut both parents at the same `points` random places, and take the pieces in turn."""
 
     points: int = 2
-    accepts: ClassVar[tuple[str, ...]] = ("bits", "real")
+    accepts: ClassVar[tuple[str, ...]] = ("bits", *NUMERIC)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -72,7 +74,7 @@ class PointCrossover(Operator):
 class UniformCrossover(Operator):
     """Take each gene from either parent, with equal chance."""
 
-    accepts: ClassVar[tuple[str, ...]] = ("bits", "real")
+    accepts: ClassVar[tuple[str, ...]] = ("bits", *NUMERIC)
 
     @hookimpl
     def evomed_cross(self, parents: Array, deme: Deme) -> Array:
@@ -89,7 +91,7 @@ class ArithmeticCrossover(Operator):
     """
 
     extension: float = 0.0
-    accepts: ClassVar[tuple[str, ...]] = ("real",)
+    accepts: ClassVar[tuple[str, ...]] = ("real", "integer")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -142,11 +144,12 @@ class BitFlip(GeneMutation):
 class GaussianMutation(GeneMutation):
     """Add noise to each gene of a mutated child with the chance `gene_rate`; by default 1 ÷ length.
 
-    The noise has a standard deviation of `scale` times the distance between the gene's bounds.
+    The noise has a standard deviation of `scale` times the distance between the gene's bounds
+    or, if it has none, the width of its initial range.
     """
 
     scale: float = 0.1
-    accepts: ClassVar[tuple[str, ...]] = ("real",)
+    accepts: ClassVar[tuple[str, ...]] = NUMERIC
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -155,8 +158,8 @@ class GaussianMutation(GeneMutation):
     @hookimpl
     def evomed_mutate(self, genes: Array, deme: Deme, algorithm: Algorithm) -> Array:
         rows, columns = self.hits(genes, deme)
-        low, high = algorithm.representation.bounds[:, columns]
-        noise = self.scale * (high - low) * deme.rng.standard_normal(len(rows))
+        space = algorithm.representation
+        noise = self.scale * space.spans[columns] * deme.rng.standard_normal(len(rows))
         mutants = genes.copy()
-        mutants[rows, columns] = np.clip(genes[rows, columns] + noise, low, high)
+        mutants[rows, columns] = space.move(genes[rows, columns], noise, columns, deme.rng)
         return mutants

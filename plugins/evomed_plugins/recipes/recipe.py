@@ -46,7 +46,8 @@ class Recipe:
             table = {"name": given} if isinstance(given, str) else given
             if not isinstance(table, dict) or "name" not in table:
                 raise EvomedError(f"plugin {number} needs a name")
-            plugins.append(_Builder(folder, data).component(table))
+            built = _Builder(folder, data).component(table)
+            plugins += built if isinstance(built, list) else [built]
         return cls(plugins, settings, data.arguments["names"] if data else None)
 
     def run(self, plugins: Iterable[object] = ()) -> Result:

@@ -1,4 +1,4 @@
-"""Representations of a fixed length: real vectors, bit strings and permutations."""
+"""Representations of a fixed length: reals, integers, bit strings and permutations."""
 
 import struct
 from abc import ABC, abstractmethod
@@ -60,52 +60,115 @@ class Vectors(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class RealVectors(Vectors):
+class Bounded(Vectors):
+    """Numbers within bounds, to which operators' results are clipped."""
+
+    low: float | Sequence[float]
+    high: float | Sequence[float]
+    length: int | None = None
+    initial: Sequence[float | Sequence[float]] | None = None
+
+    def __post_init__(self) -> None:
+        name = type(self).__name__
+        if self.initial is not None and not (np.iterable(self.initial) and len(self.initial) == 2):
+            raise EvomedError(f"initial must be (low, high), not {self.initial!r}")
+        if self.length is None:
+            ends = self.low, self.high, *(() if self.initial is None else self.initial)
+            listed = (end for end in ends if isinstance(end, Sequence | np.ndarray))
+            object.__setattr__(self, "length", next(map(len, listed), None))
+        super().__post_init__()
+        if not np.isfinite(self.start).all() or not (self.bounds[0] <= self.bounds[1]).all():
+            raise EvomedError(
+                f"{name} needs finite bounds or a finite initial range, with low at most high"
+            )
+        if not (self.start[0] <= self.start[1]).all() or not self.valid(self.start).all():
+            raise EvomedError(f"{name} must start from a range of {self.rule}")
+
+    @cached_property
+    def bounds(self) -> Array:
+        """The lows and the highs, of shape (2, length)."""
+        return self._range(self.low, self.high)
+
+    @cached_property
+    def start(self) -> Array:
+        """The same for the first population."""
+        return self.bounds if self.initial is None else self._range(*self.initial)
+
+    @cached_property
+    def spans(self) -> Array:
+        """The scale of each gene: the width of its bounds or, if it has none, of its start."""
+        widths = self.bounds[1] - self.bounds[0]
+        return np.asarray(np.where(np.isfinite(widths), widths, self.start[1] - self.start[0]))
+
+    def _range(self, low: Any, high: Any) -> Array:
+        ends = np.empty((2, self.length or 0))
+        try:
+            ends[0], ends[1] = low, high
+        except (TypeError, ValueError) as error:
+            raise EvomedError(f"low and high must each be 1 or {self.length} numbers") from error
+        return ends
+
+    def valid(self, genes: Array) -> Array:
+        return np.asarray((self.clip(genes) == genes).all(axis=1))
+
+    def clip(self, genes: Array) -> Array:
+        return np.asarray(np.minimum(np.maximum(genes, self.bounds[0]), self.bounds[1]))
+
+    def move(self, old: Array, steps: Array, columns: Array, rng: np.random.Generator) -> Array:
+        """Single genes, from these columns, after a mutation's steps."""
+        return np.asarray(np.clip(old + steps, *self.bounds[:, columns]))
+
+
+@dataclass(frozen=True, eq=False)
+class RealVectors(Bounded):
     """Real numbers within bounds. Operators' results are clipped to them.
 
     Parameters
     ----------
     low, high : float, or one for each gene
     length : int, optional
-        Needed only if both bounds are single numbers.
+        Needed only if all bounds are single numbers.
+    initial : (low, high), optional
+        The range of the first population. With it, the bounds may be infinite.
     """
 
-    low: float | Sequence[float]
-    high: float | Sequence[float]
-    length: int | None = None
     encoding: ClassVar[str] = "real"
     dtype: ClassVar[type] = np.float64
     rule: ClassVar[str] = "numbers within the bounds"
 
-    def __post_init__(self) -> None:
-        if self.length is None:
-            listed = (b for b in (self.low, self.high) if isinstance(b, Sequence | np.ndarray))
-            object.__setattr__(self, "length", next(map(len, listed), None))
-        super().__post_init__()
-        low, high = self.bounds
-        if not (np.isfinite(self.bounds).all() and (low <= high).all()):
-            raise EvomedError("RealVectors needs finite bounds, with low at most high")
+    @hookimpl
+    def evomed_populate(self, count: int, deme: Deme) -> Array:
+        low, high = self.start
+        return deme.rng.uniform(low, high, size=(count, len(low)))
 
-    @cached_property
-    def bounds(self) -> Array:
-        """The lows and the highs, of shape (2, length)."""
-        bounds = np.empty((2, self.length or 0))
-        try:
-            bounds[0], bounds[1] = self.low, self.high
-        except (TypeError, ValueError) as error:
-            raise EvomedError(f"low and high must each be 1 or {self.length} numbers") from error
-        return bounds
+
+@dataclass(frozen=True, eq=False)
+class Integers(Bounded):
+    """Whole numbers from `low` to `high`, both included. The settings are `RealVectors`'.
+
+    Operators' results are rounded, and a mutation moves a gene by at least 1.
+    """
+
+    encoding: ClassVar[str] = "integer"
+    dtype: ClassVar[type] = np.int64
+    rule: ClassVar[str] = "whole numbers within the bounds"
 
     @hookimpl
     def evomed_populate(self, count: int, deme: Deme) -> Array:
-        low, high = self.bounds
-        return deme.rng.uniform(low, high, size=(count, len(low)))
-
-    def valid(self, genes: Array) -> Array:
-        return np.asarray((self.clip(genes) == genes).all(axis=1))
+        low, high = self.start.astype(np.int64)
+        return deme.rng.integers(low, high, (count, len(low)), endpoint=True)
 
     def clip(self, genes: Array) -> Array:
-        return np.asarray(np.clip(genes, self.bounds[0], self.bounds[1]))
+        return np.asarray(np.rint(super().clip(genes)), np.int64)
+
+    def move(self, old: Array, steps: Array, columns: Array, rng: np.random.Generator) -> Array:
+        return whole_move(old, steps, *self.bounds[:, columns])
+
+
+def whole_move(old: Array, steps: Array, low: Array, high: Array) -> Array:
+    """Whole numbers after steps of at least 1. One that lies on a bound steps away from it."""
+    signs = np.where(old <= low, 1, np.where(old >= high, -1, np.copysign(1, steps)))
+    return np.asarray(np.clip(old + signs * np.maximum(np.rint(np.abs(steps)), 1), low, high))
 
 
 @dataclass(frozen=True)

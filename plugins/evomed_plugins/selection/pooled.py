@@ -24,6 +24,9 @@ class PooledSurvival(ABC):
         if self.offspring is not None:
             check_number("offspring", self.offspring, 1, whole=True)
 
+    def candidates(self, brood: Brood, deme: Deme) -> Batch:
+        return Batch.concat([deme.population, *brood.batches])
+
     @abstractmethod
     def ranking(self, everyone: Batch, deme: Deme, algorithm: Algorithm) -> Array:
         """The rows that should survive first."""
@@ -35,5 +38,5 @@ class PooledSurvival(ABC):
 
     @hookimpl
     def evomed_survive(self, brood: Brood, deme: Deme, algorithm: Algorithm) -> Batch:
-        everyone = Batch.concat([deme.population, *brood.batches])
+        everyone = self.candidates(brood, deme)
         return everyone.take(self.ranking(everyone, deme, algorithm)[: deme.size])

@@ -20,7 +20,11 @@ def read(tmp_path):
 
 @pytest.fixture
 def scontrol(tmp_path, monkeypatch):
-    script = '#!/bin/sh\n[ "$*" = "show hostnames n[1-3]" ] && echo n1 n2 n3 && exit\n'
+    script = """#!/bin/sh
+        [ "$*" = "show hostnames n[1-3]" ] && echo n1 n2 n3 && exit
+        [ "$*" = "show hostnames big" ] && echo big && exit
+        [ "$*" = "show node big" ] && printf 'NodeName=big Arch=x\\n NodeHostName=b.lab\\n' && exit
+    """
     (tmp_path / "scontrol").write_text(script + "echo Invalid hostlist >&2; exit 1")
     (tmp_path / "scontrol").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
@@ -85,3 +89,22 @@ def test_the_slurm_allocation(scontrol, read, monkeypatch):
     assert read("n[1-3] 2") == [Host(f"n{number}", 2) for number in (1, 2, 3)]
     with pytest.raises(EvomedError, match="Invalid hostlist"):
         read("n[")
+
+
+def test_slurms_cpus_components_and_node_names(scontrol, monkeypatch):
+    def hosts(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        return read_hosts("slurm")
+
+    one_task = hosts(SLURM_JOB_NODELIST="big", SLURM_TASKS_PER_NODE="1", SLURM_CPUS_PER_TASK="32")
+    assert one_task == [Host("b.lab", 32)]
+    assert hosts(SLURMD_NODENAME="big") == [Host("localhost", 32)]
+    assert hosts(
+        SLURM_HET_SIZE="2",
+        SLURM_JOB_NODELIST_HET_GROUP_0="big",
+        SLURM_TASKS_PER_NODE_HET_GROUP_0="1",
+        SLURM_CPUS_PER_TASK_HET_GROUP_0="32",
+        SLURM_JOB_NODELIST_HET_GROUP_1="n[1-3]",
+        SLURM_TASKS_PER_NODE_HET_GROUP_1="4(x3)",
+    ) == [Host("localhost", 32), Host("n1", 4), Host("n2", 4), Host("n3", 4)]

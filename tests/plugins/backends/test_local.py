@@ -1,16 +1,19 @@
 import multiprocessing
 import os
+import random
 import signal
 import subprocess
 import sys
 import threading
 import time
 
+import numpy as np
 import pytest
 
 import evomed_plugins as ep
 from cluster_hosts import is_running, meet, wait_for
 from evomed import EvomedError, Interrupted, evolve
+from evomed_plugins.global_random import seeded_globals
 from toy_problems import GA, bits
 
 CORES = ep.LocalCores(2)
@@ -144,3 +147,12 @@ def test_a_script_that_is_interrupted_or_killed_leaves_no_worker(kill, tmp_path)
         # One worker may have made both first populations.
         assert output in [(f"interrupted 30.0 {rows}\n", "") for rows in (49, 50)]
     wait_for(lambda: not any(map(is_running, workers)))
+
+
+@pytest.mark.parametrize("draw", [random.random, random.randint, np.random.randint])
+def test_the_global_generators_methods_stay_the_global_ones(draw):
+    def work(draw, seed):
+        with seeded_globals(seed):
+            return draw() if draw.__name__ == "random" else draw(0, 10**9)
+
+    assert CORES.map(work, draw, [1, 2]) == [work(draw, 1), work(draw, 2)]

@@ -127,7 +127,7 @@ def test_an_operator_that_does_not_fit_is_named():
     rest = [ep.Permutations(8), ep.BatchFitness(lambda genes: genes[:, 0]), *GA]
     with pytest.raises(EvomedError, match="cxTwoPoint made an invalid individual"):
         evolve([*rest, from_deap(tools.cxTwoPoint)], seed=0)
-    with pytest.raises(CompositionError, match="works on tree genes"):
+    with pytest.raises(CompositionError, match="works on tree or object genes"):
         evolve([*rest, from_deap(gp.cxOnePoint)])
 
 

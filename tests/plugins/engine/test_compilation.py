@@ -50,3 +50,25 @@ def test_kernels_run_where_no_folder_can_be_written_and_the_advice_works(ask, tm
     assert "set NUMBA_CACHE_DIR" in note
     advised = homeless | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     assert [ask(**advised), ask(**advised)] == [(1, "the result is cached"), (1, "")]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_empty_cache_files_are_replaced(ask, tmp_path, suffix):
+    ask()
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(b"")
+    assert [ask(), ask()] == [(1, "the result is cached"), (1, "")]
+
+
+def test_a_cache_that_fills_its_disk_is_done_without(ask, tmp_path):
+    limit = "import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))\n"
+    (tmp_path / "kernels/__init__.py").write_text(limit)
+    assert ask()[0] == 1
+    assert not list(tmp_path.rglob("*.nb*"))
+
+
+def test_each_kind_of_cpu_has_a_folder_of_its_own(ask, tmp_path):
+    ask()
+    ask(NUMBA_CPU_NAME="generic")
+    assert len({index.parent for index in tmp_path.rglob("*.nbi")}) == 2
+    assert ask() == (1, "")

@@ -142,3 +142,45 @@ def test_a_mistake_is_named_in_one_line(recipe, capsys, text, old, new, message)
     out, err = capsys.readouterr()
     assert (out, err.count("\n")) == ("", 1)
     assert message in err
+
+
+SPHERE = '{ name = "deap-benchmark", function = "sphere" }'
+REALS = '{ name = "real-vectors", low = -inf, high = inf, length = 3, initial = [1, 2] }, ' + SPHERE
+BOUNDED = '"simulated-binary-crossover", "polynomial-mutation"'
+FORMULAS = """{ name = "trees", primitives = { name = "primitive-set", n_inputs = 1 } },
+    "tree-mutation", "lexicase", "elitist-replacement", { name = "down-sampled", share = 0.5,
+    fitness = { name = "scaled-squared-error", X = [[1], [2], [3], [4]], y = [1, 4, 9, 16] } }"""
+
+
+@pytest.mark.parametrize(
+    ("plugins", "entry"),
+    [
+        (f'{REALS}, "cmaes", "statistics"', "std"),
+        (f'{REALS}, "differential-evolution", "hall-of-fame"', "best"),
+        (f'{REALS}, {BOUNDED}, {{ name = "map-elites", features = [0], high = 2 }}', "cells"),
+        (
+            f"""{{ name = "integers", low = -9, high = 9, length = 9 }}, {SPHERE}, {BOUNDED},
+            {{ name = "plus-replacement", offspring = 50 }}""",
+            "best",
+        ),
+        (
+            f"""{{ name = "mixed", variables = {{ a = {{ real = [1, 9], log = true }} }} }},
+            {BOUNDED}, "nsga3", {{ name = "batch-fitness", function = {{ ref = "both" }} }},
+            {{ name = "hypervolume", reference = [9, 9] }},
+            {{ name = "callback", function = {{ ref = "look" }} }}""",
+            "hypervolume",
+        ),
+        ('{ name = "from-toolbox", toolbox = { ref = "box" }, mutpb = 0.5 }', "best"),
+        (FORMULAS.replace("\n", " "), "mean_size"),
+    ],
+)
+def test_each_kind_of_algorithm_runs_from_a_recipe(run, recipe, tmp_path, plugins, entry):
+    source = offering(
+        "{'both': lambda x: [[a, 1 / a] for a in x['a']], 'look': lambda run, _: None, "
+        "'box': __import__('toolboxes').sequence(list)[0]}"
+    )
+    recipe.write_text(f"max_generations = 5\nseed = 0\nplugins = [{plugins}]")
+    with installed(tmp_path, {"helpers": source}):
+        first, *_, last = run(recipe)["logbook"]
+    assert entry in last
+    assert last["median"] != first["median"]

@@ -63,10 +63,6 @@ def versions() -> dict[str, str]:
     return {"Python": python} | {package.name: package.version for package in packages}
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class _Agent:
     def __init__(self) -> None:
         self.orders, self.reports = Lines(os.dup(0)), os.dup(1)
@@ -93,13 +89,17 @@ class _Agent:
                 if worker.exitcode is not None:
                     self.report("died", name, self.workers.pop(name).exitcode)
 
+    def on_limit(self, threads: list[str]) -> None:
+        for name in threads:
+            os.environ.setdefault(name, "1")
+
     def on_check(self, tunnel: str) -> None:
-        self.report("facts", versions(), cores(), os.access(tunnel, os.W_OK))
+        from joblib import cpu_count
+
+        self.report("facts", versions(), cpu_count(), os.access(tunnel, os.W_OK))
 
     def on_setup(self, setup: dict[str, Any]) -> None:
         self.setup = setup
-        for name in setup["thread_limits"]:
-            os.environ.setdefault(name, "1")
         with suppress(OSError):
             os.chdir(setup["folder"])
         sys.path[:0] = setup["paths"]

@@ -86,28 +86,46 @@ def _merged(hosts: list[Host]) -> list[Host]:
 
 
 def _allocation() -> list[Host]:
-    nodes, tasks = (os.environ.get(f"SLURM_{name}") for name in ("JOB_NODELIST", "TASKS_PER_NODE"))
+    """A worker for each CPU of each task, in every component of a heterogeneous job."""
+    groups = [f"_HET_GROUP_{n}" for n in range(int(os.environ.get("SLURM_HET_SIZE", 0)))] or [""]
+    return _merged([host for group in groups for host in _component(group)])
+
+
+def _component(group: str) -> list[Host]:
+    names = (f"SLURM_{name}{group}" for name in ("JOB_NODELIST", "TASKS_PER_NODE", "CPUS_PER_TASK"))
+    nodes, tasks, cpus = map(os.environ.get, names)
     if not (nodes and tasks):
         raise EvomedError(
-            "--hosts slurm works inside a SLURM job, but SLURM_JOB_NODELIST or "
-            "SLURM_TASKS_PER_NODE is not set"
+            f"--hosts slurm works inside a SLURM job, but SLURM_JOB_NODELIST{group} or "
+            f"SLURM_TASKS_PER_NODE{group} is not set"
         )
-    names = _expand(nodes)
+    listed = _expand(nodes)
     # "2(x3),1" stands for 2, 2, 2, 1.
     repeats = re.findall(r"(\d+)(?:\(x(\d+)\))?", tasks)
     counts = [int(count) for count, times in repeats for _ in range(int(times or 1))]
-    if len(counts) != len(names):
-        raise EvomedError(f"SLURM_TASKS_PER_NODE={tasks} does not fit the nodes {nodes}")
-    return [Host(name, count) for name, count in zip(names, counts, strict=True)]
+    if len(counts) != len(listed):
+        raise EvomedError(f"SLURM_TASKS_PER_NODE{group}={tasks} does not fit the nodes {nodes}")
+    # SLURM's name for a node need not be one that ssh knows.
+    known = dict(re.findall(r"NodeName=(\S+).*?NodeHostName=(\S+)", _scontrol("node", nodes), re.S))
+    known[os.environ.get("SLURMD_NODENAME", "")] = "localhost"
+    pairs = zip(listed, counts, strict=True)
+    return [Host(known.get(name, name), count * int(cpus or 1)) for name, count in pairs]
 
 
 def _expand(ranges: str) -> list[str]:
     """The names in a list of SLURM's, such as node[01-04]."""
+    return _scontrol("hostnames", ranges).split()
+
+
+def _scontrol(what: str, ranges: str) -> str:
     if not RANGES.fullmatch(ranges):
         raise EvomedError(f"{ranges!r} is no list of hosts")
-    command = ["scontrol", "show", "hostnames", ranges]
+    command = ["scontrol", "show", what, ranges]
     try:
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError) as error:
+        # A site may hide its nodes' details.
+        if what == "node":
+            return ""
         cause = str(getattr(error, "stderr", None) or error).strip()
         raise EvomedError(f"SLURM's scontrol could not list {ranges}: {cause}") from error

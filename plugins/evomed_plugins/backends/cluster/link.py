@@ -14,8 +14,10 @@ from contextlib import suppress
 from typing import Any
 
 from evomed import EvomedError
+from evomed.algorithm import count_jobs
 from evomed_plugins.backends.cluster import agent
 from evomed_plugins.backends.cluster.hosts import Host
+from evomed_plugins.backends.tasks import THREAD_LIMITS
 
 # An sshd, such as a jump host's, refuses more than ten logins at once.
 MAX_LOGINS = 8
@@ -49,7 +51,7 @@ class Link:
 
     def __init__(self, host: Host, port: int) -> None:
         self.host, self.is_local, self.timeout = host, host.is_local, host_timeout()
-        self.workers = host.workers or agent.cores()
+        self.workers = host.workers or count_jobs(-1)
         self.address = f"tcp://127.0.0.1:{port}"
         command = [host.python.removeprefix("~/"), "-P", "-m", agent.__name__]
         if self.is_local:
@@ -70,6 +72,8 @@ class Link:
         self._reports = agent.Lines(self._process.stdout.fileno())
         self._output = agent.Lines(self._process.stderr.fileno())
         self._heard, self._lock = time.monotonic(), threading.Lock()
+        # Before anything there imports numpy.
+        self.send("limit", THREAD_LIMITS)
 
     def send(self, *message: object) -> None:
         with self._lock, suppress(OSError, ValueError):

@@ -114,7 +114,6 @@ def open_pool(hosts: Sequence[Host], script: Sequence[str] = ()) -> Iterator[Own
     setup: dict[str, Any] = {
         "script": script and (script, decode_source(Path(script[0]).read_bytes())),
         "folder": str(Path.cwd()),
-        "thread_limits": tasks.THREAD_LIMITS,
     }
     links: list[Link] = []
     with ExitStack() as stack:

@@ -29,6 +29,9 @@ _INPUTS: WeakKeyDictionary[Trees, Array] = WeakKeyDictionary()
 def meanings(trees: Trees) -> list[Function | Leaf]:
     """What each symbol stands for. A node's own value scales a leaf that takes one."""
     if trees not in _MEANINGS:
+        for number, (value, *_) in trees.labels.items():
+            name = trees.symbols[number].name
+            raise EvomedError(f"a formula's constant must be a number, but {name} is {value!r}")
         inputs = {name: index for index, name in enumerate(trees.primitives.arguments)}
         _MEANINGS[trees] = [_meaning(s, trees.primitives.context, inputs) for s in trees.symbols]
     return _MEANINGS[trees]

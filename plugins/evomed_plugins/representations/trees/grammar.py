@@ -109,17 +109,25 @@ def _describe_values(listed: list[Any], symbols: Array) -> Array:
         elif is_ephemeral(symbol) and isinstance(symbol.func, Uniform):
             described[number] = RANGE, symbol.func.low, symbol.func.high, True
         elif is_ephemeral(symbol):
-            with seeded_globals(number):
-                drawn = [symbol.func() for _ in range(POOL_SIZE)]
-            if not all(isinstance(value, Real | np.bool_) for value in drawn):
-                raise EvomedError(
-                    f"the ephemeral constant {symbol.name!r} must be a number, such as a seed "
-                    f"or an index, not {drawn[0]!r}"
-                )
+            drawn = draw_pool(symbol, number)
+            if labels := labels_of(drawn):
+                positions = {name: position for position, name in enumerate(labels)}
+                drawn = [positions[repr(value)] for value in drawn]
             tunable = not isinstance(drawn[0], Integral | np.bool_)
             described[number] = POOL, len(pool), len(pool) + POOL_SIZE, tunable
             pool += drawn
     return np.array(pool, dtype=np.float64)
+
+
+def draw_pool(symbol: Any, number: int) -> list[Any]:
+    with seeded_globals(number):
+        return [symbol.func() for _ in range(POOL_SIZE)]
+
+
+def labels_of(drawn: list[Any]) -> dict[str, Any]:
+    """The distinct values by their `repr`, unless they are numbers. A node holds a position."""
+    numbers = all(isinstance(value, Real | np.bool_) for value in drawn)
+    return {} if numbers else {repr(value): value for value in drawn}
 
 
 def _terminal_odds(leaves: Array, is_constant: Array) -> Array:

@@ -14,9 +14,12 @@ from evomed.batch import Array
 from evomed.errors import check_number
 from evomed_plugins.engine.threads import in_threads
 from evomed_plugins.representations.trees.grammar import (
+    POOL,
     Grammar,
     build_grammar,
+    draw_pool,
     is_ephemeral,
+    labels_of,
     list_symbols,
 )
 from evomed_plugins.representations.trees.growth import grow_trees
@@ -69,6 +72,14 @@ class Trees:
     def symbols(self) -> list[Any]:
         """DEAP's primitive, terminal or ephemeral class for each symbol number."""
         return list_symbols(self.primitives)[: len(self.grammar.symbols)]
+
+    @cached_property
+    def labels(self) -> dict[int, list[Any]]:
+        """The values of each ephemeral constant that is not a number, by its symbol's number."""
+        described = self.grammar.symbols
+        pooled = np.flatnonzero((described["source"] == POOL) & ~described["tunable"]).tolist()
+        found = {number: labels_of(draw_pool(self.symbols[number], number)) for number in pooled}
+        return {number: list(labels.values()) for number, labels in found.items() if labels}
 
     @hookimpl
     def evomed_populate(self, count: int, deme: Deme, algorithm: Algorithm) -> Array:
@@ -127,6 +138,9 @@ class Trees:
             return WeightedVariable(node.name, node.ret, value)
         # Calling the class would draw from the global generator.
         node = node.__new__(node)
+        if number in self.labels:
+            node.value = self.labels[number][int(value)]
+            return node
         whole = value.is_integer() and not self._tunable[number]
         node.value = (bool if node.ret is bool else int)(value) if whole else value
         return node
@@ -165,6 +179,13 @@ class Trees:
     def _identify(self, node: Any) -> tuple[int, float]:
         """A DEAP node's symbol number and value."""
         number = self._numbers.get(node.name)
+        if number is not None and number in self.labels:
+            if node.value not in self.labels[number]:
+                raise EvomedError(
+                    f"the constant {node.name!r} is {node.value!r}, which is too rare for Trees "
+                    "to know; from_toolbox takes any value"
+                )
+            return number, self.labels[number].index(node.value)
         if number is not None and type(node) is self.symbols[number]:
             return number, node.value
         if number is None and isinstance(getattr(node, "value", None), int | float):

@@ -1,0 +1,1 @@
+"""Plugins that are a whole algorithm but for its representation and fitness."""
