@@ -135,10 +135,9 @@ def with_evomed(
     result = evomed.evolve(plugins, population_size=size, max_generations=generations, seed=seed)
     if result.winner.cost.shape[1] > 1:
         return result.population.cost
-    # The luckiest, as in DEAP's hall of fame.
-    return result.algorithm.as_fitness(np.array(result.logbook.select("best"))).min(keepdims=True)[
-        None
-    ]
+    # Under noise the luckiest, as in DEAP's hall of fame.
+    logged = result.algorithm.as_fitness(np.array(result.logbook.select("best")))
+    return np.array([[min(*logged, result.winner.cost[0, 0])]])
 
 
 def compare(name, folder, seeds):

@@ -19,12 +19,21 @@ from evomed_plugins.global_random import seeded_globals
 COMPARISONS = "__lt__", "__le__", "__gt__", "dominates"
 
 
-def _is_flat(individual: Any) -> bool:
-    """Whether it is a sequence of things that never change."""
-    return isinstance(individual, array.array) or (
-        isinstance(individual, list)
-        and (isinstance(individual, gp.PrimitiveTree) or ATOMS.issuperset(map(type, individual)))
-    )
+def _deep_copy(value: Any) -> Any:
+    """What `deepcopy` makes, but many times faster for a container of things that never change."""
+    kind = type(value)
+    if isinstance(value, base.Fitness):
+        return value.__deepcopy__({})
+    if not isinstance(kind, creator.MetaCreator) or not (
+        isinstance(value, array.array | gp.PrimitiveTree)
+        or (isinstance(value, list | set) and ATOMS.issuperset(map(type, value)))
+    ):
+        return copy.deepcopy(value)
+    twin = kind.__new__(kind)
+    (twin.update if isinstance(value, set) else twin.extend)(value)
+    for name, attribute in vars(value).items():
+        vars(twin)[name] = _deep_copy(attribute)
+    return twin
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,18 +92,10 @@ class DeapIndividuals:
 
     def decode(self, individual: Any) -> Any:
         """A clone."""
-        if not (self._clones_deeply and _is_flat(individual)):
-            clone = self.clone(individual)
-            # A Counter's copy leaves its attributes behind.
-            clone.fitness.wvalues = individual.fitness.wvalues
-            return clone
-        # This is what `deepcopy` makes, many times faster.
-        kind: Any = type(individual)
-        twin = list.__new__(kind) if isinstance(individual, list) else kind.__new__(kind)
-        twin += individual
-        for name, value in vars(individual).items():
-            vars(twin)[name] = value.__deepcopy__({}) if name == "fitness" else copy.deepcopy(value)
-        return twin
+        clone = _deep_copy(individual) if self._clones_deeply else self.clone(individual)
+        # A Counter's copy leaves its attributes behind.
+        clone.fitness.wvalues = individual.fitness.wvalues
+        return clone
 
     def key(self, individual: Any) -> Any:
         """What equal individuals share, whatever their fitness and the order of a set."""
@@ -104,7 +105,10 @@ class DeapIndividuals:
             )
         if isinstance(individual, np.ndarray):
             return individual.tolist()
-        _, items, attributes = self.dump_gene(individual)
+        try:
+            _, items, attributes = self.dump_gene(individual)
+        except EvomedError:
+            return repr(individual)
         return attributes | {"fitness": None} if items is None else items
 
     def dump_gene(self, individual: Any) -> Any:
@@ -118,9 +122,8 @@ class DeapIndividuals:
     def __getstate__(self) -> dict[str, Any]:
         """With the classes that the toolbox's code looks up in `creator`, which a worker lacks."""
         created = [c for c in self._codec.classes.values() if isinstance(c, creator.MetaCreator)]
-        return {each.name: getattr(self, each.name) for each in fields(self)} | {
-            "_created": created
-        }
+        settings = {each.name: getattr(self, each.name) for each in fields(self)}
+        return settings | {"_created": created}
 
     @cached_property
     def _codec(self) -> Codec:

@@ -105,7 +105,8 @@ def _scheme(select: Any, algorithm: str, lambda_: int | None, objectives: int) -
         if plain and function is tools.selTournament and objectives == 1 and keywords:
             return [Couples(Tournament(keywords["tournsize"])), ElitistReplacement(0)]
         return [DeapSelection(select), ElitistReplacement(0)]
-    plus, anyone = algorithm != "eaMuCommaLambda", Couples(RandomSelection())
+    plus = algorithm != "eaMuCommaLambda"
+    anyone = Couples(RandomSelection()) if algorithm == "eaSimple" else DistinctParents()
     if plain and plus and function is tools.selNSGA2:
         parents = Couples(CrowdedTournament()) if algorithm == "eaSimple" else anyone
         return [parents, NSGA2(offspring=lambda_)]
@@ -126,6 +127,18 @@ class Couples:
         return in_couples(
             lambda n: call(self.selection, "select", count=n, **given), count, n_parents
         )
+
+
+@dataclass(frozen=True)
+class DistinctParents:
+    """As in `varOr`, give each child random parents of its own, and not the same one twice."""
+
+    @hookimpl
+    def evomed_select(self, count: int, n_parents: int, deme: Deme) -> Array:
+        size = len(deme.population)
+        parents = deme.rng.integers(1, max(2, size), (count, n_parents))
+        parents[:, 0] = deme.rng.integers(size, size=count)
+        return np.asarray(parents.cumsum(axis=1) % size)
 
 
 @dataclass(frozen=True, eq=False)

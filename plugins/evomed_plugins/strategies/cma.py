@@ -92,11 +92,7 @@ class CMAES(Strategy):
 def _units(space: Any) -> Array:
     """Each gene's initial range or, if it starts from one value, its bounds' range or 1."""
     widths = space.start[1] - space.start[0]
-    return np.asarray(
-        widths
-        if widths.all()
-        else np.select([widths > 0, space.spans > 0], [widths, space.spans], 1)
-    )
+    return np.asarray(np.select([widths > 0, space.spans > 0], [widths, space.spans], 1))
 
 
 @lru_cache(maxsize=8)
