@@ -81,15 +81,15 @@ nav:
       - hooks.md
       - formats.md
       - architecture.md
-  - Figures:
+  - Benchmarks:
       - The papers: papers.md
-      - Scaling: figures/scaling.md
-      - Risk formula: figures/formula.md
-      - Offspring selection: figures/offspring-selection.md
-      - Self-configuring GP: figures/self-configuring.md
-      - Networks and ensembles: figures/networks-and-ensembles.md
-      - SVMs: figures/svm.md
-      - Framework: figures/framework.md
-      - Clusters: figures/clusters.md
-      - Tables: figures/tables.md
-      - Evaluation and checkpoints: figures/overheads.md
+      - Scaling: benchmarks/scaling.md
+      - Risk formula: benchmarks/formula.md
+      - Offspring selection: benchmarks/offspring-selection.md
+      - Self-configuring GP: benchmarks/self-configuring.md
+      - Networks and ensembles: benchmarks/networks-and-ensembles.md
+      - SVMs: benchmarks/svm.md
+      - Framework: benchmarks/framework.md
+      - Clusters: benchmarks/clusters.md
+      - Tables: benchmarks/tables.md
+      - Evaluation and checkpoints: benchmarks/overheads.md

@@ -73,7 +73,7 @@ def _api(package):
         if callable(value) and not value.__doc__:
             log.warning("%s.%s has no docstring", package, name)
         # The packages load lazily, so mkdocstrings is shown where each name is defined.
-        home = value.__module__ if hasattr(value, "__name__") else package
+        home = value.__module__ if getattr(value, "__name__", None) == name else package
         # An estimator inherits what users call; a plugin inherits only its workings.
         inherited = package == "evomed_learn"
         yield f"::: {home}.{name}\n    options: {{ inherited_members: {inherited} }}"

@@ -2,10 +2,10 @@
 
 from evomed.algorithm import Algorithm, map_plugin
 from evomed.ask_tell import AskTell
-from evomed.batch import Batch, Brood
+from evomed.batch import Array, Batch, Brood
 from evomed.catalogue import Catalogue, Command, catalogue
 from evomed.deme import Deme
-from evomed.errors import CompositionError, EvomedError, Interrupted
+from evomed.errors import CompositionError, EvomedError, Interrupted, check_number, suggestion
 from evomed.hookspecs import STALLED, hookimpl
 from evomed.loop import evolve, steps
 from evomed.result import Result
@@ -15,6 +15,7 @@ from evomed.run import Run
 __all__ = [
     "STALLED",
     "Algorithm",
+    "Array",
     "AskTell",
     "Batch",
     "Brood",
@@ -28,9 +29,11 @@ __all__ = [
     "Run",
     "call",
     "catalogue",
+    "check_number",
     "evolve",
     "hookimpl",
     "map_plugin",
     "override",
     "steps",
+    "suggestion",
 ]

@@ -2,7 +2,9 @@
 
 import pkgutil
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -27,7 +29,7 @@ class Command:
 
 @dataclass(frozen=True)
 class Entry:
-    """A component or command, and the package that offers it."""
+    """Something such as a component or a command, and the package that offers it."""
 
     name: str
     package: str
@@ -47,22 +49,36 @@ class Entry:
 
 
 class Catalogue:
-    """Components and commands by name. A broken package only adds a line to `problems`."""
+    """What packages offer, by name. A broken package only adds a line to `problems`.
+
+    Attributes
+    ----------
+    offered : for each hook, without its prefix, the entries by name
+    """
 
     def __init__(self, points: Iterable[EntryPoint]) -> None:
         self.problems: list[str] = []
-        components: list[Entry] = []
-        commands: list[Entry] = []
+        modules, specs = {}, [CatalogueHooks]
         # Entry points arrive in any order.
         for point in sorted(points, key=lambda p: (_package(p) != OURS, _package(p), p.name)):
-            try:
-                offered = _offers(point)
-            except (Exception, SystemExit) as error:
-                self.problems.append(f"the package {_package(point)} failed to load: {error!r}")
-            else:
-                components += offered[0]
-                commands += offered[1]
-        self.components, self.commands = self._by_name(components), self._by_name(commands)
+            with self._reporting(point):
+                module = point.load()
+                specs += [module.evomed_hookspecs()] if hasattr(module, "evomed_hookspecs") else []
+                modules[point] = module
+        found: dict[str, list[Entry]] = defaultdict(list)
+        for point, module in modules.items():
+            with self._reporting(point):
+                for kind, entries in _entries(point, module, specs).items():
+                    found[kind] += entries
+        self.offered = defaultdict(dict, {k: self._by_name(each) for k, each in found.items()})
+        self.components, self.commands = self.offered["components"], self.offered["commands"]
+
+    @contextmanager
+    def _reporting(self, point: EntryPoint) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            self.problems.append(f"the package {_package(point)} failed to load: {error!r}")
 
     def _by_name(self, entries: list[Entry]) -> dict[str, Entry]:
         """Our names stay ours. Of other claimants none wins, or installing would change results."""
@@ -98,20 +114,22 @@ class Catalogue:
         return self.entry(name).load()
 
 
-def _offers(point: EntryPoint) -> list[list[Entry]]:
-    """An entry point's components, and its commands."""
+def _entries(point: EntryPoint, module: object, specs: Iterable[type]) -> dict[str, list[Entry]]:
     manager = pluggy.PluginManager("evomed")
-    manager.add_hookspecs(CatalogueHooks)
-    manager.register(point.load())
+    for each in specs:
+        manager.add_hookspecs(each)
+    manager.register(module)
     manager.check_pending()
-    hooks = manager.hook.evomed_components, manager.hook.evomed_commands
-    if not any(hook.get_hookimpls() for hook in hooks):
+    if not (hooks := manager.get_hookcallers(module)):
         raise EvomedError(f"{point.value} has no hook marked with @evomed.hookimpl")
     package = _package(point)
-    return [
-        [Entry(str(name), package, target) for offer in hook() for name, target in offer.items()]
+    return {
+        hook.name.removeprefix("evomed_"): [
+            Entry(str(name), package, target) for offer in hook() for name, target in offer.items()
+        ]
         for hook in hooks
-    ]
+        if hook.name != "evomed_hookspecs"
+    }
 
 
 def _package(point: EntryPoint) -> str:

@@ -153,3 +153,7 @@ class CatalogueHooks:
     @hookspec
     def evomed_commands(self) -> Mapping[str, Command | str]:
         """Return subcommands of `evomed` by name, or likewise texts that point at them."""
+
+    @hookspec
+    def evomed_hookspecs(self) -> type:
+        """Return a class of further hooks of this kind, which any package may then implement."""

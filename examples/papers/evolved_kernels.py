@@ -9,7 +9,7 @@ from collections import defaultdict
 import numpy as np
 from common.command import chosen_tables, mean_and_error, print_table, progress, run
 from common.svm_rivals import tuned_svm_scores
-from common.tables import CODES, outer_folds, preparation
+from common.tables import CODES, outer_folds, schema
 from sklearn import metrics
 from sklearn.base import clone
 
@@ -129,7 +129,7 @@ def main(options):
     tables = chosen_tables(options)
     print_table("Held-out scores", [row for each in tables for row in held_out(*each, options)])
     for name, X, y in tables[-1:]:
-        standardised = preparation(name).fit_transform(X)
+        standardised = schema(name).fit_transform(X)
         print_table(f"Percent of valid kernels, on {name}", [*valid_shares(standardised, options)])
         print_table(f"Absorbing evolution, on {name}", [*race(name, X, y, options)])
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from common.command import chosen_tables, mean_and_error, print_table, progress, run
 from common.phantoms import brain_phantoms
-from common.tables import outer_folds, preparation
+from common.tables import outer_folds, schema
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.svm import SVC
 
@@ -58,7 +58,7 @@ def compare(name, X, y, options):
         outer_folds(X, y, options.repeats, options.folds)
     ):
         progress(f"{name}, fold {seed + 1}")
-        prepare = preparation(name).fit(seen[0])
+        prepare = schema(name).fit(seen[0])
         for label, model, own in searches(prepare.transform(seen[0]), seen[1], seed, options):
             found[label].append([100 * own, 100 * model.score(prepare.transform(X_test), y_test)])
     for label, folds in found.items():

@@ -5,7 +5,7 @@ Without options, a quick run on a bundled table. docs/papers.md has the full mod
 
 import numpy as np
 from common.command import chosen_tables, mean_and_error, print_table, progress, run
-from common.tables import outer_folds, preparation, read
+from common.tables import outer_folds, read, schema
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
@@ -46,7 +46,7 @@ def one_fit(name, evaluations, seed, X, y, X_test, y_test):
     model.set_params(
         plugins=STANDARD_GP, max_evaluations=model.n_evaluations_, max_generations=10**6
     )
-    logistic = make_pipeline(preparation(None), LogisticRegression())
+    logistic = make_pipeline(schema(None), LogisticRegression())
     accuracies += [rival.fit(X, y).score(X_test, y_test) for rival in (model, logistic)]
     return [*np.multiply(100, accuracies), *work]
 

@@ -12,7 +12,7 @@ from common.command import chosen_tables, print_table, progress, run
 from common.formulas import count_inputs, recovery
 from common.problems import PROBLEMS, sample
 from common.self_configuring_report import ensemble_rows, function_rows, operator_rows, variant_rows
-from common.tables import preparation
+from common.tables import schema
 from sklearn.base import clone
 from sklearn.ensemble import BaggingClassifier
 from sklearn.linear_model import LogisticRegression
@@ -135,7 +135,7 @@ def main(options):
     for (name, X, y), seed in product(tables, range(options.splits)):
         progress(f"{name}, split {seed + 1}")
         X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, stratify=y, random_state=seed)
-        prepare = preparation(name).fit(X)
+        prepare = schema(name).fit(X)
         found = ensembles(prepare.transform(X), y, prepare.transform(X_test), options.members, seed)
         scores += [(name, y_test, *each) for each in found]
     print_table("Table 2: test error in percent (less logistic's) / AUC", ensemble_rows(scores))

@@ -1,17 +1,21 @@
-from .estimators.ensemble import EnsembleClassifier as EnsembleClassifier
-from .estimators.formula import FormulaClassifier as FormulaClassifier
-from .estimators.genetic_svm import GeneticSVC as GeneticSVC
-from .estimators.kernel import KernelClassifier as KernelClassifier
-from .estimators.network import NetworkClassifier as NetworkClassifier
-from .estimators.network import NetworkRegressor as NetworkRegressor
-from .estimators.offspring_selection import (
+from .evaluation.study import evaluate as evaluate
+from .io.images.folders import read_images as read_images
+from .io.images.texture import TextureFeatures as TextureFeatures
+from .io.reading import read_table as read_table
+from .methods.additive.estimator import FormulaClassifier as FormulaClassifier
+from .methods.base import EvolvedClassifier as EvolvedClassifier
+from .methods.base import EvolvedRegressor as EvolvedRegressor
+from .methods.ensemble.estimator import EnsembleClassifier as EnsembleClassifier
+from .methods.network.estimator import NetworkClassifier as NetworkClassifier
+from .methods.network.estimator import NetworkRegressor as NetworkRegressor
+from .methods.saving import load as load
+from .methods.saving import save as save
+from .methods.svm.genetic import GeneticSVC as GeneticSVC
+from .methods.svm.kernel import KernelClassifier as KernelClassifier
+from .methods.symbolic.offspring_selection import (
     OffspringSelectionClassifier as OffspringSelectionClassifier,
 )
-from .estimators.self_configuring import SelfConfiguringClassifier as SelfConfiguringClassifier
-from .estimators.self_configuring import SelfConfiguringRegressor as SelfConfiguringRegressor
-from .evaluation.study import evaluate as evaluate
-from .images.folders import read_images as read_images
-from .images.texture import TextureFeatures as TextureFeatures
-from .model_files import load as load
-from .model_files import save as save
-from .tables.reading import read_table as read_table
+from .methods.symbolic.self_configuring import (
+    SelfConfiguringClassifier as SelfConfiguringClassifier,
+)
+from .methods.symbolic.self_configuring import SelfConfiguringRegressor as SelfConfiguringRegressor

@@ -1,4 +1,4 @@
-"""Between scores, probabilities and log-loss. A score is a log-odds, or an input of a softmax."""
+"""Between scores, probabilities and log-loss. Scores lie along the last axis."""
 
 import numpy as np
 
@@ -16,22 +16,18 @@ def logistic(log_odds: Array | float) -> Array:
 
 
 def softmax(scores: Array) -> Array:
-    """The probabilities that one column of log-odds gives, or else the softmax of each row."""
-    if scores.shape[1] == 1:
+    """The probabilities of the classes. A single score is the log-odds of the second of two."""
+    if scores.shape[-1] == 1:
         return logistic(scores)
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
 
 def log_loss(scores: Array, targets: Array) -> Array:
     """Each row's log-loss, for scores as `softmax` reads them and targets from `indicators`."""
-    if scores.shape[1] == 1:
-        return binary_log_loss(scores[:, 0], targets[:, 0])
-    lowered = scores - scores.max(axis=1, keepdims=True)
-    return np.asarray(np.log(np.exp(lowered).sum(axis=1)) - (lowered * targets).sum(axis=1))
-
-
-def binary_log_loss(log_odds: Array, positive: Array) -> Array:
-    # np.logaddexp gives the same, several times more slowly.
-    against = log_odds * (1 - 2 * positive)
-    return np.asarray(np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against))))
+    if scores.shape[-1] == 1:
+        # np.logaddexp gives the same, several times more slowly.
+        against = scores[..., 0] * (1 - 2 * targets[..., 0])
+        return np.asarray(np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against))))
+    lowered = scores - scores.max(axis=-1, keepdims=True)
+    return np.asarray(np.log(np.exp(lowered).sum(axis=-1)) - (lowered * targets).sum(axis=-1))

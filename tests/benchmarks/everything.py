@@ -29,9 +29,10 @@ from pathlib import Path
 
 from scenarios import BASE, CASES, CORNERS, Case
 
-from evomed_learn.methods import METHODS
+from evomed_learn.methods import BUILT_IN, REGRESSOR
 
-ESTIMATORS = [*METHODS.values(), "SelfConfiguringRegressor", "NetworkRegressor"]
+METHODS = [name for name in BUILT_IN if not name.endswith(REGRESSOR)]
+ESTIMATORS = [method.estimator for method in BUILT_IN.values()]
 TOPOLOGIES = {
     "none": "",
     **{name: f'"{name}"' for name in ("ring", "fully-connected", "sega", "sasegasa")},

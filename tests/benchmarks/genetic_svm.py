@@ -14,14 +14,14 @@ import time
 import numpy as np
 from medical_tables import main
 from papers.common.command import mean_and_error
-from papers.common.tables import CODES, load, outer_folds, preparation
+from papers.common.tables import CODES, load, outer_folds, schema
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from evomed_learn import GeneticSVC, KernelClassifier
-from evomed_learn.estimators.genetic_svm import PATIENCE
+from evomed_learn.methods.svm.genetic import PATIENCE
 from evomed_plugins.fitness.svm.solver import ITERATIONS_PER_ROW, MIN_ITERATIONS
 
 
@@ -51,8 +51,8 @@ def contenders(name, rows, seed):
     stop = {"gasearchcv__callbacks": ConsecutiveStopping(PATIENCE, metric="fitness_max")}
     return {
         "GeneticSVC": (ours, {}),
-        "GridSearchCV": (make_pipeline(preparation(name), GridSearchCV(svc, grid, cv=cv)), {}),
-        "sklearn-genetic-opt": (make_pipeline(preparation(name), genetic), stop),
+        "GridSearchCV": (make_pipeline(schema(name), GridSearchCV(svc, grid, cv=cv)), {}),
+        "sklearn-genetic-opt": (make_pipeline(schema(name), genetic), stop),
     }
 
 

@@ -8,7 +8,7 @@ import time
 import numpy as np
 from deap import gp
 from medical_tables import main
-from papers.common.tables import load, preparation
+from papers.common.tables import load, schema
 from papers.evolved_kernels import first_stage
 from sklearn.model_selection import (
     cross_val_score,
@@ -68,7 +68,7 @@ class PlainWay:
 
 def speed(arguments):
     X, y = load("diabetes_labs", arguments.data)
-    X = preparation("diabetes_labs").fit_transform(X)
+    X = schema("diabetes_labs").fit_transform(X)
     bred, rows = first_stage(X, 0), KernelRows(X)
     trees = bred.algorithm.representation
     candidates = np.random.default_rng(0).permutation(bred.population.genes)

@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from papers.common.tables import load, preparation
+from papers.common.tables import load, schema
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
@@ -81,7 +81,7 @@ def peer(arguments):
     NetworkClassifier(max_evaluations=300).fit(*load("pima", arguments.data))
     with subprocess.Popen([arguments.python, script], **pipes) as other:
         for name, run, X, new, y, truth in scores.splits():
-            prepare = preparation(name).fit(X)
+            prepare = schema(name).fit(X)
             X, new = prepare.transform(X), prepare.transform(new)
             task = {"X": X.tolist(), "y": y.tolist(), "new": new.tolist(), "seed": run}
             print(json.dumps(task), file=other.stdin, flush=True)

@@ -2,6 +2,7 @@ import ast
 import shutil
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -53,3 +54,37 @@ def test_one_module_imports_scoop_and_says_nothing_of_its_escape_sequences(tmp_p
     for module, warns in ("scoop.futures", True), ("evomed_plugins.backends.cluster.pools", False):
         done = subprocess.run([*command, f"import {module}"], cwd=tmp_path, capture_output=True)
         assert (done.returncode, b"invalid escape" in done.stderr) == (0, warns)
+
+
+def folder_graph(package):
+    """For each folder or top-level module, and each folder of methods, those that it imports."""
+
+    def owner(parts):
+        is_method = parts[1] == "methods" and (ROOT / "plugins").joinpath(*parts[:3]).is_dir()
+        return ".".join(parts[1 : 3 if is_method else 2])
+
+    graph = {}
+    for path in (ROOT / "plugins" / package).rglob("*.py"):
+        own = owner(path.relative_to(ROOT / "plugins").with_suffix("").parts)
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                names = ((start + alias.name).split(".") for alias in node.names)
+                found = {owner(name) for name in names if name[0] == package and name[1:]}
+                graph.setdefault(own, set()).update(found - {own})
+    return graph
+
+
+@pytest.mark.parametrize("package", ["evomed_plugins", "evomed_learn"])
+def test_no_folders_import_each_other_even_by_way_of_others(package):
+    assert len(list(TopologicalSorter(folder_graph(package)).static_order())) > 10
+
+
+def test_the_estimators_use_only_public_names_of_the_plugins():
+    """Those of a package's stub, of a module at the top, and the documented `fingerprint`."""
+    for path in ROOT.glob("plugins/evomed_learn/**/*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("evomed_plugins."):
+                stub = ROOT.joinpath("plugins", *node.module.split("."), "__init__.pyi")
+                is_listed = stub.exists() or node.module.endswith("checkpoints.fingerprint")
+                assert node.module.count(".") == 1 or is_listed, (path, node.module)

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 PAGE = Path(__file__).parents[2] / "docs/formats.md"
-TABLES = "evomed_learn.tables.limits"
+TABLES = "evomed_learn.limits"
+PARSING = "evomed_plugins.expressions.parsing"
 SHAPES = "evomed_plugins.representations"
 CONSTANTS = {
     "Rows to learn from or evaluate": f"{TABLES}:MAX_ROWS",
@@ -13,23 +14,23 @@ CONSTANTS = {
     "Rows × columns": f"{TABLES}:MAX_CELLS",
     "Categories of a column": f"{TABLES}:MAX_CATEGORIES",
     "Classes": f"{TABLES}:MAX_CLASSES",
-    "Rows for `kernel` and `genetic-svm`": "evomed_learn.estimators.svm_base:MAX_ROWS",
-    "Rows × columns for `kernel` and `genetic-svm`": "evomed_learn.estimators.svm_base:MAX_CELLS",
-    "Columns for `kernel`": "evomed_learn.estimators.kernel:MAX_FEATURES",
-    "Rows for `--compare svm`": "evomed_learn.evaluation.rivals:MAX_SVM_ROWS",
+    "Rows for `kernel` and `genetic-svm`": "evomed_learn.methods.svm.base:MAX_ROWS",
+    "Rows × columns for `kernel` and `genetic-svm`": "evomed_learn.methods.svm.base:MAX_CELLS",
+    "Columns for `kernel`": "evomed_learn.methods.svm.kernel:MAX_FEATURES",
+    "Rows for `--compare svm`": "evomed_learn.evaluation.baselines:MAX_SVM_ROWS",
     "Repeats of a cross-validation": "evomed_learn.evaluation.study:MAX_REPEATS",
     "Subgroups of one column": "evomed_learn.evaluation.subgroups:MAX_SUBGROUPS",
-    "Pixels of an image": "evomed_learn.images.pixels:MAX_PIXELS",
-    "A workbook, which is read whole": f"{TABLES}:LARGEST_WORKBOOK",
-    "An ARFF file, which is read whole": f"{TABLES}:LARGEST_ARFF",
-    "A model file": "evomed_learn.model_format:LARGEST_FILE",
+    "Pixels of an image": "evomed_learn.io.images.pixels:MAX_PIXELS",
+    "A workbook, which is read whole": f"{TABLES}:MAX_WORKBOOK_BYTES",
+    "An ARFF file, which is read whole": f"{TABLES}:MAX_ARFF_BYTES",
+    "A model file": "evomed_learn.models.files:MAX_FILE_BYTES",
     "Values in one step of an SQL export": "evomed_learn.export.sql_steps:MAX_COLUMNS",
     "Levels of a tree (`max_depth`)": f"{SHAPES}.trees.plugin:MAX_DEPTH",
     "Nodes of a tree (`max_length`)": f"{SHAPES}.trees.plugin:MAX_LENGTH",
     "Nodes of a network's tree": f"{SHAPES}.networks.wiring:MAX_LENGTH",
     "Types in a primitive set": f"{SHAPES}.trees.grammar:MAX_TYPES",
-    "Characters of a formula given as text": "evomed_plugins.expressions.parsing:LONGEST_TEXT",
-    "Levels of a formula given as text or in a model file": "evomed_plugins.expressions.parsing:DEEPEST",
+    "Characters of a formula given as text": f"{PARSING}:MAX_CHARACTERS",
+    "Levels of a formula given as text or in a model file": f"{PARSING}:MAX_DEPTH",
     "A recipe": "evomed_plugins.recipes.recipe:MAX_FILE_BYTES",
     "Levels of nesting in a recipe": "evomed_plugins.recipes.recipe:MAX_DEPTH",
     "A hosts file": "evomed_plugins.backends.cluster.hosts:MAX_FILE_BYTES",

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from evomed.hookspecs import CatalogueHooks, LoopHooks
+from evomed_learn.hookspecs import LearnHooks
 from evomed_plugins.cli import main
 from installed_packages import installed
 
@@ -62,7 +63,7 @@ def test_the_page_runs(page, tmp_path, monkeypatch):
 
 def test_every_hook_has_an_example_and_its_arguments_listed():
     page = (ROOT / "docs/hooks.md").read_text()
-    for name, hook in (vars(LoopHooks) | vars(CatalogueHooks)).items():
+    for name, hook in (vars(LoopHooks) | vars(CatalogueHooks) | vars(LearnHooks)).items():
         if name.startswith("evomed_"):
             assert f"def {name}(" in page
             if arguments := hook.__code__.co_varnames[1 : hook.__code__.co_argcount]:

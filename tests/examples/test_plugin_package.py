@@ -1,5 +1,6 @@
 """The package in examples/evomed-example, which must be installed, as its users meet it."""
 
+import io
 import json
 import runpy
 import subprocess
@@ -8,10 +9,12 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from evomed_example.fitness import HuberLoss
 from evomed_example.primitives import softplus
 from evomed_example.selection import LinearRanking
+from evomed_example.stump import StumpClassifier
 from scipy.special import huber
 
 import evomed_learn
@@ -82,3 +85,32 @@ def test_through_an_estimator_and_its_model_file(tmp_path, monkeypatch):
     monkeypatch.setattr(lookup, "catalogue", lambda: without)
     with pytest.raises(EvomedError, match="softplus' is neither built in nor installed"):
         evomed_learn.load(path)
+
+
+def test_its_method_reader_and_exporter_serve_the_commands(tmp_path, capsys, monkeypatch):
+    data, model = str(tmp_path / "table.JSONL"), str(tmp_path / "model.json")
+    table = pd.DataFrame({"noise": X[:, 0], "crp": X[:, 1], "ward": ["a", None, "b"] * 50})
+    table.assign(ill=np.where(X[:, 1] > 0.5, "yes", "no")).to_json(
+        data, orient="records", lines=True
+    )
+
+    def printed(*words):
+        assert main(list(words)) == 0
+        return capsys.readouterr().out
+
+    given = data, "--target", "ill", "--jobs", "1", "--set", "population_size=30"
+    assert printed("fit", *given, "--method", "stump", "-o", model).startswith("Split at crp > 0.")
+    assert printed("show", model, "--format", "columns") == '["crp"]\n'
+    scored = pd.read_csv(io.StringIO(printed("predict", model, data)))
+    assert np.mean((scored["prediction"] == "yes") == (X[:, 1] > 0.5)) > 0.95
+    loaded = evomed_learn.load(model)
+    assert isinstance(loaded, StumpClassifier)
+    np.testing.assert_allclose(scored["probability_yes"], loaded.predict_proba(table)[:, 1])
+    options = "--method", "stump", "--compare", "stump", "--folds", "2", "--repeats", "1"
+    report = "--json", "--report", str(tmp_path / "report.html")
+    found = json.loads(printed("evaluate", *given, *options, *report))
+    assert min(found["model"]["auc"], found["compared"]["stump"]["auc"]) > 0.9
+
+    monkeypatch.delitem(catalogue().offered["methods"], "stump")
+    with pytest.raises(EvomedError, match="'StumpClassifier' of the package 'evomed-example'"):
+        evomed_learn.load(model)

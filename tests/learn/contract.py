@@ -16,8 +16,8 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import evomed_learn
-from evomed import EvomedError, hookimpl
-from evomed_learn.methods import METHODS
+from evomed import EvomedError, Interrupted, hookimpl
+from evomed_learn.methods import BUILT_IN
 from evomed_learn.notices import DataNotice
 from evomed_plugins.cli import main
 from learn.export.models import in_sqlite
@@ -110,8 +110,9 @@ class EstimatorContract:
     def test_ctrl_c_leaves_a_usable_model_that_a_checkpoint_completes(self, tmp_path):
         X, y = self.data()
         journal = tmp_path / "journal"
-        with pytest.warns(DataNotice, match="interrupted"):
-            cut = self.make(plugins=[Interrupter()], checkpoint=journal).fit(X, y)
+        with pytest.raises(Interrupted) as interrupt:
+            self.make(plugins=[Interrupter()], checkpoint=journal).fit(X, y)
+        cut = interrupt.value.so_far
         assert cut.stop_reason_ == "interrupted"
         assert np.isfinite(self.outputs(cut, X)).all()
         resumed = self.make(plugins=[Interrupter(armed=False)], checkpoint=journal).fit(X, y)
@@ -141,7 +142,7 @@ class EstimatorContract:
 
     def test_a_first_blank_is_filled_and_said(self, fitted):
         X, _ = self.data()
-        with pytest.warns(DataNotice, match="'glucose' is blank in 120 rows"):
+        with pytest.warns(DataNotice, match="'glucose' is missing in 120 rows"):
             blank = self.outputs(fitted, X.assign(glucose=np.nan))
         filled = self.outputs(fitted, X.assign(glucose=X["glucose"].median()))
         np.testing.assert_allclose(blank, filled, atol=1e-9)
@@ -239,7 +240,7 @@ class ClassifierContract(EstimatorContract):
             tmp_path / "table.csv", index=False
         )
         estimator, table, path = self.make(), str(tmp_path / "table.csv"), str(tmp_path / "m.json")
-        method = next(k for k, name in METHODS.items() if name == type(estimator).__name__)
+        method = next(k for k, m in BUILT_IN.items() if m.estimator == type(estimator).__name__)
         defaults = type(estimator)().get_params()
         changed = {k: v for k, v in estimator.get_params().items() if v != defaults[k]}
         settings = [f"--set={name}={json.dumps(value)}" for name, value in changed.items()]
@@ -284,7 +285,7 @@ class FormulaContract:
     def test_the_sympy_export_is_the_model(self, fitted):
         import sympy
 
-        X, preparation = self.hard_rows(), fitted.preparation_
-        symbols = [sympy.Symbol(name) for name in preparation.feature_names]
-        values = sympy.lambdify(symbols, fitted.to_sympy())(*preparation.transform(X).T)
+        X, schema = self.hard_rows(), fitted.schema_
+        symbols = [sympy.Symbol(name) for name in schema.feature_names]
+        values = sympy.lambdify(symbols, fitted.to_sympy())(*schema.transform(X).T)
         np.testing.assert_allclose(values, fitted.formula_values(X)[:, 0], rtol=1e-7, atol=1e-7)

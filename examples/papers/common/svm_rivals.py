@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_predict
 from sklearn.svm import SVC
 
-from .tables import preparation
+from .tables import schema
 
 GRIDS = {
     "linear": {"kernel": ["linear"], "C": [0.01, 0.1, 1]},
@@ -17,7 +17,7 @@ GRIDS = {
 def tuned_svm_scores(name, seed, X, y, X_test):
     """Each SVM's scores, and the same under `KernelClassifier`'s calibrated threshold."""
     cv, svc = StratifiedKFold(5, shuffle=True, random_state=seed), SVC(class_weight="balanced")
-    prepare, scores = preparation(name).fit(X), {}
+    prepare, scores = schema(name).fit(X), {}
     X, X_test = prepare.transform(X), prepare.transform(X_test)
     for label, grid in GRIDS.items():
         best = GridSearchCV(svc, grid, cv=cv, scoring="balanced_accuracy").fit(X, y).best_estimator_

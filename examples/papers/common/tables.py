@@ -94,7 +94,7 @@ def _coded(column, codes):
     return words.map(codes)
 
 
-def preparation(name):
+def schema(name):
     """For scikit-learn's models, what evomed's do by themselves."""
     codes = make_pipeline(
         SimpleImputer(strategy="most_frequent"),

@@ -5,8 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-import evomed_learn
-from evomed import EvomedError
+from evomed import EvomedError, catalogue
 from evomed_learn.commands._reading import add_file_arguments, texture_step
 from evomed_learn.commands._settings import (
     missing_values,
@@ -14,10 +13,12 @@ from evomed_learn.commands._settings import (
     read_setting,
     with_settings,
 )
-from evomed_learn.methods import DEFAULT_METHOD, METHODS
-from evomed_plugins.commands._workers import add_worker_arguments
+from evomed_learn.methods import DEFAULT_METHOD, REGRESSOR
+from evomed_plugins.commands import add_worker_arguments
 
-REGRESSORS = {"self-configuring": "SelfConfiguringRegressor", "network": "NetworkRegressor"}
+
+def method_names() -> list[str]:
+    return list(dict.fromkeys(n.removesuffix(REGRESSOR) for n in catalogue().offered["methods"]))
 
 
 def add_fitting_arguments(parser: ArgumentParser) -> None:
@@ -33,7 +34,7 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
         "for each class",
     )
     add("--target", metavar="COL", help="the column to predict")
-    add("--method", choices=METHODS, default=DEFAULT_METHOD, help="default: %(default)s")
+    add("--method", choices=method_names(), default=DEFAULT_METHOD, help="default: %(default)s")
     add_many("--set", "NAME=VALUE", "an estimator's setting, in TOML")
     add("--positive", metavar="LABEL", help="the label that stands for the disease")
     add(
@@ -59,7 +60,7 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
 
 def build_estimator(arguments: Namespace, table: Any) -> Any:
     """The estimator that the options ask for, for the table from `read_training_table`."""
-    estimator = getattr(evomed_learn, _estimator_name(arguments))()
+    estimator = _estimator_class(arguments)()
     if arguments.sensitivity is not None:
         _check_sensitivity(arguments, estimator)
     codes = (named_column(arguments, table, name) for name in arguments.categorical)
@@ -68,13 +69,16 @@ def build_estimator(arguments: Namespace, table: Any) -> Any:
         "sensitivity": arguments.sensitivity,
         "categorical": [name for name in codes if name in table] or None,
         "missing_values": missing_values(arguments, table),
-        "random_state": arguments.seed,
-        "n_jobs": arguments.jobs,
         "max_time": arguments.max_time,
         "checkpoint": arguments.checkpoint,
+    }
+    usual = {
+        "random_state": arguments.seed,
+        "n_jobs": arguments.jobs,
         "verbose": sys.stderr.isatty(),
     }
-    settings = {name: value for name, value in options.items() if value is not None}
+    settings = {name: value for name, value in usual.items() if name in estimator.get_params()}
+    settings |= {name: value for name, value in options.items() if value is not None}
     for name, value in (read_setting(text, "--set") for text in arguments.set):
         if name in ("categorical", "missing_values") and options[name]:
             raise EvomedError(f"give {name} with --set or with its own option, not with both")
@@ -86,19 +90,23 @@ def whole_model(arguments: Namespace, estimator: Any) -> Any:
     """What is saved: the fitted estimator, after the texture step if it learned from images."""
     if not Path(arguments.data).is_dir():
         return estimator
-    from evomed_learn.images.pipeline import ImagePipeline
+    from evomed_learn.io.images.pipeline import ImagePipeline
 
     return ImagePipeline.of(texture_step(arguments), estimator)
 
 
-def _estimator_name(arguments: Namespace) -> str:
+def _estimator_class(arguments: Namespace) -> Any:
+    methods, name = catalogue().offered["methods"], arguments.method
     if not arguments.regression:
-        return METHODS[arguments.method]
-    if arguments.method not in REGRESSORS:
-        raise EvomedError(f"--regression needs --method {' or '.join(REGRESSORS)}")
+        if name not in methods:
+            raise EvomedError(f"--method {name} predicts a number, so it needs --regression")
+        return methods[name].load()
+    if name + REGRESSOR not in methods:
+        able = [each for each in method_names() if each + REGRESSOR in methods]
+        raise EvomedError(f"--regression needs --method {' or '.join(able)}")
     if arguments.positive is not None:
         raise EvomedError("a number to predict has no positive label; leave out --positive")
-    return REGRESSORS[arguments.method]
+    return methods[name + REGRESSOR].load()
 
 
 def _check_sensitivity(arguments: Namespace, estimator: Any) -> None:

@@ -25,7 +25,7 @@ def file_options(arguments: Namespace) -> dict[str, Any]:
 
 def holds_images(arguments: Namespace, texture: Any, *, has_model: bool) -> bool:
     """Whether DATA is a folder or an image. A model takes only what it was fitted on."""
-    from evomed_learn.images.pixels import is_image
+    from evomed_learn.io.images.pixels import is_image
 
     path = Path(arguments.data)
     path.stat()  # Says so if there is no such file.
@@ -37,7 +37,7 @@ def holds_images(arguments: Namespace, texture: Any, *, has_model: bool) -> bool
 
 
 def texture_step(arguments: Namespace) -> Any:
-    from evomed_learn.images.texture import TextureFeatures
+    from evomed_learn.io.images.texture import TextureFeatures
 
     settings = dict(read_setting(text, "--texture") for text in arguments.texture)
     return with_settings(TextureFeatures(n_jobs=arguments.jobs), settings, "--texture").fit()

@@ -8,12 +8,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evomed.batch import Array
-from evomed_learn.calibration import checked_probabilities
+from evomed import Array
 from evomed_learn.commands._output import as_text
-from evomed_learn.model_format import SavedModel
+from evomed_learn.io.numerals import TEXT
+from evomed_learn.methods.fitted import Fitted
+from evomed_learn.models.calibration import checked_probabilities
 from evomed_learn.notices import numbering_rows, without_notices
-from evomed_learn.tables.remarks import Remarks
+from evomed_learn.preprocessing.remarks import Remarks
 
 FLAG_COLUMN = "outside_training_range"
 # Categories can make a piece of a file many times wider.
@@ -21,27 +22,27 @@ FEATURES_AT_ONCE = 4_000_000
 
 
 def write_scores(
-    saved: SavedModel[Any],
+    estimator: Fitted,
     pieces: Iterable[tuple[pd.DataFrame, pd.DataFrame]],
     file: IO[str],
     *,
     flag: bool,
-    explainer: Any,
+    explain: bool,
 ) -> None:
     """Each piece is a pair of tables: columns to copy, and the model's in their order.
 
-    `explainer` is None, or the estimator whose `contributions` are to be written too.
+    With `explain`, the estimator's `contributions` are written too.
     """
     remarks = Remarks()
-    step = max(1, FEATURES_AT_ONCE // len(saved.preparation.features))
+    step = max(1, FEATURES_AT_ONCE // len(estimator.schema_.features))
     for copied, table in pieces:
         for start in range(0, len(table), step):
             rows, done = table.iloc[start : start + step], remarks.rows_before
             columns = [(n, _text(s.iloc[start : start + step])) for n, s in copied.items()]
             with numbering_rows(range(done, done + len(rows))):
-                columns += _scores(saved, rows, remarks)
-            if explainer is not None:
-                columns += _contributions(explainer, rows)
+                columns += _scores(estimator, rows, remarks)
+            if explain:
+                columns += _contributions(estimator, rows)
             if flag:
                 columns.append((FLAG_COLUMN, _text(_flags(remarks.far_now, len(rows)))))
             if not done:
@@ -52,10 +53,10 @@ def write_scores(
     remarks.tell()
 
 
-def _scores(saved: SavedModel[Any], rows: pd.DataFrame, remarks: Remarks) -> list[tuple[str, Any]]:
-    model, labels = saved.model, saved.classes
-    features = saved.preparation.transform(rows, model.inputs, remarks)
-    if labels is None:
+def _scores(estimator: Fitted, rows: pd.DataFrame, remarks: Remarks) -> list[tuple[str, Any]]:
+    model, labels = estimator.model_, estimator._labels
+    features = estimator.schema_.transform(rows, model.inputs, remarks)
+    if not labels:
         return [("prediction", _numbers(model.estimate(features)))]
     probabilities = zip(labels, checked_probabilities(model, features).T, strict=True)
     return [
@@ -87,7 +88,7 @@ def _numbers(values: Array) -> Any:
 
 def _text(cells: Any) -> Any:
     """CSV cells. Arrow's own writer would put every text in quotes."""
-    text = pa.array(pd.Series(cells).astype("str").fillna("")).cast(pa.string())
+    text = pa.array(pd.Series(cells).astype(TEXT).fillna("")).cast(pa.string())
     if pc.any(pc.match_substring_regex(text, r"^[^\pL\pN]")).as_py():
         text = pa.array(map(as_text, text.to_pylist()), pa.string())
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")

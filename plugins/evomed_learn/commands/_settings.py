@@ -4,8 +4,7 @@ import tomllib
 from argparse import Namespace
 from typing import Any
 
-from evomed import EvomedError
-from evomed.errors import suggestion
+from evomed import EvomedError, suggestion
 from evomed_plugins.column_names import find_column
 
 
@@ -41,7 +40,7 @@ def named_column(arguments: Namespace, table: Any, name: str) -> str:
 def missing_values(
     arguments: Namespace, table: Any, target: str | None = None
 ) -> dict[str, list[str]] | None:
-    """For each column of the table, the cells that --missing declares blank."""
+    """For each column of the table, the cells that --missing declares missing."""
     declared: dict[str, list[str]] = {}
     for text in arguments.missing:
         column, _, value = text.rpartition("=")

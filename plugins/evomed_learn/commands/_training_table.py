@@ -19,11 +19,11 @@ def read_training_table(arguments: Namespace, model: Any = None) -> tuple[Any, A
     Given a saved model, the features are the columns of its estimator.
     The table's index holds each row's position in the file.
     """
-    from evomed_learn.model_files import split_model
-    from evomed_learn.tables.leaks import find_leaks
-    from evomed_learn.tables.matching import as_trained, category_columns, match_columns
-    from evomed_learn.tables.patients import check_patients
-    from evomed_learn.tables.reading import open_table
+    from evomed_learn.checks.leakage import find_leaks
+    from evomed_learn.checks.patients import check_patients
+    from evomed_learn.io.reading import open_table
+    from evomed_learn.methods.saving import split_model
+    from evomed_learn.preprocessing.matching import as_trained, category_columns, match_columns
 
     texture, estimator = (None, None) if model is None else split_model(model)
     if holds_images(arguments, texture, has_model=model is not None):
@@ -38,8 +38,8 @@ def read_training_table(arguments: Namespace, model: Any = None) -> tuple[Any, A
         if estimator is None:
             codes = _declared_codes(arguments, inputs)
         else:
-            matches = match_columns(estimator.preparation_, estimator.used_columns_, inputs)
-            codes = category_columns(estimator.preparation_, matches)
+            matches = match_columns(estimator.schema_, estimator.used_columns_, inputs)
+            codes = category_columns(estimator.schema_, matches)
         table = file.read(others if arguments.regression else [target, *others], codes)
     labels = _read_labels(arguments, table, target)
     if len(labels) < len(table):
@@ -49,7 +49,7 @@ def read_training_table(arguments: Namespace, model: Any = None) -> tuple[Any, A
     with numbering_rows(table.index):
         check_patients(table, groups, codes)
     if estimator is not None:
-        return as_trained(estimator.preparation_, table, matches), labels, groups
+        return as_trained(estimator.schema_, table, matches), labels, groups
     _check_doubtful(arguments, table, labels, groups)
     if not arguments.regression:
         for leak in find_leaks(table, labels, missing_values(arguments, table)):
@@ -69,7 +69,7 @@ def _set_aside(arguments: Namespace) -> list[str]:
 
 
 def _declared_codes(arguments: Namespace, inputs: Sequence[str]) -> set[str]:
-    from evomed_learn.tables.preparation import categorical_positions
+    from evomed_learn.preprocessing.schema import categorical_positions
 
     settings = dict(read_setting(text, "--set") for text in arguments.set)
     by_setting = {inputs[i] for i in categorical_positions(settings.get("categorical"), inputs)}
@@ -78,7 +78,8 @@ def _declared_codes(arguments: Namespace, inputs: Sequence[str]) -> set[str]:
 
 def _read_labels(arguments: Namespace, table: Any, target: str) -> Any:
     """Those of the rows that have one."""
-    from evomed_learn.tables.labels import check_classes, clean_labels, target_numbers
+    from evomed_learn.io.labels import clean_labels, target_numbers
+    from evomed_learn.outcomes.labels import check_classes
 
     declared = missing_values(arguments, table, target) or {}
     read = target_numbers if arguments.regression else clean_labels
@@ -93,16 +94,16 @@ def _read_labels(arguments: Namespace, table: Any, target: str) -> Any:
 
 
 def _read_groups(cells: Any) -> Any:
-    from evomed_learn.tables.labels import clean_labels
+    from evomed_learn.io.labels import clean_labels
 
     groups = clean_labels(cells)
-    if (blank := groups.isna()).any():
-        raise EvomedError(f"the group is blank in data row {blank.idxmax() + 1}")
+    if (absent := groups.isna()).any():
+        raise EvomedError(f"the group is missing in data row {absent.idxmax() + 1}")
     return groups
 
 
 def _check_doubtful(arguments: Namespace, table: Any, labels: Any, groups: Any) -> None:
-    from evomed_learn.tables.patients import doubtful_identifiers, hidden_identifiers
+    from evomed_learn.checks.patients import doubtful_identifiers, hidden_identifiers
 
     declared = [*arguments.keep, *arguments.categorical]
     kept = {find_column(arguments.file_columns, name) for name in declared}
@@ -120,8 +121,8 @@ def _check_doubtful(arguments: Namespace, table: Any, labels: Any, groups: Any) 
 def _read_images(arguments: Namespace, texture: Any, estimator: Any) -> tuple[Any, Any, Any]:
     import pandas as pd
 
-    from evomed_learn.images.folders import read_images
-    from evomed_learn.images.pipeline import texture_table
+    from evomed_learn.io.images.folders import read_images
+    from evomed_learn.io.images.pipeline import texture_table
 
     given = [f"--{name}" for name in (*_FOR_TABLES, "regression") if getattr(arguments, name)]
     if given:
@@ -132,7 +133,7 @@ def _read_images(arguments: Namespace, texture: Any, estimator: Any) -> tuple[An
     texture = texture_step(arguments) if texture is None else texture
     paths, labels, groups = read_images(arguments.data)
     table = texture_table(texture, paths)
-    if estimator is not None and not estimator.preparation_.named:
+    if estimator is not None and not estimator.schema_.named:
         table.columns = range(table.shape[1])
     notify(f"read {len(paths):,} images of {groups.max() + 1:,} patients")
     return table, pd.Series(labels, name="class"), pd.Series(groups, name="patient")

@@ -5,7 +5,6 @@ from argparse import Namespace
 
 import evomed_learn
 from evomed import Command
-from evomed_learn.methods import DEFAULT_METHOD, METHODS
 
 
 def run(arguments: Namespace) -> None:
@@ -22,7 +21,7 @@ def run(arguments: Namespace) -> None:
     print(
         f"Wisconsin Diagnostic Breast Cancer: learning from {len(X_train)} patients.\n", flush=True
     )
-    estimator = getattr(evomed_learn, METHODS[DEFAULT_METHOD])
+    estimator = evomed_learn.FormulaClassifier
     model = estimator(random_state=0, n_jobs=-1, verbose=sys.stderr.isatty()).fit(X_train, y_train)
     print(model.describe())
 

@@ -12,24 +12,25 @@ from evomed import Command, EvomedError
 from evomed_learn.commands._fitting import (
     add_fitting_arguments,
     build_estimator,
+    method_names,
     whole_model,
 )
 from evomed_learn.commands._output import check_output
 from evomed_learn.commands._reading import file_options
 from evomed_learn.commands._settings import missing_values
 from evomed_learn.commands._training_table import read_training_table
-from evomed_learn.evaluation.names import DEFAULT_FOLDS, DEFAULT_REPEATS, OPTIONAL_RIVALS
-from evomed_learn.methods import DEFAULT_METHOD, METHODS
+from evomed_learn.evaluation.names import DEFAULT_FOLDS, DEFAULT_REPEATS, OPTIONAL_BASELINES
+from evomed_learn.methods import DEFAULT_METHOD
 from evomed_learn.notices import notify, noting, numbering_rows, without_notices
 from evomed_plugins.column_names import find_column
-from evomed_plugins.commands._workers import on_workers
+from evomed_plugins.commands import on_workers
 
 # A saved model has settled these.
 _FOR_FITTING = (
     *("set", "sensitivity", "categorical", "missing", "texture"),
     *("max_time", "checkpoint", "output"),
 )
-# These do not change the figures, and some name a user's folders and hosts.
+# These do not change the results, and some name a user's folders and hosts.
 _NOT_REPEATED = (
     *("run", "data", "regression", "jobs", "workers", "hosts"),
     *("checkpoint", "json", "output", "report"),
@@ -39,7 +40,7 @@ _NOT_REPEATED = (
 def add_arguments(parser: ArgumentParser) -> None:
     add_fitting_arguments(parser)
     add, usual = parser.add_argument, "default: %(default)s"
-    add("--model", metavar="MODEL.json", help="test this saved model on DATA, an outside table")
+    add("--model", metavar="MODEL.json", help="test this saved model on DATA: external validation")
     add("--folds", type=int, default=DEFAULT_FOLDS, metavar="K", help=usual)
     add("--repeats", type=int, default=DEFAULT_REPEATS, metavar="R", help=usual)
     add(
@@ -47,17 +48,18 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAMES",
-        help=f"also try these, separated by commas: {', '.join([*METHODS, *OPTIONAL_RIVALS])}, "
-        "or rivals for the last four",
+        help=f"also try these, separated by commas: "
+        f"{', '.join([*method_names(), *OPTIONAL_BASELINES])}, "
+        "or baselines for the last four",
     )
     add("--subgroup", metavar="COL", help="also give the results by this column's values")
     add("--report", metavar="OUT.html", help="write a report")
     add("-o", "--output", metavar="MODEL.json", help="save the model fitted to all rows")
-    add("--json", action="store_true", help="print the figures as JSON")
+    add("--json", action="store_true", help="print the results as JSON")
 
 
 def run(arguments: Namespace) -> None:
-    from evomed_learn.model_files import split_model
+    from evomed_learn.methods.saving import saved_as, split_model
 
     _check_options(arguments)
     command = _command_line(arguments)
@@ -70,6 +72,8 @@ def run(arguments: Namespace) -> None:
     for note in notes:
         notify(note)
     estimator = build_estimator(arguments, table) if saved is None else split_model(saved)[1]
+    if arguments.output:
+        saved_as(estimator)
     names = (name.strip() for given in arguments.compare for name in given.split(","))
     with without_notices(), numbering_rows(table.index):
         evaluation = evomed_learn.evaluate(
@@ -115,8 +119,8 @@ def _check_options(arguments: Namespace) -> None:
 
 def _read_subgroups(arguments: Namespace, rows: Any) -> Any:
     """From the file, as the column may be one that is dropped or that the model does not use."""
-    from evomed_learn.tables.labels import clean_labels
-    from evomed_learn.tables.reading import read_table
+    from evomed_learn.io.labels import clean_labels
+    from evomed_learn.io.reading import read_table
 
     if Path(arguments.data).is_dir():
         raise EvomedError("images have no columns, so leave out --subgroup")

@@ -12,7 +12,7 @@ from evomed_learn.commands._fitting import (
 from evomed_learn.commands._output import check_output
 from evomed_learn.commands._training_table import read_training_table
 from evomed_learn.notices import notify, numbering_rows
-from evomed_plugins.commands._workers import on_workers
+from evomed_plugins.commands import on_workers
 
 WEIGH_RECALL = ("kernel",)
 
@@ -24,11 +24,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from evomed_learn.tables.labels import required_positive
+    from evomed_learn.methods.saving import saved_as
+    from evomed_learn.outcomes.labels import required_positive
 
     check_output(arguments.output, arguments.data, arguments.checkpoint)
     table, labels, groups = read_training_table(arguments)
-    estimator = build_estimator(arguments, table)
+    saved_as(estimator := build_estimator(arguments, table))
     if arguments.method in WEIGH_RECALL and labels.nunique() == 2:
         required_positive(labels.drop_duplicates().to_numpy(), estimator.pos_label, "recall")
     # Handed over rather than kept, so that a large table is freed once it is prepared.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evomed import Command, EvomedError
-from evomed_learn.commands._models import load_formula, read_with_terms
+from evomed_learn.commands._models import additive, with_terms
 from evomed_learn.commands._output import check_output
 from evomed_learn.commands._reading import add_file_arguments, file_options, holds_images
 from evomed_plugins.column_names import find_column
@@ -37,51 +37,51 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from evomed_learn.commands._scoring import write_scores
+    from evomed_learn.methods.saving import load_quickly, split_model
 
     if arguments.output:
         check_output(arguments.output, arguments.model, arguments.data)
         if (suffix := Path(arguments.output).suffix.lower()) in (".xlsx", ".xls", ".parquet"):
             raise EvomedError(f"scores are written as CSV, not {suffix}; choose another name")
-    saved = read_with_terms(arguments.model, arguments.terms)
-    explainer = None
+    texture, estimator = split_model(load_quickly(arguments.model))
+    estimator = with_terms(estimator, arguments.terms)
     if arguments.contributions:
-        explainer = load_formula(arguments.model, "--contributions")
-        explainer.model_ = saved.model
-    of_images = holds_images(arguments, saved.texture, has_model=True)
-    pieces = (_image_pieces if of_images else _table_pieces)(arguments, saved)
+        additive(estimator, "--contributions")
+    if holds_images(arguments, texture, has_model=True):
+        pieces = _image_pieces(arguments, texture, estimator.schema_.named)
+    else:
+        pieces = _table_pieces(arguments, estimator)
     with replacing(arguments.output) if arguments.output else nullcontext(sys.stdout) as file:
-        write_scores(saved, pieces, file, flag=arguments.flag, explainer=explainer)
+        write_scores(estimator, pieces, file, flag=arguments.flag, explain=arguments.contributions)
 
 
-def _table_pieces(arguments: Namespace, saved: Any) -> Iterator[tuple[Any, Any]]:
-    from evomed_learn.tables.matching import as_trained, category_columns, match_columns
-    from evomed_learn.tables.reading import open_table
+def _table_pieces(arguments: Namespace, estimator: Any) -> Iterator[tuple[Any, Any]]:
+    from evomed_learn.io.reading import open_table
+    from evomed_learn.preprocessing.matching import as_trained, category_columns, match_columns
 
-    preparation = saved.preparation
+    schema = estimator.schema_
     with open_table(arguments.data, **file_options(arguments)) as file:
-        matches = match_columns(preparation, preparation.names_of(saved.model.inputs), file.names)
+        matches = match_columns(schema, estimator.used_columns_, file.names)
         ids = list(dict.fromkeys(find_column(file.columns, name) for name in arguments.id))
         used = list(matches.values())
-        codes = category_columns(preparation, matches)
+        codes = category_columns(schema, matches)
         for piece in file.pieces([*used, *ids], set(ids) - set(used), codes):
-            yield piece[ids], as_trained(preparation, piece, matches)
+            yield piece[ids], as_trained(schema, piece, matches)
 
 
-def _image_pieces(arguments: Namespace, saved: Any) -> Iterator[tuple[Any, Any]]:
+def _image_pieces(arguments: Namespace, texture: Any, named: bool) -> Iterator[tuple[Any, Any]]:
     import pandas as pd
 
-    from evomed_learn.images.folders import find_images
-    from evomed_learn.images.pipeline import texture_table
-    from evomed_learn.model_files import load, split_model
+    from evomed_learn.io.images.folders import find_images
+    from evomed_learn.io.images.pipeline import texture_table
 
     if arguments.id:
         raise EvomedError("images have no columns, so leave out --id: each row names its file")
     given = Path(arguments.data)
     paths, root = find_images(given), given if given.is_dir() else given.parent
     names = pd.DataFrame({"image": [path.relative_to(root).as_posix() for path in paths]})
-    texture, _ = split_model(load(arguments.model))
     table = texture_table(texture.set_params(n_jobs=-1), paths)
-    yield names, table if saved.preparation.named else pd.DataFrame(table.to_numpy())
+    yield names, table if named else pd.DataFrame(table.to_numpy())
 
 
 command = Command("score a table's rows, or images, with a model, as CSV", add_arguments, run)

@@ -1,4 +1,4 @@
-"""Cross-validation: dealing patients into folds, and fitting every method in each."""
+"""Cross-validation: splitting patients into folds, and fitting every method in each."""
 
 import re
 import sys
@@ -12,16 +12,14 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from evomed import EvomedError, map_plugin
-from evomed.batch import Array
+from evomed import Array, EvomedError, map_plugin
+from evomed_learn.evaluation.baselines import Baseline
 from evomed_learn.evaluation.metrics import Predictions
 from evomed_learn.evaluation.names import title_of
-from evomed_learn.evaluation.rivals import Rival
+from evomed_learn.model_selection.dataset import Dataset
+from evomed_learn.model_selection.splits import complete_folds
 from evomed_learn.notices import DataNotice, listing, numbering_rows, without_notices
-from evomed_learn.tables.training import Training
-
-# How often the patients are dealt anew, if a class lies in one fold alone.
-MAX_DEALS = 50
+from evomed_learn.outcomes.base import Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +28,13 @@ class Cohort:
 
     table: pd.DataFrame
     y: Array
-    classes: Array
+    outcome: Outcome
     patients: Array
     grouped: bool
+
+    @property
+    def classes(self) -> Array:
+        return self.outcome.classes
 
     @property
     def n_patients(self) -> int:
@@ -41,31 +43,18 @@ class Cohort:
     def count_patients(self, rows: Array) -> int:
         return len(np.unique(self.patients[rows]))
 
-    def deal(self, n_folds: int, repeats: int, rng: np.random.Generator) -> Array:
+    def split(self, n_folds: int, repeats: int, rng: np.random.Generator) -> Array:
         """Each row's fold in each repeat. Every class is among every fold's training rows."""
         sizes = {c: self.count_patients(self.y == c) for c in np.unique(self.y)}
         if len(sizes) < 2:
             raise EvomedError(f"there is only one class, {listing(self.classes[list(sizes)])}")
-        if lone := [c for c, size in sizes.items() if size < 2]:
-            raise EvomedError(
-                f"the class {listing(self.classes[lone])} is too small: cross-validation needs two "
-                "patients of each, one to learn from and one to test on; merge it or leave it out"
-            )
         if n_folds > max(sizes.values()):
             raise EvomedError(
                 f"{n_folds} folds are too many: no class has over {max(sizes.values())} patients"
             )
         no_features, weights = np.empty((len(self.y), 0)), np.ones(len(self.y))
-        rows = Training(no_features, self.y, weights, self.patients, len(self.classes))
-
-        def one_repeat() -> Array:
-            for _ in range(MAX_DEALS):
-                folds = rows.folds(n_folds, rng)
-                if not (confined := [c for c in sizes if not np.ptp(folds[self.y == c])]):
-                    return folds
-            raise EvomedError(f"the class {listing(self.classes[confined])} is too small to split")
-
-        return np.array([one_repeat() for _ in range(repeats)])
+        rows = Dataset(no_features, self.y, weights, self.patients, self.outcome)
+        return np.array([complete_folds(rows, n_folds, rng) for _ in range(repeats)])
 
 
 class Task(NamedTuple):
@@ -147,19 +136,17 @@ def _fit(shared: tuple[Plan, bool], task: Task) -> Fit:
     try:
         with warnings.catch_warnings(record=True, action="always") as heard, numbering_rows(known):
             model.fit(cohort.table.iloc[known], cohort.classes[cohort.y[known]], **given)
-        # A search takes Ctrl-C as the wish for its best so far, which is not the method's result.
-        if (reason := getattr(model, "stop_reason_", None)) == "interrupted":
-            raise KeyboardInterrupt
+        reason = getattr(model, "stop_reason_", None)
         fit = Fit(_notices(heard, model), getattr(model, "used_columns_", None), reason)
         if task.fold is None:
             fit = fit._replace(model=model)
         else:
-            # That a rare category or blank is new to a fold says nothing about the data.
+            # That a rare category or missing is new to a fold says nothing about the data.
             with without_notices(), numbering_rows(np.flatnonzero(held)):
                 fit = fit._replace(scored=score(model, cohort.table[held], cohort.classes))
     except EvomedError as error:
         raise EvomedError(f"{error} (while fitting {task})") from error
-    if plan.verbose and not isinstance(model, Rival):
+    if plan.verbose and not isinstance(model, Baseline):
         print(f"evomed: fitted {task}", file=sys.stderr)
     return fit
 
@@ -174,8 +161,8 @@ def _running_settings(own: Mapping[str, Any], task: Task, in_parallel: bool) -> 
 
 
 def _notices(heard: list[warnings.WarningMessage], model: Any) -> list[str]:
-    """The first line of each warning. A rival's notices about the data would repeat the model's."""
-    ignored = DataNotice if isinstance(model, Rival) else None
+    """The first line of each warning. A baseline's notices would repeat the model's."""
+    ignored = DataNotice if isinstance(model, Baseline) else None
     return [
         str(each.message).partition("\n")[0]
         for each in heard

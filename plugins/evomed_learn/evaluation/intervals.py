@@ -1,11 +1,11 @@
-"""Figures with intervals from resampling patients."""
+"""Estimates with intervals from resampling patients."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from evomed.batch import Array
+from evomed import Array
 from evomed_learn.evaluation.metrics import BY_CLASS, Scorer
 
 TAIL = 0.025
@@ -13,41 +13,41 @@ RESAMPLES, FEWER_RESAMPLES, MANY_PATIENTS = 1000, 200, 50_000
 WEIGHTS_AT_ONCE = 4_000_000
 
 
-class Figure(NamedTuple):
-    """A value and its 95% interval. What is undefined is None."""
+class Estimate(NamedTuple):
+    """A value and its 95% confidence interval. What is undefined is None."""
 
     value: float | None
     interval: tuple[float, float] | None = None
 
 
-Figures = dict[str, Figure]
+Estimates = dict[str, Estimate]
 
 
-class Draws:
-    """A scorer's figures. Along the last axis, the estimate comes first, then each resample."""
+class Replicates:
+    """A scorer's estimates. Along the last axis, the estimate comes first, then each resample."""
 
     def __init__(self, values: dict[str, Array], trials: dict[str, Array]) -> None:
         self._values, self._trials = values, trials
 
-    def figures(self, chosen: Sequence[int], *, by_chance: bool = True) -> Figures:
+    def estimates(self, chosen: Sequence[int], *, by_chance: bool = True) -> Estimates:
         """With the classes at these positions averaged.
 
         A perfect result is perfect in every resample too. If it may be so `by_chance`, it gets
         the exact binomial interval for its number of patients instead.
         """
-        figures = {name: _figure(self._mean(name, chosen)) for name in self._values}
+        estimates = {name: _estimate(self._mean(name, chosen)) for name in self._values}
         for name, counts in self._trials.items() if by_chance else ():
             counts = counts[list(chosen)] if name in BY_CLASS else counts
             bound = float(np.mean(TAIL ** (1 / np.maximum(counts, 1))))
-            if (value := figures[name].value) in (0, 1):
-                figures[name] = Figure(value, (bound, 1.0) if value else (0.0, 1 - bound))
-        return figures
+            if (value := estimates[name].value) in (0, 1):
+                estimates[name] = Estimate(value, (bound, 1.0) if value else (0.0, 1 - bound))
+        return estimates
 
-    def difference(self, other: "Draws", chosen: Sequence[int]) -> Figures:
+    def difference(self, other: "Replicates", chosen: Sequence[int]) -> Estimates:
         """This minus the other, on the same resamples."""
         with np.errstate(invalid="ignore"):
             return {
-                n: _figure(self._mean(n, chosen) - other._mean(n, chosen)) for n in self._values
+                n: _estimate(self._mean(n, chosen) - other._mean(n, chosen)) for n in self._values
             }
 
     def _mean(self, name: str, chosen: Sequence[int]) -> Array:
@@ -60,14 +60,18 @@ def count_resamples(n_patients: int) -> int:
     return RESAMPLES if n_patients <= MANY_PATIENTS else FEWER_RESAMPLES
 
 
-def resample(scorers: Sequence[Scorer], n_patients: int, rng: np.random.Generator) -> list[Draws]:
+def resample(
+    scorers: Sequence[Scorer], n_patients: int, rng: np.random.Generator
+) -> list[Replicates]:
     """Every scorer sees the same resamples, so that differences are paired."""
     pieces = [[scorer.estimate()] for scorer in scorers]
     for weights in _weights(n_patients, rng):
         for scorer, own in zip(scorers, pieces, strict=True):
             own.append(scorer(weights))
     return [
-        Draws({n: np.concatenate([p[n] for p in own], axis=-1) for n in own[0]}, scorer.trials())
+        Replicates(
+            {n: np.concatenate([p[n] for p in own], axis=-1) for n in own[0]}, scorer.trials()
+        )
         for scorer, own in zip(scorers, pieces, strict=True)
     ]
 
@@ -81,13 +85,13 @@ def _weights(n: int, rng: np.random.Generator) -> Iterator[Array]:
         yield np.ascontiguousarray(np.transpose(drawn), dtype=np.float64)
 
 
-def _figure(values: Array) -> Figure:
+def _estimate(values: Array) -> Estimate:
     estimate, draws = values[0], values[1:]
     if not np.isfinite(estimate):
-        return Figure(None)
+        return Estimate(None)
     defined = np.sort(draws[~np.isnan(draws)])
     if 2 * len(defined) < len(draws):
-        return Figure(float(estimate))
+        return Estimate(float(estimate))
     outside = int(TAIL * len(defined))
     low, high = float(defined[outside]), float(defined[-1 - outside])
-    return Figure(float(estimate), (low, high) if np.isfinite([low, high]).all() else None)
+    return Estimate(float(estimate), (low, high) if np.isfinite([low, high]).all() else None)

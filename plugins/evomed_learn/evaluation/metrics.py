@@ -1,6 +1,6 @@
-"""The figures of held-out predictions, for many weightings of the patients at once.
+"""The estimates of held-out predictions, for many weightings of the patients at once.
 
-Every figure is a function of sums over patients. So a sparse matrix from patients to those sums
+Every estimate is a function of sums over patients. So a sparse matrix from patients to those sums
 is built once, and a thousand resamples are one product with it.
 """
 
@@ -9,32 +9,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import expit, logit
+from scipy.special import logit
 
-from evomed.batch import Array
+from evomed import Array
+from evomed_learn.outcomes.classes import Classes
+from evomed_learn.outcomes.recalibration import RIGID, recalibrate
 
 # These set one class against the rest.
 BY_CLASS = (
     *("auc", "sensitivity", "specificity", "ppv", "npv"),
     *("calibration_slope", "calibration_intercept"),
 )
-METRICS = {
-    "auc": "AUC",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "ppv": "Positive predictive value",
-    "npv": "Negative predictive value",
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "brier": "Brier score",
-    "calibration_slope": "Calibration slope",
-    "calibration_intercept": "Calibration intercept",
-}
 # A probability of 0 or 1 has no log-odds.
 MIN_PROBABILITY = 1e-6
 # For resamples, log-odds are pooled into this many narrow bins, each at its mean.
 LOG_ODDS_BINS = 200
-NEWTON_STEPS = 60
+TOLERANCE = 1e-5
 
 
 class Predictions(NamedTuple):
@@ -63,8 +53,8 @@ class Predictions(NamedTuple):
 class Scorer:
     """Call it with weights of shape (patients, resamples).
 
-    It gives each of `METRICS` by resample. Those `BY_CLASS` have a first axis for `classes`.
-    A figure that is undefined, such as the sensitivity of no one, is NaN.
+    It gives each metric by resample. Those `BY_CLASS` have a first axis for `classes`.
+    A estimate that is undefined, such as the sensitivity of no one, is NaN.
     """
 
     def __init__(
@@ -91,18 +81,18 @@ class Scorer:
 
     def __call__(self, weights: Array) -> dict[str, Array]:
         lines = [_calibration_line(z, ill @ weights, well @ weights) for z, ill, well in self._bins]
-        return self._figures(weights, lines)
+        return self._metrics(weights, lines)
 
     def estimate(self) -> dict[str, Array]:
-        """The figures of the patients as they are, as one resample."""
+        """The estimates of the patients as they are, as one resample."""
         lines = []
         for c in self._classes:
             ill = (self._y == c)[:, None] * 1.0
             lines.append(_calibration_line(self._log_odds(c), ill, 1 - ill))
-        return self._figures(np.ones((self._n_patients, 1)), lines)
+        return self._metrics(np.ones((self._n_patients, 1)), lines)
 
     def trials(self) -> dict[str, Array]:
-        """For each figure that is a share, how many patients it is a share of."""
+        """For each estimate that is a share, how many patients it is a share of."""
         actual, predicted = (each.toarray() > 0 for each in (self._actual, self._predicted))
         (ill, well), (flagged, cleared) = (
             (each.sum(axis=1), (each.sum(axis=0) > each).sum(axis=1))
@@ -116,7 +106,7 @@ class Scorer:
             "balanced_accuracy": ill[self._present].min(),
         }
 
-    def _figures(self, weights: Array, lines: list[tuple[Array, Array]]) -> dict[str, Array]:
+    def _metrics(self, weights: Array, lines: list[tuple[Array, Array]]) -> dict[str, Array]:
         actual, predicted, right = (
             each @ weights for each in (self._actual, self._predicted, self._right)
         )
@@ -193,38 +183,8 @@ def _calibration_line(z: Array, ill: Array, well: Array) -> tuple[Array, Array]:
     both = np.isfinite(ill_low) & np.isfinite(well_low)
     slopes = np.where(both, np.where(ill_low >= well_high, np.inf, -np.inf), np.nan)
     intercepts, overlap = np.full(len(both), np.nan), (ill_low < well_high) & (well_low < ill_high)
-    intercepts[both] = _intercepts(z, ill[:, both], (ill + well)[:, both])
-    slopes[overlap] = _slopes(z - z.mean(), ill[:, overlap], (ill + well)[:, overlap])
+    # Each log-odds belongs to one side.
+    given = Classes.of(2), z[:, None], np.sign(ill.sum(axis=1, keepdims=True))
+    intercepts[both] = recalibrate(*given, (ill + well).T[both], RIGID, TOLERANCE)[1][:, 0]
+    slopes[overlap] = recalibrate(*given, (ill + well).T[overlap], 1 / RIGID, TOLERANCE)[0]
     return slopes, intercepts
-
-
-def _intercepts(z: Array, ill: Array, total: Array) -> Array:
-    shift = np.zeros(ill.shape[1])
-    for _ in range(NEWTON_STEPS):
-        risk = expit(z[:, None] + shift)
-        expected = total * risk
-        step = (ill - expected).sum(axis=0) / (expected * (1 - risk)).sum(axis=0)
-        shift += np.clip(step, -1, 1)
-        if (np.abs(step) < 1e-6).all():
-            break
-    return shift
-
-
-def _slopes(z: Array, ill: Array, total: Array) -> Array:
-    """Logistic regression by Newton's method, for each column of weights."""
-    powers = np.array([np.ones_like(z), z, z * z])
-    lines, going = np.zeros((2, ill.shape[1])), np.arange(ill.shape[1])
-    observed = powers[:2] @ ill
-    for _ in range(NEWTON_STEPS):
-        if not len(going):
-            break
-        risk = expit(powers[:2].T @ lines[:, going])
-        expected = total[:, going] * risk
-        g0, g1 = observed[:, going] - powers[:2] @ expected
-        h0, h1, h2 = powers @ (expected * (1 - risk))
-        with np.errstate(all="ignore"):
-            step = np.array([h2 * g0 - h1 * g1, h0 * g1 - h1 * g0]) / (h0 * h2 - h1 * h1)
-        lines[:, going] += step
-        going = going[np.abs(step[1]) > 1e-5 * (1 + np.abs(lines[1, going]))]
-    lines[1, going] = np.nan
-    return np.asarray(lines[1])

@@ -1,7 +1,7 @@
 """What the methods of an evaluation are called. Importing this costs nothing."""
 
 BASELINES = {"logistic": "logistic regression", "majority": "majority class"}
-OPTIONAL_RIVALS = {
+OPTIONAL_BASELINES = {
     "knn": "nearest neighbours",
     "mlp": "neural network",
     "svm": "SVM",
@@ -11,4 +11,4 @@ DEFAULT_FOLDS, DEFAULT_REPEATS = 5, 2
 
 
 def title_of(name: str) -> str:
-    return (BASELINES | OPTIONAL_RIVALS).get(name, name)
+    return (BASELINES | OPTIONAL_BASELINES).get(name, name)

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evomed import catalogue
 from evomed_learn.evaluation.folds import Cohort
-from evomed_learn.evaluation.intervals import Figures, count_resamples
+from evomed_learn.evaluation.intervals import Estimates, count_resamples
 from evomed_learn.evaluation.names import BASELINES
 from evomed_learn.evaluation.scores import Scores, Subgroup
-from evomed_learn.tables.preparation import Preparation
+from evomed_learn.preprocessing.schema import Schema
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,7 +25,7 @@ class Evaluation:
     model : the estimator fitted to all rows, the one given if `external`, or None
     chosen : for each column, how many of the folds' models use it; None if they do not say
     notes : what the reader should know about the data and the fits
-    preparation : how the whole table's columns are read
+    schema : how the whole table's columns are read
     settings : the estimator's, with the folds, repeats and seed under "evaluation"
     """
 
@@ -38,7 +39,7 @@ class Evaluation:
     model: Any
     chosen: dict[str, int] | None
     notes: list[str]
-    preparation: Preparation
+    schema: Schema
     settings: dict[str, Any]
 
     @property
@@ -50,14 +51,14 @@ class Evaluation:
         return len(self.scores["model"].predictions.blocks())
 
     def rows_of(self, method: str = "model") -> str:
-        """Which rows a method's figures come from."""
+        """Which rows a method's estimates come from."""
         cohort, plan = self.cohort, self.settings["evaluation"]
         rows = f"{len(cohort.y):,} rows" + f" of {cohort.n_patients:,} patients" * cohort.grouped
         if self.external and method == "model":
-            return f"an outside table of {rows}, scored by the model as it was saved"
+            return f"external validation on {rows}, scored by the model as it was saved"
         repeats = plan["repeats"]
         repeated = {1: "", 2: ", repeated twice,"}.get(repeats, f", repeated {repeats} times,")
-        table = f"that outside table of {rows}" if self.external else rows
+        table = f"that external table of {rows}" if self.external else rows
         return f"held-out rows of {plan['folds']}-fold cross-validation{repeated} on {table}"
 
     def predictions(self, method: str = "model") -> pd.DataFrame:
@@ -75,11 +76,11 @@ class Evaluation:
         return pd.DataFrame(columns, self.cohort.table.index[np.tile(np.arange(rows), repeats)])
 
     def to_dict(self) -> dict[str, Any]:
-        """All figures as plain values, as `--json` prints them."""
+        """All estimates as plain values, as `--json` prints them."""
         methods = {name: self._method(name) for name in self.scores}
         subgroups = [
             {"name": each.name, "n_rows": each.rows, "n_patients": each.patients}
-            | _plain(each.figures)
+            | _plain(each.estimates)
             for each in self.subgroups
         ]
         return {
@@ -100,9 +101,7 @@ class Evaluation:
         self, path: str | os.PathLike[str], title: str | None = None, command: str | None = None
     ) -> None:
         """Write one self-contained HTML file. `command` is shown as the way to repeat it."""
-        from evomed_learn.report.page import write_report
-
-        write_report(self, path, title, command)
+        catalogue().component("write-report")(self, path, title, command)
 
     def __repr__(self) -> str:
         from evomed_learn.evaluation.text import evaluation_text
@@ -111,7 +110,7 @@ class Evaluation:
 
     def _method(self, name: str) -> dict[str, Any]:
         scores = self.scores[name]
-        found = _plain(scores.figures) | {
+        found = _plain(scores.estimates) | {
             "rows": self.rows_of(name),
             "confusion_matrix": scores.confusion.tolist(),
         }
@@ -122,6 +121,6 @@ class Evaluation:
         return found
 
 
-def _plain(figures: Figures) -> dict[str, Any]:
-    intervals = {name: each.interval and list(each.interval) for name, each in figures.items()}
-    return {name: each.value for name, each in figures.items()} | {"intervals": intervals}
+def _plain(estimates: Estimates) -> dict[str, Any]:
+    intervals = {name: each.interval and list(each.interval) for name, each in estimates.items()}
+    return {name: each.value for name, each in estimates.items()} | {"intervals": intervals}

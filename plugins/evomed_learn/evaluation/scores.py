@@ -1,4 +1,4 @@
-"""From held-out predictions to every figure of an evaluation."""
+"""From held-out predictions to every estimate of an evaluation."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from evomed.batch import Array
+from evomed import Array
 from evomed_learn.evaluation.folds import Cohort
-from evomed_learn.evaluation.intervals import Figures, resample
+from evomed_learn.evaluation.intervals import Estimates, resample
 from evomed_learn.evaluation.metrics import BY_CLASS, Predictions, Scorer
 from evomed_learn.evaluation.subgroups import MIN_PATIENTS
 
@@ -24,21 +24,21 @@ class Scores:
     confusion : rows by true and predicted class, as the mean over the repeats
     """
 
-    figures: Figures
-    by_class: dict[int, Figures]
-    difference: Figures
+    estimates: Estimates
+    by_class: dict[int, Estimates]
+    difference: Estimates
     confusion: Array
     predictions: Predictions
 
 
 @dataclass(frozen=True)
 class Subgroup:
-    """The model's results in some of the rows. A very small subgroup has no figures."""
+    """The model's results in some of the rows. A very small subgroup has no estimates."""
 
     name: str
     rows: int
     patients: int
-    figures: Figures
+    estimates: Estimates
 
 
 def score_all(
@@ -48,7 +48,7 @@ def score_all(
     masks: Mapping[str, Array],
     rng: np.random.Generator,
 ) -> tuple[dict[str, Scores], list[Subgroup]]:
-    """Without a `positive` class, figures of one class against the rest are means over classes."""
+    """Without a `positive` class, those of one class against the rest are means over classes."""
     n_classes = len(cohort.classes)
 
     def classes_in(rows: Any) -> list[int]:
@@ -70,21 +70,21 @@ def score_all(
     scores = {}
     for method, draws in by_method.items():
         by_chance, own = method != "majority", predictions[method]
-        by_class = {c: draws.figures([k], by_chance=by_chance) for k, c in enumerate(each)}
+        by_class = {c: draws.estimates([k], by_chance=by_chance) for k, c in enumerate(each)}
         compared = method != "logistic" and "logistic" in by_method
         counts = np.bincount((cohort.y * n_classes + own.decisions).ravel(), minlength=n_classes**2)
         scores[method] = Scores(
-            draws.figures(chosen, by_chance=by_chance),
+            draws.estimates(chosen, by_chance=by_chance),
             {c: {n: f[n] for n in BY_CLASS} for c, f in by_class.items() if n_classes > 2},
             draws.difference(by_method["logistic"], chosen) if compared else {},
             counts.reshape(n_classes, n_classes) / len(own.decisions),
             own,
         )
-    figures = {
-        name: draws.figures(range(len(classes_in(rows))))
+    estimates = {
+        name: draws.estimates(range(len(classes_in(rows))))
         for (name, rows), draws in zip(large.items(), drawn[len(predictions) :], strict=True)
     }
     return scores, [
-        Subgroup(name, int(rows.sum()), sizes[name], figures.get(name, {}))
+        Subgroup(name, int(rows.sum()), sizes[name], estimates.get(name, {}))
         for name, rows in masks.items()
     ]

@@ -1,4 +1,4 @@
-"""Evaluating a method by cross-validation, or a fitted model on an outside table."""
+"""Evaluating a method by cross-validation, or a fitted model by external validation."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -6,14 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.utils import check_consistent_length, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from evomed import EvomedError
-from evomed.errors import check_number
-from evomed_learn.evaluation.contenders import (
+from evomed import EvomedError, check_number
+from evomed_learn.checks.leakage import find_leaks
+from evomed_learn.checks.patients import check_patients, mention_copies, mention_hidden_identifiers
+from evomed_learn.evaluation.compared import (
     check_classifier,
     methods_to_compare,
     plain_settings,
@@ -26,19 +24,18 @@ from evomed_learn.evaluation.notes import fit_notes
 from evomed_learn.evaluation.result import Evaluation
 from evomed_learn.evaluation.scores import score_all
 from evomed_learn.evaluation.subgroups import split_into_subgroups
+from evomed_learn.model_selection.dataset import number_groups
 from evomed_learn.notices import notify, noting
-from evomed_learn.tables.labels import class_number, positive_class, required_positive
-from evomed_learn.tables.leaks import find_leaks
-from evomed_learn.tables.limits import MAX_CLASSES
-from evomed_learn.tables.matching import as_trained
-from evomed_learn.tables.patients import check_patients, mention_copies, mention_hidden_identifiers
-from evomed_learn.tables.preparation import (
-    Preparation,
+from evomed_learn.outcomes.base import as_target
+from evomed_learn.outcomes.classes import Classes, number_labels
+from evomed_learn.outcomes.labels import class_number, positive_class, required_positive
+from evomed_learn.preprocessing.matching import as_trained
+from evomed_learn.preprocessing.schema import (
+    Schema,
     as_table,
     categorical_positions,
     column_names,
 )
-from evomed_learn.tables.training import number_groups
 
 MAX_REPEATS = 100
 
@@ -72,7 +69,7 @@ def evaluate(
     pos_label : optional
         By default the estimator's, or the evident one. Two classes need one.
     compare : names, or a dict of classifiers by name
-        Other methods, "knn", "mlp", "svm", "forest", or "rivals" for those four.
+        Other methods, "knn", "mlp", "svm", "forest", or "baselines" for those four.
     external : bool
         Score the fitted `estimator` as it is, on rows that it never saw. Only the other
         methods are then cross-validated, on those rows.
@@ -103,19 +100,19 @@ def evaluate(
             predictions["model"] = _as_fitted(estimator, cohort)
             cohort = _with_its_columns(cohort, estimator)
         _mention_flaws(cohort, own.get("missing_values"), external=external)
-        if external and hasattr(estimator, "preparation_"):
-            preparation = estimator.preparation_
+        if external and hasattr(estimator, "schema_"):
+            schema = estimator.schema_
         else:
             reading = own.get("categorical"), own.get("missing_values")
-            preparation = Preparation.learn(cohort.table, *reading)
+            schema = Schema.learn(cohort.table, *reading)
 
     methods = {} if external else {"model": estimator}
     methods |= methods_to_compare(compare, own, len(cohort.y))
     methods = {name: with_seed(each, pos_label, random_state) for name, each in methods.items()}
-    dealing, resampling = np.random.default_rng(random_state).spawn(2)
+    splitting, resampling = np.random.default_rng(random_state).spawn(2)
     fits: dict[Task, Fit] = {}
     try:
-        plan = Plan(cohort, methods, cohort.deal(folds, repeats, dealing), verbose)
+        plan = Plan(cohort, methods, cohort.split(folds, repeats, splitting), verbose)
         fits = plan.run(n_jobs, refit=refit and not external)
         predictions |= {name: plan.gather(name, fits) for name in methods}
     except EvomedError as error:
@@ -144,30 +141,19 @@ def evaluate(
         model=estimator if external else final and final.model,
         chosen=_count_chosen_columns(fits),
         notes=notes,
-        preparation=preparation,
+        schema=schema,
         settings=plain_settings(methods.get("model", estimator)) | {"evaluation": design},
     )
 
 
 def _cohort(X: Any, y: Any, groups: Any, known_classes: Any) -> Cohort:
-    table, labels = as_table(X), column_or_1d(y)
-    check_consistent_length(table, labels)
-    if (blank := pd.isna(labels)).any():
-        raise EvomedError(f"y is blank in {blank.sum()} rows, first in row {blank.argmax() + 1}")
-    if labels.dtype == object:
-        labels = pd.Series(labels).infer_objects().to_numpy()
-        if labels.dtype == object and not all(isinstance(each, str) for each in set(labels)):
-            raise EvomedError("y mixes text and numbers")
-    check_classification_targets(labels)
-    classes, numbers = np.unique(labels, return_inverse=True)
-    if len(classes) > MAX_CLASSES:
-        raise EvomedError(f"there are {len(classes):,} classes; the limit is {MAX_CLASSES}")
+    table = as_table(X)
+    classes, numbers = number_labels(as_target(y, len(table)))
+    if known_classes is not None:
+        known = [class_number(each, known_classes, "the table") for each in classes.tolist()]
+        classes, numbers = known_classes, np.take(known, numbers)
     patients = number_groups(groups, len(table))
-    cohort = Cohort(table, numbers, classes, patients, groups is not None)
-    if known_classes is None:
-        return cohort
-    known = [class_number(each, known_classes, "the table") for each in classes.tolist()]
-    return replace(cohort, y=np.take(known, numbers), classes=known_classes)
+    return Cohort(table, numbers, Classes.of(classes), patients, groups is not None)
 
 
 def _check_patients(cohort: Cohort, groups: Any, categorical: Any) -> None:
@@ -177,7 +163,7 @@ def _check_patients(cohort: Cohort, groups: Any, categorical: Any) -> None:
 
 
 def _mention_flaws(cohort: Cohort, missing_values: Any, *, external: bool) -> None:
-    """What would make the figures too good."""
+    """What would make the estimates too good."""
     for leak in find_leaks(cohort.table, cohort.classes[cohort.y], missing_values):
         notify(leak.message)
     if external:
@@ -196,12 +182,12 @@ def _as_fitted(model: Any, cohort: Cohort) -> Predictions:
 
 
 def _with_its_columns(cohort: Cohort, model: Any) -> Cohort:
-    """An outside table need have only the columns in use, so the other methods get just those."""
-    if not hasattr(model, "preparation_"):
+    """An external table need have only the columns in use, so the other methods get just those."""
+    if not hasattr(model, "schema_"):
         return cohort
-    given = dict(zip(model.preparation_.names, cohort.table.columns, strict=True))
+    given = dict(zip(model.schema_.names, cohort.table.columns, strict=True))
     used = {name: given[name] for name in model.used_columns_}
-    return replace(cohort, table=as_trained(model.preparation_, cohort.table, used))
+    return replace(cohort, table=as_trained(model.schema_, cohort.table, used))
 
 
 def _count_chosen_columns(fits: Mapping[Task, Fit]) -> dict[str, int] | None:

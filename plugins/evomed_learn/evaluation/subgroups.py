@@ -6,18 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evomed import EvomedError
-from evomed.batch import Array
-from evomed_learn.tables.cells import key_number
-from evomed_learn.tables.spellings import Cells
+from evomed import Array, EvomedError
+from evomed_learn.io.cells import key_number
+from evomed_learn.io.spellings import Cells
 
 MAX_SUBGROUPS, MAX_CODES = 20, 10
-# Figures of fewer patients say little, and would give those patients' outcomes away.
+# Estimates of fewer patients say little, and would give those patients' outcomes away.
 MIN_PATIENTS = 10
 
 
 def split_into_subgroups(values: Any, n_rows: int) -> dict[str, Array]:
-    """A mask of rows by name. Measurements are cut at their quartiles; blanks are a subgroup."""
+    """A mask of rows by name. Measurements are cut at quartiles; missing values are one."""
     if np.shape(values) != (n_rows,):
         raise EvomedError(f"subgroups must have one entry for each of the {n_rows} rows")
     cells = Cells(pd.Series(values))
@@ -31,7 +30,7 @@ def split_into_subgroups(values: Any, n_rows: int) -> dict[str, Array]:
     else:
         order = sorted(tally, key=key_number) if all_numbers else tally
         masks = {tally[key][0]: keys == key for key in order}
-    return {name: rows for name, rows in (masks | {"(blank)": keys == ""}).items() if rows.any()}
+    return {name: rows for name, rows in (masks | {"(missing)": keys == ""}).items() if rows.any()}
 
 
 def _quarters(numbers: Array) -> dict[str, Array]:

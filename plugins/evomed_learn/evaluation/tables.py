@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
-from evomed_learn.evaluation.intervals import Figure, Figures, count_resamples
-from evomed_learn.evaluation.metrics import METRICS
+from evomed_learn.evaluation.intervals import Estimate, Estimates, count_resamples
 from evomed_learn.evaluation.names import BASELINES, title_of
 from evomed_learn.evaluation.result import Evaluation
 from evomed_learn.evaluation.subgroups import MIN_PATIENTS
+from evomed_learn.outcomes.classes import Classes
 
 UNDEFINED = "n/a"
+METRICS = Classes.metrics
 _SHORT = {"ppv": "PPV"}
 
 
@@ -26,11 +27,11 @@ class Table(NamedTuple):
     rows: list[tuple[str, list[Cell]]]
 
 
-def cell(figure: Figure | None, *, signed: bool = False) -> Cell:
-    if figure is None or figure.value is None:
+def cell(estimate: Estimate | None, *, signed: bool = False) -> Cell:
+    if estimate is None or estimate.value is None:
         return Cell(UNDEFINED)
-    low_and_high = (_number(each, signed) for each in figure.interval or ())
-    return Cell(_number(figure.value, signed), " to ".join(low_and_high))
+    low_and_high = (_number(each, signed) for each in estimate.interval or ())
+    return Cell(_number(estimate.value, signed), " to ".join(low_and_high))
 
 
 def count(value: float) -> str:
@@ -42,7 +43,7 @@ def _number(value: float, signed: bool) -> str:
 
 
 def source(evaluation: Evaluation) -> str:
-    """Which rows the model's figures come from."""
+    """Which rows the model's estimates come from."""
     return f"From {evaluation.rows_of()}."
 
 
@@ -58,14 +59,14 @@ def meaning(evaluation: Evaluation) -> str:
 
 def performance(evaluation: Evaluation) -> Table:
     scores, resamples = evaluation.scores, count_resamples(evaluation.cohort.n_patients)
-    columns = {title_of(n): scores[n].figures for n in ("model", *BASELINES) if n in scores}
+    columns = {title_of(n): scores[n].estimates for n in ("model", *BASELINES) if n in scores}
     caption = [source(evaluation), meaning(evaluation)]
     if evaluation.external and "logistic" in scores:
         others = (
             f"Other methods are fitted to the model's columns: {evaluation.rows_of('logistic')}."
         )
         caption.insert(1, others)
-    caption.append(f"Intervals are 95%, from {resamples:,} resamples of the patients.")
+    caption.append(f"Confidence intervals are 95%, from {resamples:,} resamples of the patients.")
     table = _by_metric("Performance", " ".join(caption), columns)
     if difference := scores["model"].difference:
         table.header.append("minus logistic")
@@ -81,7 +82,7 @@ def compared(evaluation: Evaluation) -> Table | None:
     rows = [
         (
             title_of(method),
-            [*_cells(each.figures, names), cell(each.difference.get("auc"), signed=True)],
+            [*_cells(each.estimates, names), cell(each.difference.get("auc"), signed=True)],
         )
         for method, each in evaluation.scores.items()
         if method != "majority"
@@ -108,8 +109,8 @@ def confusion(evaluation: Evaluation) -> Table:
 def by_class(evaluation: Evaluation) -> Table | None:
     names = "auc", "sensitivity", "specificity", "ppv", "calibration_slope", "calibration_intercept"
     rows = [
-        (str(evaluation.labels[number]), _cells(figures, names))
-        for number, figures in evaluation.scores["model"].by_class.items()
+        (str(evaluation.labels[number]), _cells(estimates, names))
+        for number, estimates in evaluation.scores["model"].by_class.items()
     ]
     caption = f"The model, with each class against the rest. {source(evaluation)}"
     return Table("By class", caption, _titles(names), rows) if rows else None
@@ -118,23 +119,23 @@ def by_class(evaluation: Evaluation) -> Table | None:
 def by_subgroup(evaluation: Evaluation) -> Table | None:
     names = "auc", "sensitivity", "specificity", "accuracy", "calibration_intercept"
     rows = [
-        (each.name, [Cell(f"{each.patients:,}"), *_cells(each.figures, names)])
+        (each.name, [Cell(f"{each.patients:,}"), *_cells(each.estimates, names)])
         for each in evaluation.subgroups
     ]
     caption = f"The model's predictions, split afterwards. {source(evaluation)}"
-    if not all(each.figures for each in evaluation.subgroups):
-        caption += f" A subgroup of fewer than {MIN_PATIENTS} patients gets no figures."
+    if not all(each.estimates for each in evaluation.subgroups):
+        caption += f" A subgroup of fewer than {MIN_PATIENTS} patients gets no estimates."
     title = f"By {evaluation.subgroup_name or 'subgroup'}"
     return Table(title, caption, ["Patients", *_titles(names)], rows) if rows else None
 
 
-def _by_metric(title: str, caption: str, columns: dict[str, Figures]) -> Table:
-    rows = [(METRICS[n], [cell(figures[n]) for figures in columns.values()]) for n in METRICS]
+def _by_metric(title: str, caption: str, columns: dict[str, Estimates]) -> Table:
+    rows = [(METRICS[n], [cell(estimates[n]) for estimates in columns.values()]) for n in METRICS]
     return Table(title, caption, list(columns), rows)
 
 
-def _cells(figures: Figures, names: tuple[str, ...]) -> list[Cell]:
-    return [cell(figures.get(name)) for name in names]
+def _cells(estimates: Estimates, names: tuple[str, ...]) -> list[Cell]:
+    return [cell(estimates.get(name)) for name in names]
 
 
 def _titles(names: tuple[str, ...]) -> list[str]:

@@ -3,12 +3,10 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from evomed_learn.export.equations import terms_of
 from evomed_learn.export.text import rule_lines, score_names
-from evomed_learn.formula_model import FormulaModel
-from evomed_learn.tables.preparation import Feature, Preparation
-from evomed_plugins.expressions.expression import Apply, Constant, Expression, Input
-from evomed_plugins.expressions.printing import write
+from evomed_learn.models.formula import Formulas
+from evomed_learn.preprocessing.schema import Feature, Schema
+from evomed_plugins.expressions import Apply, Constant, Expression, Input, terms_of, write
 
 _SIGNS = {"mul": "×", "div": "÷", "neg": "−", "lt": "<", "gt": ">", "eq": "=", "pow": "power"}
 _ROLES: dict[str, tuple[str, ...]] = {
@@ -47,7 +45,7 @@ def outline(expression: Expression, features: list[Feature]) -> Node:
                 label = label.replace("*", " × ", 1)
             return Node(label, "input", role=role)
         if len(terms := terms_of(part)) > 1:
-            added = tuple(subtracted(term) if minus else node(term) for minus, term in terms)
+            added = tuple(node(term) if sign > 0 else subtracted(term) for sign, term in terms)
             return Node("+", "function", added, role)
         name = part.function.name
         roles = _ROLES.get(name, [""] * len(part.arguments))
@@ -68,9 +66,9 @@ def quoted(label: str, line_end: str = "\\n") -> str:
     return '"' + line_end.join(escaped.split("\n")) + '"'
 
 
-def formula_dot(model: FormulaModel, preparation: Preparation, classes: list[Any]) -> str:
-    """One tree a formula, above a caption with the decision and what stands for a blank."""
-    caption = quoted("\n".join(["", *rule_lines(model, preparation, classes), ""]), "\\l")
+def formula_dot(model: Formulas, schema: Schema, classes: list[Any]) -> str:
+    """One tree a formula, above a caption with the decision and what stands for a missing value."""
+    caption = quoted("\n".join(["", *rule_lines(model, schema, classes), ""]), "\\l")
     lines = ["rankdir=LR", "ordering=out", f"label={caption}", "labeljust=l"]
 
     def draw(node: Node, parent: str) -> None:
@@ -83,5 +81,5 @@ def formula_dot(model: FormulaModel, preparation: Preparation, classes: list[Any
     scores = zip(score_names(model, classes), model.expressions, strict=True)
     for number, (score, expression) in enumerate(scores):
         lines.append(f"score{number} [label={quoted(score)}, shape=doubleoctagon]")
-        draw(outline(expression, preparation.features), f"score{number}")
+        draw(outline(expression, schema.features), f"score{number}")
     return "digraph formula {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"

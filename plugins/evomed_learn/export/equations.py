@@ -4,21 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from evomed_learn.calibration import Calibration
 from evomed_learn.export.source_maths import meaning_of
 from evomed_learn.export.typeset_maths import WORD, Notation, Piece, TypesetMaths
-from evomed_learn.formula_model import FormulaModel
-from evomed_learn.tables.preparation import Feature, Preparation
-from evomed_plugins.expressions.expression import (
-    Apply,
+from evomed_learn.models.calibration import Calibration
+from evomed_learn.models.formula import Formulas
+from evomed_learn.preprocessing.schema import Feature, Schema
+from evomed_plugins.expressions import (
+    PRODUCT,
     Constant,
     Expression,
+    Function,
     Leaf,
     fold,
-    nodes_of,
+    functions_of,
+    if_,
+    terms_of,
 )
-from evomed_plugins.expressions.functions import Function, add, if_, sub
-from evomed_plugins.expressions.printing import PRODUCT
 
 # A part that would make a term wider or higher than this gets a name and an equation of its own.
 WIDEST, HIGHEST = 64, 4
@@ -52,27 +53,24 @@ class Equations(NamedTuple):
     Attributes
     ----------
     guards : for each protected function, its short form, what it stands for, and that one's parts
-    blanks : each column, and what a blank in it counts as
+    missing : each column, and what a missing value in it counts as
     """
 
     formulas: list[Equation]
     decision: list[Equation]
     guards: list[list[Equation]]
-    blanks: list[Equation]
+    missing: list[Equation]
     has_indicators: bool
 
 
-def equations(
-    model: FormulaModel, preparation: Preparation, classes: list[Any], notation: Notation
-) -> Equations:
-    m, features = TypesetMaths(notation), preparation.features
-    labels = classes if len(model.formulas) > 1 else [None]
+def equations(model: Formulas, schema: Schema, classes: list[Any], notation: Notation) -> Equations:
+    m, features = TypesetMaths(notation), schema.features
+    labels = classes if len(model.expressions) > 1 else [None]
     scores = [m.symbol("score", label) for label in labels]
     typesetter = _Typesetter(m, features)
     for score, expression in zip(scores, model.expressions, strict=True):
         typesetter.add(score, expression)
-    nodes = (node for expression in model.expressions for node in nodes_of(expression))
-    used = dict.fromkeys(node.function for node in nodes if isinstance(node, Apply))
+    used = functions_of(*model.expressions)
     columns = {features[index].column.name: features[index].column.fill for index in model.inputs}
     return Equations(
         typesetter.equations,
@@ -84,14 +82,6 @@ def equations(
         ],
         typesetter.has_indicators,
     )
-
-
-def terms_of(expression: Expression) -> list[tuple[bool, Expression]]:
-    """The terms of a sum, each with whether it is subtracted."""
-    if not (isinstance(expression, Apply) and expression.function in (add, sub)):
-        return [(False, expression)]
-    left, right = map(terms_of, expression.arguments)
-    return left + [(minus != (expression.function is sub), term) for minus, term in right]
 
 
 def _equation(left: Piece, *right: Piece) -> Equation:
@@ -108,7 +98,7 @@ class _Typesetter:
 
     def add(self, left: Piece, expression: Expression) -> None:
         place = len(self.equations)
-        terms = [(minus, fold(t, self._leaf, self._apply)) for minus, t in terms_of(expression)]
+        terms = [(s < 0, fold(t, self._leaf, self._apply)) for s, t in terms_of(expression)]
         first = terms[0][1].within(PRODUCT) if terms[1:] else terms[0][1]
         later = (self.m.signed(term, minus=minus) for minus, term in terms[1:])
         self.equations.insert(place, _equation(left, first, *later))
@@ -170,7 +160,7 @@ def _guard(notation: Notation, function: Function) -> list[Equation]:
 
 
 def _decision(
-    m: TypesetMaths, model: FormulaModel, scores: list[Piece], classes: list[Any]
+    m: TypesetMaths, model: Formulas, scores: list[Piece], classes: list[Any]
 ) -> list[Equation]:
     if model.calibration is None:
         return []
@@ -179,14 +169,14 @@ def _decision(
         lowest, *others = (m.words(classes[number]) for number in model.order)
         steps = [(c, scores[0] >= t) for c, t in zip(others, model.thresholds, strict=True)]
         rule = m.cases(steps[::-1], lowest)
-    chances = _probabilities(m, model.calibration, scores, classes)
-    return [*chances, _equation(m.words("prediction"), rule)]
+    probabilities = _probabilities(m, model.calibration, scores, classes)
+    return [*probabilities, _equation(m.words("prediction"), rule)]
 
 
 def _probabilities(
     m: TypesetMaths, calibration: Calibration, scores: list[Piece], classes: list[Any]
 ) -> list[Equation]:
-    def chance(label: Piece, numerator: Piece, denominator: Piece) -> Equation:
+    def probability(label: Piece, numerator: Piece, denominator: Piece) -> Equation:
         left = m.form("of", m.symbol("P"), label.bracketed())
         return _equation(left, m.form("fraction", numerator, denominator))
 
@@ -208,7 +198,10 @@ def _probabilities(
         other = 1 - logits.index([])
         first, *later = logits[other] or [m.piece(0)]
         logit = sum(later, first)
-        return [*lines, chance(m.words(classes[other]), m.piece(1), m.piece(1) + m.exp(-logit))]
+        return [
+            *lines,
+            probability(m.words(classes[other]), m.piece(1), m.piece(1) + m.exp(-logit)),
+        ]
     letter = "score"
     if calibration.bounds or [[x.text for x in z] for z in logits] != [[s.text] for s in scores]:
         letter = "z"
@@ -216,4 +209,4 @@ def _probabilities(
             first, *later = terms or [m.piece(0)]
             lines.append(_equation(m.symbol("z", label), first, *map(m.signed, later)))
     total = m.form("sum", j, m.exp(of_class(letter, j)))
-    return [*lines, chance(k, m.exp(of_class(letter, k)), total)]
+    return [*lines, probability(k, m.exp(of_class(letter, k)), total)]

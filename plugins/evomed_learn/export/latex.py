@@ -4,8 +4,8 @@ from typing import Any
 
 from evomed_learn.export.equations import Equation, equations
 from evomed_learn.export.typeset_maths import Notation
-from evomed_learn.formula_model import FormulaModel
-from evomed_learn.tables.preparation import Preparation
+from evomed_learn.models.formula import Formulas
+from evomed_learn.preprocessing.schema import Schema
 
 _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "#$%&_{}"}
@@ -69,17 +69,17 @@ LATEX = Notation(
 )
 
 
-def latex_text(model: FormulaModel, preparation: Preparation, classes: list[Any]) -> str:
-    parts = equations(model, preparation, classes, LATEX)
+def latex_text(model: Formulas, schema: Schema, classes: list[Any]) -> str:
+    parts = equations(model, schema, classes, LATEX)
     lines = [
         r"% A model evolved by evomed. It needs \usepackage{amsmath}.",
         _aligned([_row(each) for each in parts.formulas + parts.decision]),
     ]
     if parts.has_indicators:
         lines.append("A statement in square brackets counts as 1 if it is true, and else as 0.")
-    if parts.blanks:
-        listed = ",\n".join(f"${each.left}$: ${each.right[0]}$" for each in parts.blanks)
-        lines.append(f"A blank counts as follows.\n{listed}.")
+    if parts.missing:
+        listed = ",\n".join(f"${each.left}$: ${each.right[0]}$" for each in parts.missing)
+        lines.append(f"A missing value counts as follows.\n{listed}.")
     if parts.guards:
         rows = []
         for short, *pieces in parts.guards:

@@ -6,28 +6,24 @@ Whatever the user wrote enters the source through `repr` alone.
 import inspect
 from typing import Any
 
-import numpy as np
-
 from evomed_learn.export.source_maths import PythonMaths, Source, meaning_of
-from evomed_learn.formula_model import FormulaModel
-from evomed_learn.tables import cells
-from evomed_learn.tables.columns import CategoryColumn
-from evomed_learn.tables.preparation import Feature, Preparation
-from evomed_plugins.expressions.expression import Apply, nodes_of
-from evomed_plugins.expressions.functions import Function
-from evomed_plugins.expressions.printing import write
+from evomed_learn.io import cells
+from evomed_learn.models.formula import Formulas
+from evomed_learn.preprocessing.columns import CategoryColumn
+from evomed_learn.preprocessing.schema import Feature, Schema
+from evomed_plugins.expressions import Expression, Function, Input, functions_of, write
 
 # Python's own operators mean the same as these.
 _OPERATORS = ("add", "sub", "mul", "lt", "gt", "and", "or", "not", "if")
 
 _CARRIED = cells.text_key, cells.cell_key, cells.category_key, cells.key_number
 
-_HEAD = '''"""A model evolved by evomed. A row is a dict of cells by column; None is a blank."""
+_HEAD = '''"""A model evolved by evomed. A row is a dict of cells by column; None is missing."""
 
 import math
 import re
 
-BLANKS = {blanks!r}
+MISSING = {missing!r}
 NUMBER = re.compile({number!r})'''
 
 _READERS = """def _number(row, column, fill, missing):
@@ -53,16 +49,12 @@ _SCORES = """def scores(row):
     return values"""
 
 _PROBABILITIES = '''CLASSES = {classes!r}
-INTERCEPTS = {intercepts!r}
-SLOPES = {slopes!r}
 
 
 def predict_proba(row):
     """The probability of each of CLASSES."""
-    values = {values}
-    logits = [b + sum(w * v for w, v in zip(ws, values)) for b, ws in zip(INTERCEPTS, SLOPES)]
-    odds = [math.exp(logit - max(logits)) for logit in logits]
-    return [each / sum(odds) for each in odds]'''
+    {scores}, = scores(row)
+{steps}    return [{probabilities}]'''
 
 _BY_THRESHOLDS = """def predict(row):
     score = scores(row)[0]
@@ -76,14 +68,22 @@ _ESTIMATE = """def predict(row):
     return scores(row)[0]"""
 
 
-def python_module(model: FormulaModel, preparation: Preparation, classes: list[Any]) -> str:
-    nodes = (node for expression in model.expressions for node in nodes_of(expression))
-    used = dict.fromkeys(node.function for node in nodes if isinstance(node, Apply))
+def python_module(model: Formulas, schema: Schema, classes: list[Any]) -> str:
+    names = [f"score{number}" for number in range(len(model.expressions))]
+    scores, steps = list(map(Input, range(len(names)))), {}
+
+    def named(stem: str, value: Expression) -> Expression:
+        names.append(f"{stem}{len(names)}")
+        steps[names[-1]] = value
+        return Input(len(names) - 1)
+
+    probabilities = model.calibration.expressions(scores, named) if model.calibration else []
+    used = functions_of(*model.expressions, *steps.values(), *probabilities)
     called = [f for f in used if f.plain or f.name not in _OPERATORS]
-    features, calls = preparation.features, {f.name: f"_{f.name}" for f in called}
+    features, calls = schema.features, {f.name: f"_{f.name}" for f in called}
     variables = [f"x{index}" for index in range(len(features))]
     pieces = [
-        _HEAD.format(blanks=cells.BLANKS, number=cells.NUMBER.pattern),
+        _HEAD.format(missing=cells.MISSING, number=cells.NUMBER.pattern),
         *(inspect.getsource(each).strip() for each in _CARRIED),
         _READERS,
         *map(_definition, called),
@@ -92,32 +92,19 @@ def python_module(model: FormulaModel, preparation: Preparation, classes: list[A
             formulas="".join(f"        {write(e, variables, calls)},\n" for e in model.expressions),
         ),
     ]
-    if model.calibration is None:
+    if not probabilities:
         return "\n\n\n".join([*pieces, _ESTIMATE]) + "\n"
-    values = "scores(row)"
-    if model.calibration.bounds:
-        low, high = _plain(model.calibration.bounds)
-        values = f"[min(max(v, {low!r}), {high!r}) for v in scores(row)]"
-    pieces.append(
+    labels, thresholds = [classes[k] for k in model.order], list(map(float, model.thresholds))
+    pieces += [
         _PROBABILITIES.format(
             classes=classes,
-            intercepts=_plain(model.calibration.intercepts),
-            slopes=_plain(model.calibration.slopes),
-            values=values,
-        )
-    )
-    labels = [classes[number] for number in model.order]
-    pieces.append(
-        _BY_THRESHOLDS.format(labels=labels, thresholds=_plain(model.thresholds))
-        if labels
-        else _MOST_PROBABLE
-    )
+            scores=", ".join(names[: len(scores)]),
+            steps="".join(f"    {n} = {write(e, names, calls)}\n" for n, e in steps.items()),
+            probabilities=", ".join(write(each, names, calls) for each in probabilities),
+        ),
+        _BY_THRESHOLDS.format(labels=labels, thresholds=thresholds) if labels else _MOST_PROBABLE,
+    ]
     return "\n\n\n".join(pieces) + "\n"
-
-
-def _plain(numbers: Any) -> Any:
-    """Python's own floats, as the `repr` of numpy's names numpy."""
-    return np.array(numbers, float).tolist()
 
 
 def _definition(function: Function) -> str:

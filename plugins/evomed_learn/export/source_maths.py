@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from evomed import EvomedError
-from evomed_plugins.expressions.functions import Function
+from evomed_plugins.expressions import Function
 
 
 def meaning_of(function: Function) -> Callable[..., Any]:

@@ -5,9 +5,9 @@ from collections.abc import Container, Iterable
 from functools import partial
 
 from evomed_learn.export.sql_steps import Steps, Term, literal
-from evomed_learn.tables.cells import BLANKS, cell_key, key_number
-from evomed_learn.tables.columns import CategoryColumn, NumberColumn
-from evomed_learn.tables.preparation import Feature
+from evomed_learn.io.cells import MISSING, cell_key, key_number
+from evomed_learn.preprocessing.columns import CategoryColumn, NumberColumn
+from evomed_learn.preprocessing.schema import Feature
 
 _OTHER_SPACES = "\t\n\r\xa0"
 # SQLite stores truth values as numbers.
@@ -20,7 +20,7 @@ def read_feature(steps: Steps, feature: Feature) -> Term:
     if not isinstance(column, CategoryColumn):
         return steps.named(_read_number(steps, cell, column), "x")
     keys, wanted = list(column.numbering), column.key(str(feature.category))
-    # A blank or a new category counts as the fill, which is thus whatever is none of the others.
+    # A missing value or a new category counts as the fill: whatever is none of the others.
     is_fill = wanted == column.key(column.fill)
     sought = [key for key in keys if (key == wanted) != is_fill]
     if set(keys) == set(_TRUTHS):
@@ -34,11 +34,11 @@ def read_feature(steps: Steps, feature: Feature) -> Term:
 def _read_number(steps: Steps, cell: Term, column: NumberColumn) -> Term:
     fill = literal(float(column.fill))
     return steps.apply(
-        lambda cell, blank, number: (
-            f"(CASE WHEN {cell} IS NULL OR {blank} THEN {fill} ELSE {number} END)"
+        lambda cell, absent, number: (
+            f"(CASE WHEN {cell} IS NULL OR {absent} THEN {fill} ELSE {number} END)"
         ),
         cell,
-        _is_among(steps, cell, [*BLANKS, *column.missing], column.missing),
+        _is_among(steps, cell, [*MISSING, *column.missing], column.missing),
         _number(steps, cell),
     )
 

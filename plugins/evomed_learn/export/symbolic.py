@@ -8,8 +8,7 @@ from typing import Any
 import sympy
 from sympy.core.parameters import distribute
 
-from evomed_plugins.expressions.expression import Constant, Expression, Leaf, fold
-from evomed_plugins.expressions.functions import Function
+from evomed_plugins.expressions import Constant, Expression, Function, Leaf, fold
 
 
 def _as_written(function: Any) -> Callable[[Any], Any]:

@@ -3,14 +3,19 @@
 from collections.abc import Iterable
 from typing import Any
 
-from evomed_learn.calibration import Calibration
-from evomed_learn.formula_model import FormulaModel
-from evomed_learn.tables.preparation import Preparation
-from evomed_plugins.expressions.expression import Apply, nodes_of
-from evomed_plugins.expressions.functions import EQUAL_WITHIN, LARGEST_EXPONENT, TINY
-from evomed_plugins.expressions.printing import (
+from evomed_learn.models.additive import Term
+from evomed_learn.models.calibration import Calibration
+from evomed_learn.models.formula import Formulas
+from evomed_learn.preprocessing.schema import Schema
+from evomed_plugins.expressions import (
+    EQUAL_WITHIN,
+    MAX_EXPONENT,
+    TINY,
+    Apply,
     format_formula,
     format_number,
+    functions_of,
+    if_,
     quote_name,
 )
 
@@ -18,32 +23,38 @@ PROTECTIONS = {
     "div": f"a divisor within {TINY:g} of 0 counts as 1",
     "pow": "pow(a, b) is exp(b*log(a))",
     "log": f"log is of the absolute value, and of at least {TINY:g}",
-    "exp": f"exp is of at most {LARGEST_EXPONENT:g} either way",
+    "exp": f"exp is of at most {MAX_EXPONENT:g} either way",
     "sqrt": "sqrt is of the absolute value",
     "eq": f"eq holds within {EQUAL_WITHIN:g}",
 }
 
 
-def score_names(model: FormulaModel, classes: list[Any]) -> list[str]:
-    return [f"score[{label}]" for label in classes] if len(model.formulas) > 1 else ["score"]
+def score_names(model: Formulas, classes: list[Any]) -> list[str]:
+    return [f"score[{label}]" for label in classes] if len(model.expressions) > 1 else ["score"]
 
 
-def formula_text(model: FormulaModel, preparation: Preparation, classes: list[Any]) -> str:
-    texts = [format_formula(each, preparation.feature_names) for each in model.expressions]
+def term_text(term: Term, names: list[str]) -> str:
+    text = format_formula(shown := term.unsigned, names)
+    is_choice = isinstance(shown, Apply) and shown.function is if_
+    return ("+ " if term.coefficient > 0 else "- ") + (f"({text})" if is_choice else text)
+
+
+def formula_text(model: Formulas, schema: Schema, classes: list[Any]) -> str:
+    texts = [format_formula(each, schema.feature_names) for each in model.expressions]
     if len(texts) == 1:
         return texts[0]
     return "\n".join(f"{n} = {t}" for n, t in zip(score_names(model, classes), texts, strict=True))
 
 
-def describe(model: FormulaModel, preparation: Preparation, classes: list[Any]) -> str:
-    formula = formula_text(model, preparation, classes)
-    if len(model.formulas) == 1:
+def describe(model: Formulas, schema: Schema, classes: list[Any]) -> str:
+    formula = formula_text(model, schema, classes)
+    if len(model.expressions) == 1:
         formula = f"score = {formula}"
-    return "\n".join([formula, "", *rule_lines(model, preparation, classes)]).rstrip()
+    return "\n".join([formula, "", *rule_lines(model, schema, classes)]).rstrip()
 
 
-def rule_lines(model: FormulaModel, preparation: Preparation, classes: list[Any]) -> list[str]:
-    """All but the formula: the decision, the probabilities and what stands for a blank."""
+def rule_lines(model: Formulas, schema: Schema, classes: list[Any]) -> list[str]:
+    """All but the formula: the decision, the probabilities and what stands for a missing value."""
     lines = []
     if model.order:
         lowest, *others = (classes[number] for number in model.order)
@@ -55,27 +66,26 @@ def rule_lines(model: FormulaModel, preparation: Preparation, classes: list[Any]
         lines.append("Prediction: the most probable class.")
     if model.calibration:
         lines += _calibration_lines(model.calibration, score_names(model, classes), classes)
-    return [*lines, *protection_lines(model), blanks_line(model.inputs, preparation)]
+    return [*lines, *protection_lines(model), missing_line(model.inputs, schema)]
 
 
-def protection_lines(model: FormulaModel) -> list[str]:
+def protection_lines(model: Formulas) -> list[str]:
     """What a reader must know to compute the formula by hand; no line if it is all ordinary."""
-    nodes = (node for expression in model.expressions for node in nodes_of(expression))
-    used = {node.function.name for node in nodes if isinstance(node, Apply)}
+    used = {function.name for function in functions_of(*model.expressions)}
     if "pow" in used:
         used |= {"exp", "log"}
     rules = [rule for name, rule in PROTECTIONS.items() if name in used]
     return [f"Here {'; '.join(rules)}."] if rules else []
 
 
-def blanks_line(inputs: Iterable[int], preparation: Preparation) -> str:
-    """What stands for a blank in these features' columns; empty if there are none."""
-    features = preparation.features
+def missing_line(inputs: Iterable[int], schema: Schema) -> str:
+    """What stands for a missing value in these features' columns; empty if there are none."""
+    features = schema.features
     fills = {features[index].column.name: features[index].column.fill for index in inputs}
     shown = (
         f"{quote_name(n)} {f if isinstance(f, str) else format_number(f)}" for n, f in fills.items()
     )
-    return f"A blank counts as: {', '.join(shown)}." if fills else ""
+    return f"A missing value counts as: {', '.join(shown)}." if fills else ""
 
 
 def _calibration_lines(

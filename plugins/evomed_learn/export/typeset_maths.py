@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from evomed_plugins.expressions.printing import (
+from evomed_plugins.expressions import (
     AND,
     ATOM,
     CHOICE,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics import roc_curve
 
-from evomed.batch import Array
+from evomed import Array
 from evomed_learn.evaluation.metrics import Predictions
 
 GRID = np.linspace(0, 1, 201)

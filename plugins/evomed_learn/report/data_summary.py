@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from evomed_learn.evaluation.result import Evaluation
-from evomed_learn.tables.columns import CategoryColumn, Column
-from evomed_learn.tables.spellings import Cells, read_numbers
+from evomed_learn.io.spellings import Cells, read_numbers
+from evomed_learn.preprocessing.columns import CategoryColumn, Column
 
 MAX_COLUMNS, MAX_CATEGORIES = 60, 3
 # Fewer values than this are not described.
@@ -19,7 +19,7 @@ class ColumnSummary(NamedTuple):
 
     name: str
     values: str
-    blank: float
+    missing: float
     used: bool
     chosen: int
 
@@ -27,7 +27,7 @@ class ColumnSummary(NamedTuple):
 def summarise_columns(evaluation: Evaluation) -> tuple[list[ColumnSummary], int]:
     """The columns, those most often chosen first, and how many more there are."""
     used, chosen = getattr(evaluation.model, "used_columns_", None), evaluation.chosen or {}
-    columns = list(evaluation.preparation.columns)
+    columns = list(evaluation.schema.columns)
     if evaluation.external and used is not None:
         columns = [column for column in columns if column.name in used]
     columns.sort(key=lambda column: (column.name not in (used or ()), -chosen.get(column.name, 0)))

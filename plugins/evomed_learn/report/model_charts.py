@@ -3,19 +3,18 @@
 import numpy as np
 
 from evomed_learn.evaluation.result import Evaluation
-from evomed_learn.export.equations import terms_of
-from evomed_learn.formula_model import FormulaModel
+from evomed_learn.models.formula import Formulas
 from evomed_learn.notices import without_notices
 from evomed_learn.report.charts import BLUE, COLOURS, RED, Chart, Drawing, Key, short
-from evomed_plugins.expressions.expression import compute, inputs_of
+from evomed_plugins.expressions import compute, inputs_of, terms_of
 from evomed_plugins.history import to_frame
 
 SCORE_BINS, MAX_TERMS = 20, 12
 
 
-def outputs_chart(evaluation: Evaluation, model: FormulaModel) -> Chart | None:
+def outputs_chart(evaluation: Evaluation, model: Formulas) -> Chart | None:
     """One formula's values by true class, with its thresholds."""
-    if len(model.formulas) > 1 or not model.inputs or len(evaluation.labels) > len(COLOURS):
+    if len(model.expressions) > 1 or not model.inputs or len(evaluation.labels) > len(COLOURS):
         return None
     with without_notices():
         scores = evaluation.model.formula_values(evaluation.cohort.table)[:, 0]
@@ -35,23 +34,23 @@ def outputs_chart(evaluation: Evaluation, model: FormulaModel) -> Chart | None:
         drawing.explain(Key("threshold", "#111827", "dashed"))
     rows = "the rows that it was fitted to, so the classes look further apart than on new patients"
     if evaluation.external:
-        rows = "the outside table"
+        rows = "the external table"
     caption = f"The model's formula on {rows}. The outer bars take in the extremes."
     return drawing.finish("Outputs against thresholds", caption)
 
 
-def terms_chart(evaluation: Evaluation, model: FormulaModel) -> Chart | None:
+def terms_chart(evaluation: Evaluation, model: Formulas) -> Chart | None:
     """How far each term of one formula moves the score, which its coefficient does not tell."""
-    terms = [(minus, term) for minus, term in terms_of(model.expressions[0]) if inputs_of(term)]
-    if len(model.formulas) > 1 or len(terms) < 2:
+    terms = [(sign, term) for sign, term in terms_of(model.expressions[0]) if inputs_of(term)]
+    if len(model.expressions) > 1 or len(terms) < 2:
         return None
-    preparation = evaluation.model.preparation_
-    names = preparation.feature_names
+    schema = evaluation.model.schema_
+    names = schema.feature_names
     with without_notices():
-        X = preparation.transform(evaluation.cohort.table, model.inputs)
+        X = schema.transform(evaluation.cohort.table, model.inputs)
     bars = []
-    for minus, term in terms:
-        low, middle, high = np.quantile((-1) ** minus * compute(term, X), [0.05, 0.5, 0.95])
+    for sign, term in terms:
+        low, middle, high = np.quantile(sign * compute(term, X), [0.05, 0.5, 0.95])
         bars.append((high - low, low - middle, ", ".join(names[i] for i in inputs_of(term))))
     widths, lefts, labels = zip(*sorted(bars, reverse=True)[:MAX_TERMS], strict=True)
     drawing = Drawing("change in the score", "", left=0.42)

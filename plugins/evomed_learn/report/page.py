@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from evomed_learn.estimators.formula_mixin import FormulaMixin
 from evomed_learn.evaluation import tables
-from evomed_learn.evaluation.metrics import METRICS
 from evomed_learn.evaluation.result import Evaluation
 from evomed_learn.export.drawing import outline
 from evomed_learn.export.equations import equations
 from evomed_learn.export.text import score_names
-from evomed_learn.formula_model import FormulaModel
+from evomed_learn.methods.symbolic.description import FittedFormula
+from evomed_learn.models.formula import Formulas
 from evomed_learn.report.charts import house_style
 from evomed_learn.report.data_summary import summarise_columns
 from evomed_learn.report.formulas import HTML, lay_out
@@ -29,6 +28,7 @@ LIBRARIES = ("evomed", "scikit-learn", "numpy", "numba")
 def write_report(
     evaluation: Evaluation, path: str | os.PathLike[str], title: str | None, command: str | None
 ) -> None:
+    """Write an evaluation as one HTML page."""
     templates = Environment(
         loader=PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -38,7 +38,7 @@ def write_report(
     )
     cohort, model = evaluation.cohort, evaluation.model
     columns, more_columns = summarise_columns(evaluation)
-    formula = model.model_ if isinstance(model, FormulaMixin) else None
+    formula = model.model_ if isinstance(model, FittedFormula) else None
     class_sizes = np.bincount(cohort.y, minlength=len(cohort.classes))
     with house_style():
         charts = performance_charts(evaluation)
@@ -51,7 +51,7 @@ def write_report(
         title=title,
         command=command,
         tables=tables,
-        metrics=METRICS,
+        metrics=cohort.outcome.metrics,
         verdict=_verdict(evaluation),
         weakest=_weakest_class(evaluation),
         classes=list(zip(evaluation.labels, class_sizes, strict=True)),
@@ -68,8 +68,8 @@ def write_report(
         file.write(page)
 
 
-def _typeset(evaluation: Evaluation, formula: FormulaModel) -> dict[str, Any]:
-    preparation, labels = evaluation.model.preparation_, evaluation.labels
+def _typeset(evaluation: Evaluation, formula: Formulas) -> dict[str, Any]:
+    schema, labels = evaluation.model.schema_, evaluation.labels
     named = zip(score_names(formula, labels), formula.expressions, strict=True)
     risk = None
     if formula.calibration and len(formula.thresholds) == 1:
@@ -77,8 +77,8 @@ def _typeset(evaluation: Evaluation, formula: FormulaModel) -> dict[str, Any]:
         risk = risks[evaluation.positive]
     return {
         "risk_at_threshold": risk,
-        "equations": equations(formula, preparation, labels, HTML),
-        "trees": [lay_out(name, outline(each, preparation.features)) for name, each in named],
+        "equations": equations(formula, schema, labels, HTML),
+        "trees": [lay_out(name, outline(each, schema.features)) for name, each in named],
     }
 
 
@@ -94,14 +94,16 @@ def _verdict(evaluation: Evaluation) -> str:
     shown = tables.cell(difference, signed=True)
     return (
         f"The model's AUC is {finding} that of logistic regression on the same rows: "
-        f"{shown.value}, with a 95% interval of {shown.interval}."
+        f"{shown.value}, with a 95% confidence interval of {shown.interval}."
     )
 
 
 def _weakest_class(evaluation: Evaluation) -> str:
     """A mean over classes can hide one that is mostly missed."""
     by_class = evaluation.scores["model"].by_class.items()
-    found = [(v, c) for c, figures in by_class if (v := figures["sensitivity"].value) is not None]
+    found = [
+        (v, c) for c, estimates in by_class if (v := estimates["sensitivity"].value) is not None
+    ]
     if not found:
         return ""
     share, c = min(found)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evomed.batch import Array
+from evomed import Array
 from evomed_learn.evaluation.metrics import Predictions
 from evomed_learn.evaluation.result import Evaluation
 from evomed_learn.evaluation.tables import source
@@ -71,8 +71,8 @@ def _roc(evaluation: Evaluation, series: list[_Series]) -> Chart:
         drawing.line([0, *curves.GRID], [0, *curves.roc(*given)], key)  # type: ignore[arg-type]
     caption = "The nearer the top left corner, the better the risks rank patients."
     if evaluation.positive is not None:
-        figures = evaluation.scores["model"].figures
-        x, y = 1 - (figures["specificity"].value or 0), figures["sensitivity"].value or 0
+        estimates = evaluation.scores["model"].estimates
+        x, y = 1 - (estimates["specificity"].value or 0), estimates["sensitivity"].value or 0
         drawing.axes.plot(x, y, "o", color=BLUE, markersize=8, markeredgecolor="white")
         caption += " The dot is the model's own decision rule."
     return drawing.finish("ROC curve", caption)

@@ -47,8 +47,9 @@ class Journal:
         row = stage, text, _checksum(stage, text, state), state
         with self._transaction() as database:
             # Another fit may have begun with the same empty file.
-            first = database.execute("SELECT header FROM stages LIMIT 1").fetchone()
-            if first and json.loads(first[0])["key"] != header["key"]:
+            others = (json.loads(each) for (each,) in database.execute("SELECT header FROM stages"))
+            alike = (each for each in others if each.get("revision") == header.get("revision"))
+            if next(alike, header)["key"] != header["key"]:
                 raise self.refusal("is being written for other data or settings")
             database.execute("INSERT OR REPLACE INTO stages VALUES (?, ?, ?, ?)", row)
 

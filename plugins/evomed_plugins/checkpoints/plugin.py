@@ -9,12 +9,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evomed import Algorithm, Batch, EvomedError, Run, hookimpl
+from evomed import Algorithm, Batch, Deme, EvomedError, Run, hookimpl
 from evomed.batch import Array
 from evomed.roles import name_of
 from evomed_plugins.backends.home import at_home
 from evomed_plugins.checkpoints.encoding import pack, unpack
 from evomed_plugins.checkpoints.journal import Journal
+from evomed_plugins.checkpoints.outdated import set_aside, with_outdated
 from evomed_plugins.checkpoints.settings import describe, differences, is_scheduled, settings_of
 from evomed_plugins.checkpoints.snapshot import Snapshot, restore
 
@@ -36,11 +37,15 @@ class Checkpoint:
     key : str or dict, optional
         What all stages of a journal must share, such as a `fingerprint` of a fit's data and
         settings. If it is a dict of those, a refusal names the entry that differs.
+    revision : int
+        Raise it when a release changes the search. A stage of a lower revision that cannot be
+        resumed exactly is then kept, and its individuals become the first population.
     """
 
     path: str | os.PathLike[str]
     stage: str = "run"
     key: str | Mapping[str, object] | None = None
+    revision: int = 0
     affects_result: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -65,9 +70,11 @@ class Checkpoint:
         run.scratch["checkpoint"].save_if_due()
         return reasons
 
-    @hookimpl(wrapper=True)
-    def evomed_populate(self, algorithm: Algorithm) -> Generator[None, Array, Array]:
+    @hookimpl(wrapper=True, tryfirst=True)
+    def evomed_populate(self, deme: Deme, algorithm: Algorithm) -> Generator[None, Array, Array]:
         genes = yield
+        if self.revision:
+            genes = with_outdated(genes, Journal(self.path), self.stage, deme, algorithm)
         if np.asarray(genes).dtype == object:
             # What cannot be saved is refused before any work is spent on it.
             pack(Batch(genes=genes), algorithm.representation)
@@ -93,6 +100,7 @@ class _Stage:
         self.header: dict[str, Any] = {
             "key": {str(name): describe(value) for name, value in parts.items()},
             "settings": settings_of(run),
+            "revision": checkpoint.revision,
             "limits": {name: limit and int(limit) for name, limit in limits.items()},
         }
         self.boundary = Snapshot.of(run)
@@ -104,6 +112,10 @@ class _Stage:
         headers, state = at_home(self.journal.read, self.name)
         saved = headers.pop(self.name, None)
         changes = differences(saved["settings"], self.header["settings"]) if saved else ""
+        if saved and self._is_older(saved) and (changes or saved["key"] != self.header["key"]):
+            set_aside(self.journal, self.name, saved, state, self.header, self.run.algorithm)
+            saved, changes = None, ""
+        headers = {name: each for name, each in headers.items() if not self._is_older(each)}
         self._check_key(saved or next(iter(headers.values()), self.header), changes)
         self.header["provisional"] = bool(self.header["key"]) and any(
             other["stop_reason"] in CUT_SHORT for other in headers.values()
@@ -167,6 +179,9 @@ class _Stage:
         )
         pause = max(SECONDS_BETWEEN_WRITES, (time.monotonic() - began) / MAX_SHARE_OF_TIME)
         self.unsaved, self.due = False, began + pause
+
+    def _is_older(self, saved: dict[str, Any]) -> bool:
+        return bool(saved.get("revision", 0) < self.header["revision"])
 
     def _differs(self, saved: dict[str, Any]) -> bool:
         return any(saved[part] != self.header[part] for part in ("settings", "limits"))

@@ -1,1 +1,5 @@
 """The compiled tree interpreter, its vectors and maths, threads and random streams."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

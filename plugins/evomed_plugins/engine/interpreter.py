@@ -78,6 +78,7 @@ def run_trees(
     genes: Array,
     operations: Array,
     blocks: Array,
+    response: Array,
     bounds: Array,
     limit: Array,
     losses: Array,
@@ -91,6 +92,7 @@ def run_trees(
 ) -> None:
     """Add up each tree's loss, or else fill `outputs` or `moments` if one has any columns.
 
+    `response` has the blocks of targets and weights, which may be `blocks` itself.
     A loss only grows, so a tree is dropped, with an infinite loss, once it passes its limit.
     Trees go in groups over one tile of blocks at a time, which so stays in the cache.
     """
@@ -113,7 +115,8 @@ def run_trees(
                         step = steps[unsigned(index)]
                         address = step.address + (here & step.in_data)
                         top = execute(step.opcode, top, step.weight, address, step.slot)
-                    targets, weights = here + TARGETS * BYTES, here + WEIGHTS * BYTES
+                    there = signed(response.ctypes.data) + block * response.strides[0]
+                    targets, weights = there + TARGETS * BYTES, there + WEIGHTS * BYTES
                     if outputs.shape[1]:
                         store(top, signed(outputs[tree, block].ctypes.data))
                     elif moments.shape[1]:

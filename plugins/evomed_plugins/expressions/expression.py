@@ -65,6 +65,15 @@ def nodes_of(expression: Expression) -> Iterator[Expression]:
         yield from nodes_of(argument)
 
 
+def size_of(*expressions: Expression) -> int:
+    return sum(1 for expression in expressions for _ in nodes_of(expression))
+
+
+def functions_of(*expressions: Expression) -> list[Function]:
+    nodes = (node for expression in expressions for node in nodes_of(expression))
+    return list(dict.fromkeys(node.function for node in nodes if isinstance(node, Apply)))
+
+
 def inputs_of(*expressions: Expression) -> list[int]:
     nodes = (node for expression in expressions for node in nodes_of(expression))
     return sorted({node.index for node in nodes if isinstance(node, Input)})

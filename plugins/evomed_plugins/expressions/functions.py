@@ -21,7 +21,7 @@ from evomed.batch import Array
 TINY = 1e-9
 EQUAL_WITHIN = 1e-6
 # exp(80) still fits float32.
-LARGEST_EXPONENT = 80.0
+MAX_EXPONENT = 80.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ def clip(m: Any, a: Any, low: Any, high: Any) -> Any:
 
 
 def _bounded_exp(m: Any, a: Any) -> Any:
-    return m.exp(clip(m, a, -LARGEST_EXPONENT, LARGEST_EXPONENT))
+    return m.exp(clip(m, a, -MAX_EXPONENT, MAX_EXPONENT))
 
 
 def _log_of_size(m: Any, a: Any) -> Any:

@@ -11,7 +11,7 @@ from evomed.errors import suggestion
 from evomed_plugins.expressions.expression import Apply, Constant, Expression, Input
 from evomed_plugins.expressions.lookup import find_function
 
-LONGEST_TEXT, DEEPEST = 100_000, 150
+MAX_CHARACTERS, MAX_DEPTH = 100_000, 150
 _QUOTED = re.compile(r"`((?:[^`]|``)*)`")
 _OPERATORS: dict[type, str] = {
     ast.Add: "add",
@@ -33,8 +33,8 @@ def parse_formula(text: str, names: Sequence[str]) -> Expression:
 
     `names` are the inputs' names, in order.
     """
-    if len(text) > LONGEST_TEXT:
-        raise EvomedError(f"a formula may have {LONGEST_TEXT:,} characters, not {len(text):,}")
+    if len(text) > MAX_CHARACTERS:
+        raise EvomedError(f"a formula may have {MAX_CHARACTERS:,} characters, not {len(text):,}")
     quoted: dict[str, str] = {}
 
     def stand_in(match: re.Match[str]) -> str:
@@ -69,8 +69,8 @@ class _Reader:
         self.names, self.quoted = names, quoted
 
     def read(self, node: ast.expr, depth: int) -> Expression:
-        if depth > DEEPEST:
-            raise EvomedError(f"a formula may be nested {DEEPEST} deep")
+        if depth > MAX_DEPTH:
+            raise EvomedError(f"a formula may be nested {MAX_DEPTH} deep")
 
         def apply(name: str, *children: ast.expr) -> Expression:
             return _as_leaf(

@@ -13,12 +13,14 @@ from evomed_plugins.expressions.expression import (
     Leaf,
     fold,
     nodes_of,
+    size_of,
     with_leaves,
 )
-from evomed_plugins.expressions.functions import Function, add, mul, sub
+from evomed_plugins.expressions.functions import Function, add, mul
+from evomed_plugins.expressions.sums import add_up, factors_of
 
 # Collecting terms chains them, and a longer formula could nest deeper than a model file may.
-LONGEST_COLLECTED = 250
+MAX_COLLECTED = 250
 
 
 def fold_constants(expression: Expression) -> Expression:
@@ -60,16 +62,12 @@ def simplify(expression: Expression) -> Expression:
     more than 250 nodes only have their constants folded.
     """
     folded = fold_constants(expression)
-    if _size(folded) > LONGEST_COLLECTED:
+    if size_of(folded) > MAX_COLLECTED:
         return folded
     collected = fold(folded, _Sum.of, _combine).written()
     numbers = (getattr(n, "value", getattr(n, "weight", 0)) for n in nodes_of(collected))
-    fine = all(map(math.isfinite, numbers)) and _size(collected) <= _size(folded)
+    fine = all(map(math.isfinite, numbers)) and size_of(collected) <= size_of(folded)
     return collected if fine else folded
-
-
-def _size(expression: Expression) -> int:
-    return sum(1 for _ in nodes_of(expression))
 
 
 @dataclass(frozen=True)
@@ -94,7 +92,7 @@ class _Sum:
     def times(self, factor: float) -> "_Sum":
         spread = _Sum().plus(self, factor)
         whole = _Sum().plus(_Sum.of(self.written()), factor)
-        return spread if _size(spread.written()) <= _size(whole.written()) else whole
+        return spread if size_of(spread.written()) <= size_of(whole.written()) else whole
 
     def split(self) -> tuple[float, Expression]:
         """A number and an expression whose product this is."""
@@ -113,10 +111,7 @@ class _Sum:
             signed.insert(
                 len(signed) * any(c > 0 for _, c in signed), (Constant(1.0), whole.constant)
             )
-        total = _scaled(*signed[0])
-        for term, coefficient in signed[1:]:
-            total = Apply(sub if coefficient < 0 else add, (total, _scaled(term, abs(coefficient))))
-        return total
+        return add_up(((c, term) for term, c in signed), distribute=True)
 
     def _without_offsets(self) -> "_Sum":
         total = _Sum(self.constant)
@@ -128,32 +123,8 @@ class _Sum:
         return total
 
 
-def _scaled(term: Expression, factor: float) -> Expression:
-    """The term times a factor, which joins a number that is there already if it can."""
-    match term:
-        case _ if factor == 1:
-            return term
-        case Constant(value):
-            return Constant(value * factor)
-        case Input():
-            return replace(term, weight=term.weight * factor)
-        case Apply(function, (first, second)) if _built_in(function) in ("mul", "div"):
-            return Apply(function, (_scaled(first, factor), second))
-        case Apply(function, (first, second)) if function in (add, sub):
-            spread = Apply(function, (_scaled(first, factor), _scaled(second, factor)))
-            if _size(spread) <= _size(term) + 2:
-                return spread
-    return Apply(mul, (Constant(factor), term))
-
-
 def _built_in(function: Function) -> str | None:
     return function.name if function.meaning else None
-
-
-def _factors(term: Expression) -> list[Expression]:
-    if isinstance(term, Apply) and term.function is mul:
-        return [factor for argument in term.arguments for factor in _factors(argument)]
-    return [term]
 
 
 def _combine(function: Function, *sums: _Sum) -> _Sum:
@@ -169,7 +140,7 @@ def _combine(function: Function, *sums: _Sum) -> _Sum:
         case "mul", (a, b):
             (first, left), (second, right) = a.split(), b.split()
             # In one order, so that x*y and y*x are like terms.
-            factors = sorted(_factors(left) + _factors(right), key=_place)
+            factors = sorted(factors_of(left) + factors_of(right), key=_place)
             product = reduce(lambda so_far, factor: Apply(mul, (so_far, factor)), factors)
             return _Sum().plus(_Sum.of(product), first * second)
         case "div", (a, b) if not b.terms or a == _Sum():

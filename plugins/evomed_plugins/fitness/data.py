@@ -29,8 +29,16 @@ class DataFitness:
     sample_weight: ArrayLike | None = field(default=None, repr=False)
 
     def on(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """The same fitness on other rows."""
-        return replace(self, X=X, y=y, sample_weight=sample_weight)
+        """The same fitness on other rows. If only y is new, X is not laid out again."""
+        bound = replace(self, X=X, y=y, sample_weight=sample_weight)
+        if X is self.X and sample_weight is self.sample_weight and "rows" in vars(self):
+            vars(bound)["laid_out"] = vars(self)["rows"]
+        return bound
+
+    @cached_property
+    def laid_out(self) -> Any:
+        """What `Rows` takes as its inputs."""
+        return self.data[0]
 
     @cached_property
     def data(self) -> tuple[Array, Array, Array]:
@@ -51,10 +59,9 @@ class DataFitness:
                 f"not {X.shape}, {y.shape} and {weights.shape}"
             )
         largest = np.finfo(np.float32).max
-        if not all(
-            -largest <= a.min(initial=0) <= a.max(initial=0) <= largest for a in (X, y, weights)
-        ):
-            raise EvomedError(f"{name} needs finite numbers that fit float32, with no blanks")
+        unchecked = (y,) if "laid_out" in vars(self) else (X, y, weights)
+        if not all(-largest <= a.min(initial=0) <= a.max(initial=0) <= largest for a in unchecked):
+            raise EvomedError(f"{name} needs finite numbers that fit float32, with none missing")
         if (weights < 0).any() or not weights.any():
             raise EvomedError(f"{name} needs rows with a weight above zero, and none below")
         kept = slice(None) if weights.all() else weights > 0

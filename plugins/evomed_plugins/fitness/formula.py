@@ -90,4 +90,4 @@ class FormulaFitness(DataFitness, ABC):
 
     @cached_property
     def rows(self) -> Rows:
-        return Rows(*self.data)
+        return Rows(self.laid_out, *self.data[1:])

@@ -17,6 +17,7 @@ from evomed_plugins.fitness.rows import Rows
 from evomed_plugins.losses import indicators, softmax
 from evomed_plugins.representations.formulas.conversion import input_numbers
 from evomed_plugins.representations.trees.plugin import Trees
+from evomed_plugins.scaling import standardised
 
 OUTPUTS_AT_ONCE = 1 << 17
 SECONDS_PER_OUTPUT = 2e-9
@@ -38,8 +39,8 @@ class TermGain(DataFitness):
 
     The step refits the model's other terms too, so a tree earns nothing for what they explain.
     With several classes the gain is that of the class which profits most. The fitness is
-    gain² ÷ (gain + charge): about gain − charge for a strong term, while weak ones still
-    differ by their gain. Individuals get the columns "gain" and "charge".
+    gain² ÷ (gain + penalty): about gain − penalty for a strong term, while weak ones still
+    differ by their gain. Individuals get the columns "gain" and "penalty".
 
     Parameters
     ----------
@@ -50,9 +51,9 @@ class TermGain(DataFitness):
         The values of the terms that the model has, without the intercept.
     ridge : float
         The penalty on the squared coefficient of a term, scaled to a variance of 1.
-    input_charge : float, or one for each input
-    constant_charge : float
-        What each use of an input, and each tunable number, adds to a tree's charge.
+    input_penalty : float, or one for each input
+    constant_penalty : float
+        What each use of an input, and each tunable number, adds to a tree's penalty.
     max_inputs : int, optional
         A tree with more uses of inputs is invalid.
     """
@@ -60,16 +61,16 @@ class TermGain(DataFitness):
     scores: ArrayLike | None = field(default=None, repr=False)
     terms: ArrayLike | None = field(default=None, repr=False)
     ridge: float = 1.0
-    input_charge: Any = field(default=3.0, repr=False)
-    constant_charge: float = 2.5
+    input_penalty: Any = field(default=3.0, repr=False)
+    constant_penalty: float = 2.5
     max_inputs: int | None = None
     accepts: ClassVar[tuple[str, ...]] = ("tree",)
     maximise: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_number("TermGain's ridge", self.ridge, 1e-6)
-        check_number("TermGain's input_charge", np.min(self.input_charge), 0)
-        check_number("TermGain's constant_charge", self.constant_charge, 0)
+        check_number("TermGain's input_penalty", np.min(self.input_penalty), 0)
+        check_number("TermGain's constant_penalty", self.constant_penalty, 0)
         if self.max_inputs is not None:
             check_number("TermGain's max_inputs", self.max_inputs, 1, whole=True)
 
@@ -84,7 +85,7 @@ class TermGain(DataFitness):
         return self.judge(algorithm.representation, genes, algorithm.n_jobs)
 
     def judge(self, trees: Trees, genes: Array, n_jobs: int = 1) -> Batch:
-        """The trees' cost, gain and charge."""
+        """The trees' cost, gain and penalty."""
         gain, rows, probes = np.empty(len(genes)), self.rows, self._probes
         step = SIDE * max(1, OUTPUTS_AT_ONCE // (SIDE * rows.count))
 
@@ -95,13 +96,13 @@ class TermGain(DataFitness):
 
         in_threads(work, len(genes), n_jobs, rows.count * SECONDS_PER_OUTPUT)
         inputs = input_numbers(trees, genes)
-        charges = np.append(np.broadcast_to(self.input_charge, rows.n_inputs), 0)
+        penalties = np.append(np.broadcast_to(self.input_penalty, rows.n_inputs), 0)
         numbers = trees.grammar.symbols["tunable"][genes["symbol"]] & (genes["size"] > 0)
-        charge = charges[inputs].sum(axis=1) + self.constant_charge * numbers.sum(axis=1)
+        penalty = penalties[inputs].sum(axis=1) + self.constant_penalty * numbers.sum(axis=1)
         valid = np.isfinite(gain) & ((inputs >= 0).sum(axis=1) <= (self.max_inputs or np.inf))
         gain[~valid] = 0
-        cost = np.where(valid, -(gain**2) / np.maximum(gain + charge, 1e-300), np.inf)
-        return Batch(cost=cost, gain=gain, charge=charge)
+        cost = np.where(valid, -(gain**2) / np.maximum(gain + penalty, 1e-300), np.inf)
+        return Batch(cost=cost, gain=gain, penalty=penalty)
 
     @cached_property
     def rows(self) -> Rows:
@@ -115,10 +116,10 @@ class TermGain(DataFitness):
             sums = products(values, probes.of_values)
             squares = products(np.square(values, out=values), probes.of_squares)
             by_score = sums[:, 1:].reshape(count, probes.n_scores, -1)
-            slope, known = by_score[:, :, 0], (by_score[:, :, 1:] ** 2).sum(axis=2)
+            gradient, known = by_score[:, :, 0], (by_score[:, :, 1:] ** 2).sum(axis=2)
             variance = np.maximum(squares[:, :1] - sums[:, :1] ** 2, 0)
             new = np.maximum(squares[:, 1:] - known, MIN_NEW_SHARE * squares[:, 1:])
-            gains = (slope**2 / (2 * (new + self.ridge * variance) + 1e-30)).max(axis=1)
+            gains = (gradient**2 / (2 * (new + self.ridge * variance) + 1e-30)).max(axis=1)
         return np.asarray(np.where(np.isfinite(squares).all(axis=1), gains, np.nan))
 
     @cached_property
@@ -127,23 +128,21 @@ class TermGain(DataFitness):
         targets, predicted = self._targets_and_probabilities()
         shares = weights / weights.sum()
         terms = np.empty((len(weights), 0)) if self.terms is None else self._by_row("terms")
-        terms = terms - shares @ terms
-        terms /= np.maximum(np.sqrt(shares @ terms**2), 1e-300)
-        basis = np.column_stack([np.ones(len(terms)), terms])
+        basis = np.column_stack([np.ones(len(terms)), standardised(terms, weights)])
         of_values, of_squares = [shares[:, None]], [shares]
-        for target, chance in zip(targets.T, predicted.T, strict=True):
-            slope = weights * (target - chance)
+        for target, probability in zip(targets.T, predicted.T, strict=True):
+            gradient = weights * (target - probability)
             # The two halves agree on average. The second keeps a few rows that the model gets
-            # badly wrong, and which so have no curvature, from promising any gain at all.
-            curvature = weights * (chance * (1 - chance) + (target - chance) ** 2) / 2
-            weighted = basis * curvature[:, None]
+            # badly wrong, and which so have no hessian, from promising any gain at all.
+            hessian = weights * (probability * (1 - probability) + (target - probability) ** 2) / 2
+            weighted = basis * hessian[:, None]
             gram = basis.T @ weighted
             gram += np.diag(1e-6 * gram.diagonal() + 1e-9)
             inverse_root = np.linalg.inv(np.linalg.cholesky(gram)).T
             axes = weighted @ inverse_root
-            unexplained = slope - axes @ (slope @ basis @ inverse_root)
+            unexplained = gradient - axes @ (gradient @ basis @ inverse_root)
             of_values += [unexplained[:, None], axes]
-            of_squares.append(curvature)
+            of_squares.append(hessian)
         return _Probes(as_probes(of_values), as_probes(of_squares), targets.shape[1])
 
     def _targets_and_probabilities(self) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ import numpy as np
 from evomed import EvomedError
 from evomed.batch import Array
 from evomed_plugins.fitness.formula import FormulaFitness
-from evomed_plugins.losses import binary_log_loss
+from evomed_plugins.losses import log_loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +17,8 @@ class LogLoss(FormulaFitness):
     def cost(self, outputs: Array, y: Array, weights: Array) -> Array:
         if (count := len(np.unique(y))) != 2:
             raise EvomedError(f"LogLoss needs two classes, not {count}")
-        return np.asarray(np.average(binary_log_loss(outputs, y == y.max()), 1, weights))
+        losses = log_loss(outputs[..., None], (y == y.max())[:, None])
+        return np.asarray(np.average(losses, 1, weights))
 
     def case_errors(self, outputs: Array, y: Array, weights: Array) -> Array:
-        return np.asarray(binary_log_loss(outputs, y == y.max()))
+        return log_loss(outputs[..., None], (y == y.max())[:, None])

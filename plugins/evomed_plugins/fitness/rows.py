@@ -59,22 +59,31 @@ def aligned(*shape: int) -> Array:
 
 
 class Rows:
-    """Inputs, targets and weights as float32 blocks of shape (block, column, 128 rows)."""
+    """Inputs, targets and weights as float32 blocks of shape (block, column, 128 rows).
 
-    def __init__(self, X: Array, y: Array | None = None, weights: Array | None = None) -> None:
-        self.count, self.n_inputs = X.shape
-        self.blocks = aligned(math.ceil(self.count / WIDTH), FIRST_INPUT + self.n_inputs, WIDTH)
-        padding = -self.count % WIDTH
-        # Copies of the last row, with no weight, cannot overflow where no real row does.
-        by_row, whole = self.blocks[:, FIRST_INPUT:].transpose(0, 2, 1), self.count // WIDTH
-        by_row[:whole] = X[: whole * WIDTH].reshape(whole, WIDTH, self.n_inputs)
-        by_row[whole:] = X[np.minimum(np.arange(WIDTH) + whole * WIDTH, self.count - 1)]
-        self.blocks[:, ONES] = 1
+    Given other `Rows` as X, it shares their inputs.
+    """
+
+    def __init__(
+        self, X: "Array | Rows", y: Array | None = None, weights: Array | None = None
+    ) -> None:
+        self.shape: tuple[int, ...] = X.shape
+        self.count, self.n_inputs = self.shape
+        n_blocks = math.ceil(self.count / WIDTH)
+        if isinstance(X, Rows):
+            self.blocks: Array = X.blocks
+            self.response = aligned(n_blocks, ONES, WIDTH)
+        else:
+            self.blocks = self.response = aligned(n_blocks, FIRST_INPUT + self.n_inputs, WIDTH)
+            # Copies of the last row, with no weight, cannot overflow where no real row does.
+            by_row, whole = self.blocks[:, FIRST_INPUT:].transpose(0, 2, 1), self.count // WIDTH
+            by_row[:whole] = X[: whole * WIDTH].reshape(whole, WIDTH, self.n_inputs)
+            by_row[whole:] = X[np.minimum(np.arange(WIDTH) + whole * WIDTH, self.count - 1)]
+            self.blocks[:, ONES] = 1
         if y is not None and weights is not None:
-            self.blocks[:, TARGETS] = np.pad(y, (0, padding), "edge").reshape(-1, WIDTH)
-            self.blocks[:, WEIGHTS] = np.pad(weights / weights.sum(), (0, padding)).reshape(
-                -1, WIDTH
-            )
+            padding = 0, -self.count % WIDTH
+            self.response[:, TARGETS] = np.pad(y, padding, "edge").reshape(-1, WIDTH)
+            self.response[:, WEIGHTS] = np.pad(weights / weights.sum(), padding).reshape(-1, WIDTH)
 
     def losses(
         self, trees: Trees, genes: Array, low: float, high: float, limit: Array | None, n_jobs: int
@@ -123,7 +132,7 @@ class Rows:
         tile = max(MIN_TILE, TILE_BYTES // self.blocks[0].nbytes)
 
         def work(rows: slice) -> None:
-            given = genes[rows], operations, self.blocks, clip_to, limits[rows]
+            given = genes[rows], operations, self.blocks, self.response, clip_to, limits[rows]
             programs = np.empty((TREES_PER_GROUP, length), STEP)
             lengths, places = np.empty(TREES_PER_GROUP, int), np.empty(length + 1, int)
             scratch = programs, lengths, places, aligned(length + 1, WIDTH)

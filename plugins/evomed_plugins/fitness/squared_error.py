@@ -102,8 +102,8 @@ class ScaledSquaredError(FormulaFitness):
 
     @cached_property
     def rows(self) -> Rows:
-        X, y, weights = self.data
-        return Rows(X, y - np.average(y, weights=weights), weights)
+        _, y, weights = self.data
+        return Rows(self.laid_out, y - np.average(y, weights=weights), weights)
 
     @cached_property
     def _total(self) -> float:

@@ -61,7 +61,7 @@ def _numbers(column: Any, file: str) -> Array:
     if not (finite := np.isfinite(numbers)).all():
         cell = column.iloc[row := int(finite.argmin())]
         raise EvomedError(
-            f"{file} has {'a blank' if pd.isna(cell) else repr(str(cell))} in column "
+            f"{file} has {'a missing value' if pd.isna(cell) else repr(str(cell))} in column "
             f"{column.name!r}, data row {row + 1}; a recipe needs numbers, so drop the column "
             "or use evomed fit"
         )

@@ -12,7 +12,7 @@ import pytest
 
 from evomed import EvomedError
 from evomed_learn import load, read_table
-from evomed_learn.tables import source
+from evomed_learn.io import source
 
 RISKS = {"250": 0.1, "250.0": 0.9, "250.00": 0.5, "007": 0.9, "7": 0.1, "401.9": 0.7, "1": 0.3}
 QUICK = "--set max_rounds=1 --set functions=[] --set population_size=20 --jobs 1"
@@ -96,11 +96,11 @@ def test_a_hidden_id_stops_the_fit_until_it_is_named(evomed):
     assert status == 2
     assert "'kind' looks like row numbers, ids" in said
     assert evomed(f"{FIT} --group kind")[0] == 0
-    assert load("m.json").preparation_.names == ("x",)
+    assert load("m.json").schema_.names == ("x",)
 
 
 def test_a_position_does_not_count_an_empty_column(evomed):
     lines = Path("t.csv").read_text().splitlines()
     Path("codes.csv").write_text("".join(f",{line},\n" for line in lines))
     assert evomed(f"fit codes.csv --target -1 --drop 1 -o m.json {QUICK}")[0] == 0
-    assert load("m.json").preparation_.names == tuple(lines[0].split(",")[1:-1])
+    assert load("m.json").schema_.names == tuple(lines[0].split(",")[1:-1])

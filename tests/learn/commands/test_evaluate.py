@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 import evomed_learn
 from evomed_plugins.cli import main
 from learn.contract import patients
-from learn.images.phantoms import write_study
+from learn.io.images.phantoms import write_study
 
 QUICK = "evaluate t.csv --target ill --set max_evaluations=400 --folds 2 --repeats 1 --jobs 1"
 
@@ -39,7 +39,7 @@ def test_json_a_report_and_a_model_and_the_reports_command_repeats_them(evomed):
     assert found["majority"]["auc"] == 0.5 <= found["majority"]["accuracy"] + 0.1
     assert list(found["compared"]) == ["knn", "svm"]
     assert (found["n_rows"], found["n_patients"]) == (119, 60)
-    wards = patients()[0]["ward"].drop(5).fillna("(blank)").value_counts().to_dict()
+    wards = patients()[0]["ward"].drop(5).fillna("(missing)").value_counts().to_dict()
     assert {each["name"]: each["n_rows"] for each in found["subgroups"]} == wards
     page = Path("r.html").read_text("utf-8")
     assert "left out 1 rows" in said
@@ -69,7 +69,7 @@ def test_a_folder_of_images_is_split_by_patient(evomed):
     assert (found["n_rows"], found["n_patients"]) == (24, 12)
     assert found["logistic"]["auc"] > 0.8
     assert (
-        "outside table of 12 rows of 6 patients"
+        "external validation on 12 rows of 6 patients"
         in evomed("evaluate more --model m.json --jobs 1")[1]
     )
 

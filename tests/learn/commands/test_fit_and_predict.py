@@ -9,8 +9,8 @@ import pytest
 
 import evomed_learn
 from evomed_learn.commands._output import as_text
+from evomed_learn.io import source
 from evomed_learn.notices import DataNotice
-from evomed_learn.tables import source
 
 QUICK = "--method offspring-selection --set population_size=100 --set max_evaluations=1e4 --jobs 1"
 
@@ -89,13 +89,15 @@ def test_a_measurement_that_looks_like_row_numbers_can_be_kept(evomed):
     clean_table().assign(dose=range(120)).to_csv("t.csv", index=False)
     assert "--keep" in evomed(f"fit t.csv --target ill -o m.json {QUICK}")[2]
     evomed(f"fit t.csv --target ill -o m.json --keep dose {QUICK}")
-    assert "dose" in evomed_learn.load("m.json").preparation_.feature_names
+    assert "dose" in evomed_learn.load("m.json").schema_.feature_names
 
 
 def test_a_leak_is_pointed_out(evomed):
     table = clean_table()
     table.assign(size=table["age"].where(table["ill"] == "yes")).to_csv("t.csv", index=False)
-    assert "blanks in column 'size'" in evomed(f"fit t.csv --target ill -o m.json {QUICK}")[2]
+    assert (
+        "missing values in column 'size'" in evomed(f"fit t.csv --target ill -o m.json {QUICK}")[2]
+    )
 
 
 def test_a_stray_is_named_by_its_row_in_the_file_until_it_is_declared(evomed):
@@ -130,7 +132,7 @@ def test_scoring_in_pieces_keeps_order_ids_and_row_numbers(evomed, monkeypatch):
     flags = scored["outside_training_range"]
     assert flags[flags != ""].to_dict() == {3: "glucose", 450: "glucose"}
     assert len(said.splitlines()) == 2
-    assert "blank in 3 rows" in said
+    assert "missing in 3 rows" in said
     assert "in 2 rows (data rows 4, 451)" in said
 
     new.astype(object).replace(9000, "high").to_csv("new.csv", index=False)
@@ -205,7 +207,7 @@ def test_a_label_stays_text_in_a_spreadsheet(evomed):
         ("fit t.csv --target ill -o m.json --set functions=3", "functions"),
         ("fit t.csv --target ill -o m.json --set plugins=3", "plugins"),
         ("fit t.csv --target ill -o m.json --positive maybe", "'maybe'"),
-        ("fit t.csv --target ill -o m.json --group age", "group is blank"),
+        ("fit t.csv --target ill -o m.json --group age", "group is missing"),
         ("fit t.csv --target ill -o m.json --drop ill", "cannot also"),
         ("fit t.csv --target 9 -o m.json", "no column 9"),
         ("fit t.csv --target ill -o m.json --missing agee=0", "did you mean 'age'"),

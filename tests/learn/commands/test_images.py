@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from evomed import EvomedError
 from evomed_learn import GeneticSVC, TextureFeatures, load, read_images, save
-from learn.images.phantoms import write_study
+from learn.io.images.phantoms import write_study
 
 pytestmark = pytest.mark.filterwarnings("default::evomed_learn.notices.DataNotice")
 QUICK = "--method genetic-svm --set population_size=6 --set max_generations=2 --jobs 1"

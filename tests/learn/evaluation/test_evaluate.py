@@ -16,8 +16,8 @@ from sklearn.tree import DecisionTreeClassifier
 import evomed_learn
 from evomed import EvomedError
 from evomed_learn import OffspringSelectionClassifier, evaluate
-from evomed_learn.evaluation.rivals import Rival
-from evomed_learn.methods import METHODS
+from evomed_learn.evaluation.baselines import Baseline
+from evomed_learn.methods import BUILT_IN
 from evomed_learn.notices import DataNotice
 from learn.contract import Interrupter, patients
 
@@ -87,7 +87,7 @@ def test_groups_take_the_gain_from_memorising_patients_away():
 def test_the_svm_rivals_inner_folds_keep_patients_whole():
     X, y, who = visits()
     leaky, honest = (
-        Rival("svm", random_state=0).fit(X, y, groups).calibration_.slopes[1][0]
+        Baseline("svm", random_state=0).fit(X, y, groups).calibration_.slopes[1][0]
         for groups in (None, who)
     )
     assert leaky > 1 > honest
@@ -106,12 +106,12 @@ def test_the_baselines_are_fitted_inside_the_same_folds():
     }.items():
         expected = cross_val_predict(own, NUMBERS, Y, cv=folds, method="predict_proba")
         np.testing.assert_allclose(found.predictions(name).iloc[:, -2:], expected, atol=1e-6)
-    figures = found.to_dict()
-    assert (figures["majority"]["auc"], figures["majority"]["calibration_slope"]) == (0.5, None)
-    difference = figures["model"]["difference_from_logistic"]["auc"]
-    assert difference == pytest.approx(figures["model"]["auc"] - figures["logistic"]["auc"])
+    estimates = found.to_dict()
+    assert (estimates["majority"]["auc"], estimates["majority"]["calibration_slope"]) == (0.5, None)
+    difference = estimates["model"]["difference_from_logistic"]["auc"]
+    assert difference == pytest.approx(estimates["model"]["auc"] - estimates["logistic"]["auc"])
     matrix = confusion_matrix(Y, found.predictions()["prediction"])
-    assert figures["model"]["confusion_matrix"] == matrix.tolist()
+    assert estimates["model"]["confusion_matrix"] == matrix.tolist()
 
 
 @pytest.mark.parametrize("positive", ["disease", "healthy"])
@@ -121,18 +121,20 @@ def test_sensitivity_is_of_the_stated_label(positive):
         evaluate(tree(), NUMBERS, y)
     found = evaluate(evolved(), TABLE, y, pos_label=positive, folds=2, repeats=1)
     expected = recall_score(y, found.predictions()["prediction"], pos_label=positive)
-    figures = found.to_dict()["model"]
-    assert figures["sensitivity"] == pytest.approx(expected) != figures["specificity"]
+    estimates = found.to_dict()["model"]
+    assert estimates["sensitivity"] == pytest.approx(expected) != estimates["specificity"]
     assert found.model.pos_label == positive
 
 
 def test_many_classes_give_means_unless_one_is_named():
     y = np.array(["low", "middle", "high"])[np.digitize(RISK, [-1, 1])]
     found = evaluate(tree(), NUMBERS, y, **ONCE)
-    said, figures = found.predictions()["prediction"], found.to_dict()["model"]
+    said, estimates = found.predictions()["prediction"], found.to_dict()["model"]
     recalls = recall_score(y, said, average=None)
-    assert [each["sensitivity"] for each in figures["by_class"].values()] == pytest.approx(recalls)
-    assert figures["sensitivity"] == pytest.approx(recalls.mean())
+    assert [each["sensitivity"] for each in estimates["by_class"].values()] == pytest.approx(
+        recalls
+    )
+    assert estimates["sensitivity"] == pytest.approx(recalls.mean())
     named = evaluate(tree(), NUMBERS, y, pos_label="middle", **ONCE).to_dict()["model"]
     assert named["sensitivity"] == pytest.approx(recalls[2])
 
@@ -159,7 +161,7 @@ def test_a_search_that_ends_on_a_constant_says_so():
 
 def test_a_column_that_gives_the_label_away_is_pointed_out():
     leaky = NUMBERS.assign(biopsy=np.where(Y == "yes", np.arange(len(Y)) % 5, np.nan))
-    assert "the blanks in column 'biopsy'" in evaluate(tree(), leaky, Y, **ONCE).notes[0]
+    assert "the missing values in column 'biopsy'" in evaluate(tree(), leaky, Y, **ONCE).notes[0]
 
 
 def test_subgroups_split_the_same_predictions():
@@ -167,7 +169,7 @@ def test_subgroups_split_the_same_predictions():
     ward[[1, 2]], ward[ward.index[ward == "north"][:5]] = "tiny", " NORTH"
     found = evaluate(tree(), NUMBERS, Y, subgroups=ward, **ONCE)
     groups = {each["name"]: each for each in found.to_dict()["subgroups"]}
-    assert list(groups) == ["None", "north", "south", "tiny", "(blank)"]
+    assert list(groups) == ["None", "north", "south", "tiny", "(missing)"]
     right = found.predictions()["prediction"] == Y
     assert groups["north"]["accuracy"] == pytest.approx(
         right[ward.isin(["north", " NORTH"])].mean()
@@ -217,9 +219,11 @@ def test_ctrl_c_gives_no_figures():
         evaluate(evolved(plugins=[Interrupter()]), TABLE, Y, **ONCE)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [name for name in BUILT_IN if "regressor" not in name])
 def test_every_method(method, tmp_path):
-    estimator = getattr(evomed_learn, METHODS[method])(population_size=20, max_evaluations=200)
+    estimator = getattr(evomed_learn, BUILT_IN[method].estimator)(
+        population_size=20, max_evaluations=200
+    )
     special = {
         "offspring-selection": {"population_size": 100, "max_evaluations": 3000},
         "ensemble": {"n_networks": 2, "n_formulas": 2},

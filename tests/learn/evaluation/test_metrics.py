@@ -93,7 +93,7 @@ def test_the_curves_by_threshold_and_of_calibration_by_hand():
 def figures(y, predictions, patients):
     n = patients.max() + 1
     (draws,) = resample([Scorer(predictions, y, patients, n, [1])], n, np.random.default_rng(0))
-    return draws.figures([0])
+    return draws.estimates([0])
 
 
 def test_intervals_match_the_binomial_and_delongs():

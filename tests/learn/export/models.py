@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from evomed_learn import OffspringSelectionClassifier
-from evomed_learn.calibration import Calibration
-from evomed_learn.formula_model import Formula, FormulaModel
-from evomed_learn.tables.preparation import Preparation
+from evomed_learn.models.calibration import Calibration
+from evomed_learn.models.formula import Formula, FormulaModel
+from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins import parse_formula
 
 AWKWARD = ['it\'s "x"; DROP TABLE patients; --', "<b>50% & $1_{a}^2 #~\\N</b>", "=1+1 {0} `q`"]
@@ -19,8 +19,8 @@ AWKWARD = ['it\'s "x"; DROP TABLE patients; --', "<b>50% & $1_{a}^2 #~\\N</b>", 
 def model_of(table, *formulas, classes=("no", "yes"), thresholds=None, calibration=None, **given):
     """A fitted classifier whose formulas are these texts or expressions."""
     with warnings.catch_warnings(action="ignore"):
-        preparation = Preparation.learn(table, **given)
-    names = preparation.feature_names
+        schema = Schema.learn(table, **given)
+    names = schema.feature_names
     parsed = tuple(Formula(parse_formula(f, names) if isinstance(f, str) else f) for f in formulas)
     if calibration is None and len(formulas) > 1:
         calibration = Calibration(tuple(map(tuple, np.eye(len(parsed)))), (0.0,) * len(parsed))
@@ -28,7 +28,7 @@ def model_of(table, *formulas, classes=("no", "yes"), thresholds=None, calibrati
     order = tuple(range(len(classes))) if thresholds else ()
     model = OffspringSelectionClassifier()
     model.model_ = FormulaModel(parsed, calibration, order, tuple(thresholds or ()))
-    model.preparation_, model.classes_ = preparation, np.array(classes, dtype=object)
+    model.schema_, model.classes_ = schema, np.array(classes, dtype=object)
     model.n_features_in_, model.feature_names_in_ = table.shape[1], table.columns.to_numpy(object)
     return model
 

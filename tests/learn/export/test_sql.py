@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 import evomed_learn
 from evomed import EvomedError
-from evomed_learn.calibration import Calibration
 from evomed_learn.export.sql import sql_query
-from evomed_learn.formula_model import Formula, FormulaModel
-from evomed_learn.tables.preparation import Preparation
+from evomed_learn.models.calibration import Calibration
+from evomed_learn.models.formula import Formula, FormulaModel
+from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins import Trees, primitive_set, to_expression
 from evomed_plugins.cli import main
 from evomed_plugins.expressions.expression import Apply, Constant, Input, compute
@@ -29,7 +29,7 @@ TREES = Trees(primitive_set(3, BUILT_IN), max_length=25)
 
 def values_in_sqlite(expression):
     model = FormulaModel((Formula(expression),))
-    return in_sqlite(sql_query(model, Preparation.learn(TABLE), [], "patients", []), TABLE)[
+    return in_sqlite(sql_query(model, Schema.learn(TABLE), [], "patients", []), TABLE)[
         "prediction"
     ].to_numpy(float)
 
@@ -131,7 +131,7 @@ def test_a_hundred_classes():
 
 def test_names_and_labels_stay_text():
     table = TABLE.set_axis(AWKWARD, axis=1).assign(cell1=AWKWARD * 2, id=range(6))
-    names = Preparation.learn(table.drop(columns="id")).feature_names
+    names = Schema.learn(table.drop(columns="id")).feature_names
     total = reduce(lambda a, b: Apply(BUILT_IN["add"], (a, b)), map(Input, range(len(names))))
     model = model_of(table.drop(columns="id"), total, classes=AWKWARD[:2], thresholds=[3])
     assert_exports_agree(model, table.drop(columns="id"))

@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evomed_learn.calibration import Calibration
 from evomed_learn.export.equations import equations
 from evomed_learn.export.latex import LATEX
 from evomed_learn.export.typeset_maths import Notation
+from evomed_learn.models.calibration import Calibration
 from evomed_plugins import Trees, primitive_set, to_expression
 from evomed_plugins.expressions.expression import Apply, Input, compute
 from evomed_plugins.expressions.functions import BUILT_IN
@@ -59,7 +59,7 @@ def run(lines, **known):
 
 
 def typeset(model):
-    return equations(model.model_, model.preparation_, model.classes_.tolist(), RUNNABLE)
+    return equations(model.model_, model.schema_, model.classes_.tolist(), RUNNABLE)
 
 
 @settings(max_examples=12, derandomize=True, deadline=None)
@@ -168,7 +168,7 @@ def test_graphviz_draws_names_as_text():
     nodes = ElementTree.fromstring(drawn.stdout).iter("{http://www.w3.org/2000/svg}text")
     texts = [node.text for node in nodes]
     assert {*AWKWARD, *(f"score[{label}]" for label in model.classes_), "÷"} <= set(texts)
-    assert any(text.startswith("A blank counts as") for text in texts)
+    assert any(text.startswith("A missing value counts as") for text in texts)
 
 
 def test_the_drawing_keeps_signs_branches_and_the_threshold():

@@ -16,11 +16,13 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import make_pipeline
 
 import evomed_learn
-from evomed_learn.model_format import VERSION
+from evomed_learn.models.files import VERSION
 
 FOLDER = Path(__file__).parent
 ESTIMATORS = [
-    name for name in dir(evomed_learn) if name.endswith(("Classifier", "Regressor", "SVC"))
+    name
+    for name in dir(evomed_learn)
+    if name.endswith(("Classifier", "Regressor", "SVC")) and not name.startswith("Evolved")
 ]
 KINDS = [*ESTIMATORS, "FormulaClassifier-3", "GeneticSVC-3", "GeneticSVC-images"]
 SMALL = {"population_size": 30, "max_evaluations": 300, "random_state": 0}

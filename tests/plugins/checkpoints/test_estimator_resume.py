@@ -29,8 +29,8 @@ def fit(*plugins, rows=X, **settings):
 
 def test_a_fit_of_three_stages_resumes_and_names_what_differs(tmp_path):
     path = tmp_path / "journal"
-    with pytest.warns(Warning, match="interrupted"):
-        assert fit(CtrlC(8), checkpoint=path).stop_reason_ == "interrupted"
+    with pytest.raises(KeyboardInterrupt):
+        fit(CtrlC(8), checkpoint=path)
     resumed, whole = fit(checkpoint=path), fit()
     assert (resumed.formula_, resumed.logbook_) == (whole.formula_, whole.logbook_)
     with pytest.raises(EvomedError, match=r"the data in \w+\.X differs"):

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evomed import EvomedError
-from evomed_learn.estimators.formula_search import Scaling
 from evomed_learn.export.python_module import python_module
 from evomed_learn.export.symbolic import to_sympy
-from evomed_learn.formula_model import Formula, FormulaModel
-from evomed_learn.tables.preparation import Preparation
+from evomed_learn.methods.symbolic.search import Scaling
+from evomed_learn.models.formula import Formula, FormulaModel
+from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins import (
     MeanSquaredError,
     Trees,
@@ -20,7 +20,7 @@ from evomed_plugins import (
     to_expression,
     to_tree,
 )
-from evomed_plugins.expressions.expression import compute
+from evomed_plugins.expressions.expression import Constant, compute, with_leaves
 from evomed_plugins.expressions.functions import BUILT_IN
 from evomed_plugins.expressions.simplification import fold_constants
 from tree_helpers import breeding
@@ -30,11 +30,16 @@ TREES = Trees(primitive_set(3, BUILT_IN), max_length=14)
 X = np.array([[0, 0, 0], [1, -2, 3], [-0.5, 4, 1e-12], [2, 2, 2], [1.5, 0.25, -7]], float)
 
 
+def nudged(leaf):
+    is_number = isinstance(leaf, Constant) and not isinstance(leaf.value, bool)
+    return Constant(leaf.value * (1 + 1e-14)) if is_number else leaf
+
+
 @settings(max_examples=12, derandomize=True, deadline=None)
 @given(st.integers(0, 9999))
 def test_all_forms_of_a_formula_agree(seed):
     table = pd.DataFrame(X, columns=NAMES)
-    preparation, symbols = Preparation.learn(table), list(map(sympy.Symbol, NAMES))
+    schema, symbols = Schema.learn(table), list(map(sympy.Symbol, NAMES))
     for genes in breeding(TREES, 15, seed)[0].population.genes:
         expression = Scaling(np.ones(3), np.array([0, -2, 1.5])).undo(to_expression(TREES, genes))
         exact, module = compute(expression, X), {}
@@ -42,10 +47,12 @@ def test_all_forms_of_a_formula_agree(seed):
         np.testing.assert_array_equal(compute(parse_formula(printed, NAMES), X), exact)
         np.testing.assert_array_equal(compute(fold_constants(expression), X), exact)
         assert Formula.from_json(Formula(expression).to_json()).expression == expression
-        exec(python_module(FormulaModel((Formula(expression),)), preparation, []), module)  # noqa: S102
+        exec(python_module(FormulaModel((Formula(expression),)), schema, []), module)  # noqa: S102
         exported = [module["predict"](row) for row in table.to_dict("records")]
         # The sine of a huge number turns on its argument's last bit.
-        steady = np.isclose(compute(expression, X * (1 + 1e-14)), exact, 1e-7, 1e-7)
+        steady = np.isclose(
+            compute(with_leaves(expression, nudged), X * (1 + 1e-14)), exact, 1e-7, 1e-7
+        )
         np.testing.assert_allclose(np.array(exported)[steady], exact[steady], 1e-7, 1e-7)
         symbolic = sympy.lambdify(symbols, to_sympy(expression, NAMES))(*X.T) + np.zeros(len(X))
         np.testing.assert_allclose(symbolic[steady], exact[steady], 1e-6, 1e-6)
@@ -70,7 +77,7 @@ def test_each_function_means_the_same_in_python_and_sympy(function):
     text = text.format(*arguments) if text else f"{function.name}({', '.join(arguments)})"
     expression = parse_formula(f"1 if {text} else 0" if function.gives is bool else text, "abc")
     table, module = pd.DataFrame(X, columns=list("abc")), {}
-    exec(python_module(FormulaModel((Formula(expression),)), Preparation.learn(table), []), module)  # noqa: S102
+    exec(python_module(FormulaModel((Formula(expression),)), Schema.learn(table), []), module)  # noqa: S102
     rows, exact = table.to_dict("records"), compute(expression, X)
     np.testing.assert_allclose([module["predict"](row) for row in rows], exact, 1e-12)
     np.testing.assert_allclose(

@@ -67,9 +67,9 @@ def test_weights_count_as_repeats():
 
 
 def test_charges_and_invalid_trees():
-    fitness = ep.TermGain(*rows(), input_charge=[1, 10, 100], constant_charge=0.5, max_inputs=2)
+    fitness = ep.TermGain(*rows(), input_penalty=[1, 10, 100], constant_penalty=0.5, max_inputs=2)
     judged = fitness.judge(TREES, genes("max(a, 1)", "b*c", "a*b*c", "square(square(exp(a + 70)))"))
-    assert judged["charge"][:3].tolist() == [1.5, 110, 111]
+    assert judged["penalty"][:3].tolist() == [1.5, 110, 111]
     assert np.isinf(judged.cost).tolist() == [False, False, True, True]
 
 

@@ -128,7 +128,12 @@ def test_an_installed_function_can_be_passed_and_infinity_is_null(run, recipe, t
         (FORMULA, '= "surface"', '= "surfce"', "no column 'surfce'; did you mean 'surface'?"),
         (FORMULA, "body_surface.csv", "absent.csv", "absent.csv"),
         (FORMULA, "body_surface.csv", "text.csv", "'tall' in column 'height', data row 2"),
-        (FORMULA, "body_surface.csv", "blank.csv", "a blank in column 'surface', data row 1"),
+        (
+            FORMULA,
+            "body_surface.csv",
+            "blank.csv",
+            "a missing value in column 'surface', data row 1",
+        ),
         (FORMULA, "body_surface_validation.csv", "cities.csv", "no column 'surface'"),
     ],
     ids=lambda value: value[:20],

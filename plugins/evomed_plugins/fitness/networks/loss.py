@@ -19,6 +19,7 @@ from evomed_plugins.representations.networks.activations import ACTIVATIONS
 from evomed_plugins.representations.networks.network import Network, Neuron, Scale
 from evomed_plugins.representations.networks.wiring import Wirings, wire
 from evomed_plugins.representations.trees.plugin import Trees
+from evomed_plugins.scaling import moments
 
 SECONDS_PER_BLOCK = 2e-5
 WEIGHT_DIGITS = 5
@@ -163,11 +164,11 @@ class NetworkLoss(DataFitness):
 
     @cached_property
     def _scales(self) -> tuple[Scale, ...]:
-        return tuple(_scale_of(column, self.data[2]) for column in self.data[0].T)
+        return _scales_of(self.data[0], self.data[2])
 
     @cached_property
     def _target(self) -> Scale | None:
-        return None if self.n_classes else _scale_of(*self.data[1:])
+        return None if self.n_classes else _scales_of(self.data[1][:, None], self.data[2])[0]
 
     @cached_property
     def _blocks(self) -> Array:
@@ -180,13 +181,11 @@ class NetworkLoss(DataFitness):
         return self.validation._lay_out(self.validation.data[0], self._scales, self._target)
 
 
-def _scale_of(values: Array, weights: Array) -> Scale:
-    """The mean and standard deviation, rounded to read well."""
-    low, high = values.min(), values.max()
-    if low == high:
-        return Scale(float(low))
-    mean = np.average(values, weights=weights)
-    shares = (values - mean) / (high - low)
-    deviation = (high - low) * math.sqrt(np.average(shares * shares, weights=weights))
-    unit = float(f"{deviation:.3g}") or float(high - low)
-    return Scale(round(float(mean), 2 - math.floor(math.log10(unit))), unit)
+def _scales_of(X: Array, weights: Array) -> tuple[Scale, ...]:
+    """The means and standard deviations, rounded to read well."""
+    means, deviations = (each.tolist() for each in moments(X, weights))
+    units = (float(f"{each:.3g}") for each in deviations)
+    return tuple(
+        Scale(round(mean, 2 - math.floor(math.log10(unit))), unit) if unit else Scale(mean)
+        for mean, unit in zip(means, units, strict=True)
+    )

@@ -27,7 +27,7 @@ from evomed_plugins.fitness.networks.vectors import (
 )
 from evomed_plugins.fitness.rows import aligned
 
-FIRST_STEP, LARGEST_STEP, SMALLEST_STEP = 0.1, 1.0, 1e-6
+FIRST_STEP, MAX_STEP, MIN_STEP = 0.1, 1.0, 1e-6
 SPEED_UP, SLOW_DOWN = 1.2, 0.5
 # Training ends once this many epochs have together gained less log-likelihood than this.
 PATIENCE, MIN_GAIN = 10, 0.25
@@ -186,7 +186,7 @@ def _descend(edges: Array, partials: Array, factor: float, improved: bool) -> No
         # Arithmetic, as the processor cannot predict these signs.
         steady, turned = gradient * edge.gradient > 0, gradient * edge.gradient < 0
         change = 1 + steady * (SPEED_UP - 1) + turned * (SLOW_DOWN - 1)
-        edge.step = min(max(edge.step * change, SMALLEST_STEP), LARGEST_STEP)
+        edge.step = min(max(edge.step * change, MIN_STEP), MAX_STEP)
         edge.gradient = (1 - turned) * (signed(gradient > 0) - signed(gradient < 0))
         edge.best = edge.weight if improved else edge.best
         edge.weight -= edge.gradient * edge.step

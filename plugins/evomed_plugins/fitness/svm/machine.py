@@ -26,12 +26,12 @@ class Machine(NamedTuple):
     intercepts: Array
 
     def margins(self, values: Array) -> Array:
-        """By (row, class, rival), from the kernel's values by (row, support vector)."""
+        """By (row, class, other class), from the kernel's values by (row, support vector)."""
         classes, ends = len(self.counts), np.cumsum(self.counts)
         pull = np.zeros((len(values), classes, classes))
         for own, (start, end) in enumerate(zip(ends - self.counts, ends, strict=True)):
-            rivals = np.arange(classes) != own
-            pull[:, own, rivals] = values[:, start:end] @ self.coefficients[:, start:end].T
+            others = np.arange(classes) != own
+            pull[:, own, others] = values[:, start:end] @ self.coefficients[:, start:end].T
         first, second = _pairs(classes)
         pull[:, first, second] += pull[:, second, first] + self.intercepts
         pull[:, second, first] = -pull[:, first, second]
@@ -57,7 +57,7 @@ class Decisions(NamedTuple):
     Attributes
     ----------
     votes : the pairs won, and a fraction that breaks ties, as in `SVC.decision_function`
-    leads : the margin over the strongest rival
+    leads : the margin over the strongest other class
     """
 
     votes: Array

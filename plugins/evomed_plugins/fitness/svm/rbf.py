@@ -10,7 +10,7 @@ import numpy as np
 from evomed import Batch, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number
-from evomed_plugins.expressions.functions import LARGEST_EXPONENT
+from evomed_plugins.expressions.functions import MAX_EXPONENT
 from evomed_plugins.fitness.svm.base import SVMFitness
 from evomed_plugins.fitness.svm.gram import gram
 from evomed_plugins.fitness.svm.scoring import FoldScorer
@@ -76,7 +76,7 @@ class RBFCrossValidation(SVMFitness):
             matrix = gram(SQUARED_DISTANCE, self.features[:, candidate.features])
             matrix *= -candidate.gamma
         # The bound is that of a kernel's exp, and avoids slow subnormal numbers.
-        np.exp(np.maximum(matrix, -LARGEST_EXPONENT, out=matrix), out=matrix)
+        np.exp(np.maximum(matrix, -MAX_EXPONENT, out=matrix), out=matrix)
         scorer, folds = self.scorer, []
         for fold in self.solver.cross_validate(matrix, candidate.C, self.fold_numbers):
             if not fold.trained.converged:

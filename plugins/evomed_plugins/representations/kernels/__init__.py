@@ -1,1 +1,5 @@
 """Kernels of two rows, x and y, as typed trees of scalars and vectors."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

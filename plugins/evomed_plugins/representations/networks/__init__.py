@@ -1,1 +1,5 @@
 """Neural networks as trees that place inputs and neurons beside or before one another."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

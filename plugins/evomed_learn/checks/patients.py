@@ -1,0 +1,133 @@
+"""Signs that a table has several rows of one patient, which a split must keep together."""
+
+from collections.abc import Container, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evomed import Array, EvomedError
+from evomed_learn.io.spellings import Cells, holds_numbers
+from evomed_learn.notices import listing, notify
+from evomed_learn.preprocessing import roles
+
+# An id that only the other columns reveal is sought in so many rows, and with so many columns.
+ROWS_COMPARED, COLUMNS_COMPARED, PAIRS_COMPARED = 50_000, 40, 1000
+# In standard errors. It is high, as a wide table gives thousands of comparisons.
+CLEAR_DIFFERENCE = 5
+# No number speaks with more rows, or those who never smoked would pass for one patient.
+ROWS_A_NUMBER = 5
+
+
+def check_patients(table: pd.DataFrame, groups: Any = None, codes: Container[str] = ()) -> None:
+    """Refuse a table in which an id repeats, unless `groups` keeps each id's rows together.
+
+    An id whose name says that many patients share it, such as a ward's, passes. So do the
+    columns that are declared to hold `codes`.
+    """
+    for name, series in table.items():
+        if name in codes or not (isinstance(name, str) and roles.is_identifier(name, series)):
+            continue
+        own = np.arange(len(table)) if groups is None else np.asarray(groups)
+        ids = series.to_numpy() if holds_numbers(series) else Cells(series).number_rows()
+        rows = pd.DataFrame({"id": ids, "group": own}).dropna(subset="id")
+        is_shared = roles.names_what_patients_share(name)
+        is_shared = is_shared and 10 * rows["id"].nunique() < len(rows)
+        if not roles.names_a_patient(name) and (groups is not None or is_shared):
+            continue
+        pairs = rows.drop_duplicates()
+        if len(parted := pairs[pairs["id"].duplicated()]):
+            first, second = rows.index[rows["id"] == parted["id"].iloc[0]][0], parted.index[0]
+            raise EvomedError(
+                f"column {name!r} looks like a patient's id, and repeats (as in data row "
+                f"{first + 1} and data row {second + 1}). One patient in both training and test "
+                f"rows inflates every score; pass --group {name!r} (groups= in Python), or "
+                f"--drop {name!r} if the rows are independent"
+            )
+
+
+def doubtful_identifiers(table: pd.DataFrame) -> list[str]:
+    """The columns whose numbers may be ids, dates or measurements, and whose names do not tell."""
+    return [name for name, values in _measurements(table) if roles.numbers_may_identify(values)]
+
+
+def hidden_identifiers(table: pd.DataFrame, labels: Any) -> list[str]:
+    """The columns that look like measurements, but whose equal numbers mark rows of one patient."""
+    names = [name for name, values in _measurements(table) if _may_number_patients(values)]
+    if not names:
+        return []
+    ranks = _ranks(table, labels)
+    return [name for name in names if _binds_rows(table[name].iloc[:ROWS_COMPARED], ranks)]
+
+
+def mention_hidden_identifiers(table: pd.DataFrame, labels: Any) -> None:
+    if hidden := hidden_identifiers(table, labels):
+        notify(
+            f"rows with the same number in column {listing(hidden)} are alike, as one patient's "
+            "are; if it is an id, all results are too good until it is given as the group instead"
+        )
+
+
+def _measurements(table: pd.DataFrame) -> Iterator[tuple[str, Array]]:
+    """The columns of whole numbers that a model would learn from, without their missing values."""
+    for name, series in table.items():
+        if not (isinstance(name, str) and holds_numbers(series)):
+            continue
+        values = roles.filled_numbers(series)
+        if not (len(values) and roles.are_whole(values)):
+            continue
+        left_out = roles.numbers_identify, roles.numbers_are_dates
+        if not any(rule(name, values) for rule in left_out):
+            yield name, values
+
+
+def _may_number_patients(values: Array) -> bool:
+    fewest = max(roles.FEW, len(values) / roles.MAX_VISITS)
+    return fewest < len(pd.unique(values)) < len(values) and roles.are_spread_evenly(values)
+
+
+def _ranks(table: pd.DataFrame, labels: Any) -> Array:
+    """Of the first columns and the label, each value's rank among those of its column."""
+    columns = [series for _, series in table.iloc[:ROWS_COMPARED, :COLUMNS_COMPARED].items()]
+    columns.append(pd.Series(np.asarray(labels)[:ROWS_COMPARED]))
+    sortable = (each.astype(str) if each.dtype == object else each for each in columns)
+    return np.column_stack([pd.factorize(each, sort=True)[0] for each in sortable])
+
+
+def _binds_rows(series: pd.Series, ranks: Array) -> bool:
+    """Whether rows with the same number are alike in some column, and those of the next are not.
+
+    Patient 17 says nothing about patient 18, whereas an age of 17 is much like one of 18.
+    """
+    values, rng = series.to_numpy(np.float64, na_value=np.nan), np.random.default_rng(0)
+    order = rng.permutation(np.flatnonzero(np.isfinite(values)))
+    order = order[values[order].argsort(kind="stable")]
+    earlier = np.arange(len(order)) - np.searchsorted(values[order], values[order])
+    order = order[earlier < ROWS_A_NUMBER]
+    is_same = values[order[1:]] == values[order[:-1]]
+
+    def gaps(rows: Array, others: Array) -> Array:
+        some = slice(None, None, 1 + len(rows) // PAIRS_COMPARED)
+        return np.asarray(np.abs(ranks[rows[some]] - ranks[others[some]]))
+
+    if min(is_same.sum(), (~is_same).sum()) < roles.FEW:
+        return False
+    same, next_ = (gaps(order[1:][pairs], order[:-1][pairs]) for pairs in (is_same, ~is_same))
+    within, between = same.mean(axis=0), next_.mean(axis=0)
+    by_chance = gaps(order, rng.permutation(order)).mean(axis=0)
+    error = np.vstack([same, next_]).std(axis=0) * np.sqrt(1 / len(same) + 1 / len(next_))
+    is_clear = between - within > CLEAR_DIFFERENCE * error
+    return bool((is_clear & (2 * within < between) & (2 * between > by_chance)).any())
+
+
+def mention_copies(table: pd.DataFrame, patients: Array) -> None:
+    """Rows that a join or a paste has repeated are tested on after being learned from."""
+    rows = pd.util.hash_pandas_object(table, index=False).to_numpy()
+    alike = pd.DataFrame({"row": rows, "patient": patients}).drop_duplicates()
+    copies = int(alike["row"].duplicated().sum())
+    # In a table of few possible rows, patients are alike by chance.
+    if 20 * copies > len(rows) and np.log(table.nunique() + 1).sum() > 2 * np.log(len(rows)):
+        notify(
+            f"{copies:,} of the {len(rows):,} rows repeat another in every column; if they are "
+            "copies of one patient, all results are too good until they are removed or grouped"
+        )

@@ -1,1 +1,0 @@
-"""scikit-learn estimators: each is a short recipe of plugins."""

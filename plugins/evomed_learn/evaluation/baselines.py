@@ -1,0 +1,102 @@
+"""The usual classifiers, with scikit-learn's defaults, on the features that evomed prepares."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+
+from evomed import Array, EvomedError
+from evomed_learn.model_selection.dataset import Dataset, number_groups
+from evomed_learn.model_selection.splits import complete_folds
+from evomed_learn.models.calibration import Calibration
+from evomed_learn.outcomes.classes import Classes
+from evomed_learn.preprocessing.schema import Schema
+from evomed_plugins.scaling import moments
+
+CLASSIFIERS = {
+    "logistic": LogisticRegression(max_iter=2000),
+    "majority": DummyClassifier(),
+    "knn": KNeighborsClassifier(),
+    "mlp": MLPClassifier(max_iter=500),
+    "svm": SVC(),
+    "forest": RandomForestClassifier(),
+}
+MAX_SVM_ROWS, CALIBRATION_FOLDS = 50_000, 5
+
+
+class Baseline(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """One of `CLASSIFIERS`. Its schema and scales are learned from its training rows."""
+
+    def __init__(
+        self,
+        name: str,
+        categorical: Any = None,
+        missing_values: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.name = name
+        self.categorical = categorical
+        self.missing_values = missing_values
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        self.classifier_, self.calibration_ = clone(CLASSIFIERS[self.name]), None
+        if "random_state" in self.classifier_.get_params():
+            self.classifier_.set_params(random_state=self.random_state)
+        if self.name == "knn":
+            self.classifier_.n_neighbors = min(self.classifier_.n_neighbors, len(numbers))
+        if self.name != "majority":
+            self.schema_ = Schema.learn(X, self.categorical, self.missing_values)
+        features = self._features(X, learn=True)
+        self.classifier_.fit(features, numbers)
+        if self.name == "svm":
+            patients = number_groups(groups, len(X))
+            rows = Dataset(features, numbers, np.ones(len(X)), patients, Classes.of(self.classes_))
+            self.calibration_ = self._calibrate(rows)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        return np.asarray(self.classes_[self.classifier_.predict(self._features(X))])
+
+    def predict_proba(self, X: Any) -> Array:
+        if self.calibration_ is None:
+            return np.asarray(self.classifier_.predict_proba(self._features(X)))
+        scores = self.classifier_.decision_function(self._features(X))
+        return self.calibration_.probabilities(scores.reshape(len(X), -1))
+
+    def _features(self, X: Any, *, learn: bool = False) -> Any:
+        if self.name == "majority":
+            return np.zeros((len(X), 1))
+        features = self.schema_.transform(X)
+        if learn:
+            self.means_, self.deviations_ = moments(features)
+        return (features - self.means_) / np.where(self.deviations_ > 0, self.deviations_, 1)
+
+    def _calibrate(self, rows: Dataset) -> Calibration:
+        """On inner folds of whole patients, unless a class is too small for that."""
+        try:
+            folds = complete_folds(
+                rows, CALIBRATION_FOLDS, np.random.default_rng(self.random_state)
+            )
+        except EvomedError:
+            scores = self.classifier_.decision_function(rows.X)
+        else:
+            given = self.classifier_, rows.X, rows.y
+            scores = cross_val_predict(
+                *given, cv=PredefinedSplit(folds), method="decision_function"
+            )
+        bounds = float(scores.min()) - 1, float(scores.max()) + 1
+        return Calibration.learn(scores.reshape(len(rows.y), -1), rows.y, rows.weights, bounds)
+
+
+def check_size(name: str, n_rows: int) -> None:
+    if name == "svm" and n_rows > MAX_SVM_ROWS:
+        raise EvomedError(f"the baseline 'svm' takes at most {MAX_SVM_ROWS:,} rows, not {n_rows:,}")

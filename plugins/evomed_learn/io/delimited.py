@@ -1,0 +1,114 @@
+"""Text files whose cells are parted by commas, semicolons, tabs, bars or spaces."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+import chardet
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from evomed import EvomedError
+from evomed_learn.io.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from evomed_learn.io.source import Source, in_pieces, rows_at_once
+
+# Of two that split the rows equally well, the earlier is less likely to stand inside a cell.
+SEPARATORS = "\t;|,"
+ENCODINGS, BYTES_JUDGED = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"), 2**24
+_NO_TEXT = "it is no table in UTF-8, UTF-16 or Windows-1252; save it as UTF-8 CSV"
+
+
+def encoding_of(file: IO[bytes]) -> str:
+    head = file.read(BYTES_JUDGED)
+    found = chardet.detect(head, max_bytes=BYTES_JUDGED, include_encodings=ENCODINGS)["encoding"]
+    if found is None:
+        raise EvomedError(_NO_TEXT)
+    return "utf-8" if found == "ascii" else found
+
+
+def _count_lines(path: Path) -> int:
+    with path.open("rb") as file:
+        return sum(block.count(b"\n") for block in iter(partial(file.read, 2**18), b""))
+
+
+def delimited(text: IO[str], path: Path, header: bool | None) -> Source:
+    lines = list(islice(text, SAMPLE_ROWS))
+    if any("\0" in line for line in lines):
+        raise EvomedError(_NO_TEXT)
+    separator = max(SEPARATORS, key=partial(_regular_rows, lines))
+    if 2 * _regular_rows(lines, separator) < _regular_rows(lines, " "):
+        separator = " "
+    layout = find_layout(_records(chain(lines, text), separator), header)
+    text.seek(0)
+    return Source(
+        layout.names,
+        _pieces(islice(text, layout.start - 1, None), layout, separator),
+        lambda: _count_lines(path) - layout.start + 1,
+        separator,
+    )
+
+
+def _regular_rows(lines: list[str], separator: str) -> int:
+    """How many rows have the commonest number of cells above one."""
+    widths: Counter[int] = Counter()
+    with suppress(csv.Error):
+        rows = csv.reader((line.rstrip("\r\n ") for line in lines), **_dialect(separator))
+        widths.update(len(row) for row in rows if len(row) > 1)
+    return max(widths.values(), default=0)
+
+
+def _dialect(separator: str) -> dict[str, Any]:
+    return {"delimiter": separator, "skipinitialspace": True}
+
+
+def _records(lines: Iterable[str], separator: str, first: int = 1) -> Iterator[Row]:
+    # Unless it is strict, a stray quote swallows the rows that follow.
+    reader, line = csv.reader(lines, strict=True, **_dialect(separator)), first
+    try:
+        for cells in reader:
+            yield line, cells
+            line = first + reader.line_num
+    except csv.Error as error:
+        raise EvomedError(f"line {line} has a stray quote or an overlong cell: {error}") from error
+
+
+def _pieces(lines: Iterator[str], layout: Layout, separator: str) -> Iterator[list[Any]]:
+    """Arrow splits regular rows far faster. The csv module takes over where they end."""
+    line, width = layout.start, len(layout.names)
+    while block := list(islice(lines, rows_at_once(width))):
+        if (columns := _split_regular(block, width, separator)) is None:
+            rows = layout.fitted(_records(chain(block, lines), separator, line))
+            yield from in_pieces(rows, width)
+            return
+        yield columns
+        line += len(block)
+
+
+def _split_regular(lines: list[str], width: int, separator: str) -> list[Any] | None:
+    """The columns, if each line is one row that is not empty and has `width` cells."""
+    content, names = "".join(lines).encode(), list(map(str, range(width)))
+    if separator == " " or (b'"' in content and (content.count(b'"') % 2 or b' "' in content)):
+        return None
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(content),
+            pyarrow.csv.ReadOptions(use_threads=False, column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if len(table) != len(lines):
+        return None
+    columns, empty = [column.combine_chunks() for column in table.columns], pa.scalar(True)
+    for column in columns:
+        empty = pc.and_(empty, pc.equal(pc.utf8_trim_whitespace(column), ""))
+        if not pc.any(empty).as_py():
+            return columns
+    return None

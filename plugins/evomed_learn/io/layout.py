@@ -1,0 +1,131 @@
+"""Finding the table among a file's rows: its header, its names and its width."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from typing import TypeAlias
+
+from evomed import EvomedError
+from evomed_learn.notices import listing, notify
+
+# A line's number, and its cells.
+Row: TypeAlias = tuple[int, list[str]]
+
+SAMPLE_ROWS = 200
+_NUMERAL = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*")
+
+
+def numbered_name(position: int) -> str:
+    """What a column is called in a file without a header. The first is column_1."""
+    return f"column_{position + 1}"
+
+
+def clean_names(cells: Sequence[str]) -> list[str]:
+    names = [
+        " ".join(cell.replace("\ufeff", "").replace("\u200b", "").split()) or f"unnamed {i + 1}"
+        for i, cell in enumerate(cells)
+    ]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise EvomedError(f"more than one column is called {listing(repeated)}")
+    return names
+
+
+@dataclass(frozen=True)
+class Layout:
+    """
+    Attributes
+    ----------
+    named : how many columns are left without those at the end that have no name
+    start : the line on which the first row of data begins
+    """
+
+    names: list[str]
+    named: int
+    start: int
+
+    def fitted(self, rows: Iterable[Row]) -> Iterator[list[str]]:
+        """The rows that are not empty, each with one cell a name.
+
+        A row that is too short or too long has its values in the wrong columns.
+        """
+        width, named = len(self.names), self.named
+        empty = skipped = 0
+        for line, cells in rows:
+            if not any(map(str.strip, cells)):
+                empty += 1
+                continue
+            skipped = empty
+            if len(cells) == width:
+                yield cells
+            elif len(cells) >= named and not any(map(str.strip, cells[named:])):
+                yield cells[:named] + [""] * (width - named)
+            else:
+                raise EvomedError(f"line {line} has {len(cells)} cells, but the table has {named}")
+        if skipped:
+            # Scores that are pasted beside the table would be out of line.
+            notify(f"skipped {skipped:,} empty rows within the table")
+
+
+def find_layout(rows: Iterable[Row], header: bool | None) -> Layout:
+    """Judged by the first rows. `header` is None if the user has not said; one is then expected."""
+    sample = list(islice((row for row in rows if any(map(str.strip, row[1]))), SAMPLE_ROWS))
+    if not sample:
+        raise EvomedError("the file is empty")
+    (line, cells), *below = sample[_first_row(sample, with_header=header is not False) :]
+    if header is False:
+        data = [cells, *(cells for _, cells in below)]
+        usual = Counter(map(len, data)).most_common(1)[0][0]
+        width = max(_extent(cells) for cells in data if len(cells) == usual)
+        return Layout([numbered_name(i) for i in range(width)], width, line)
+    if header is None and _looks_like_data(cells):
+        raise EvomedError(
+            f"line {line} holds numbers where the columns' names should be; pass --no-header if "
+            "the file has none, or --header if these are the names"
+        )
+    if not below:
+        raise EvomedError("there are no rows under the header")
+    return Layout(clean_names(cells), _extent(cells), below[0][0])
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, map(str.strip, cells)))
+
+
+def _extent(cells: list[str]) -> int:
+    return max(i + 1 for i, cell in enumerate(cells) if cell.strip())
+
+
+def _has_numbers(cells: list[str]) -> bool:
+    return any(map(_NUMERAL.fullmatch, cells))
+
+
+def _first_row(sample: list[Row], *, with_header: bool) -> int:
+    """Where the table starts, below any title."""
+    rows = [cells for _, cells in sample]
+    fullest = max(map(_filled, rows))
+    if not with_header:
+        # A first patient with many missing values is no title.
+        return next(
+            i
+            for i, cells in enumerate(rows)
+            if fullest == 1 or _filled(cells) > 1 or _has_numbers(cells)
+        )
+    # A title fills a cell or two of its row; a header fills most.
+    start = next(i for i, cells in enumerate(rows) if 2 * _filled(cells) > fullest)
+    # Above a narrow table a title may fill most too, but then a fuller row of words follows,
+    # and numbers under those words.
+    for later in range(start + 1, min(start + 6, len(rows) - 1)):
+        if not _has_numbers(rows[later]) and _filled(rows[later]) == fullest:
+            above = max(map(_extent, rows[start:later]))
+            if above < _extent(rows[later]) and _has_numbers(rows[later + 1]):
+                return later
+    return start
+
+
+def _looks_like_data(cells: list[str]) -> bool:
+    numbers = [float(cell.replace(",", ".")) for cell in cells if _NUMERAL.fullmatch(cell)]
+    # Columns are sometimes named 0, 1, 2, or by wavelengths.
+    rising = len(numbers) > 3 and all(a < b for a, b in pairwise(numbers))
+    return 3 * len(numbers) >= _filled(cells) and not rising

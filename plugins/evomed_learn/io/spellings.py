@@ -1,0 +1,157 @@
+"""Reading a column's cells as keys or as numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from numbers import Number
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evomed import Array, EvomedError
+from evomed_learn.io.cells import NUMBER, category_key, cell_key, key_number, text_key
+from evomed_learn.notices import listing
+
+_NUMBER_LIKE = re.compile(r"[<>≤≥~=]* ?[$€£]?[+-]?\d[\d.,' ]*(e[+-]?\d+)? ?[%$€£]?|\d\d+/\d\d+")
+_WITH_UNIT = re.compile(r"[<>]? ?[+-]?\d[\d.,]* ?[a-zµμ°/²³]+2?")
+# More distinct cells such as "72 kg" than this are measurements, not categories such as "2 weeks".
+MAX_BANDS = 10
+# What kind of column it is shows in this many spellings; free text has one for every row.
+SPELLINGS_JUDGED = 2000
+
+
+class Cells:
+    """A column's distinct cells, so that work on text is done once a spelling.
+
+    Attributes
+    ----------
+    codes : for each row, an index into `spellings`, `keys`, `numbers` and `counts`
+    """
+
+    def __init__(self, series: pd.Series, missing: Sequence[str] = ()) -> None:
+        self.name, self._missing = series.name, missing
+        self.codes, self._distinct = series.array.factorize(use_na_sentinel=False)
+        self.counts = np.bincount(self.codes, minlength=len(self._distinct))
+
+    @cached_property
+    def spellings(self) -> list[Any]:
+        return list(self._distinct.tolist())
+
+    @cached_property
+    def keys(self) -> Array:
+        """Each spelling's `cell_key`; "" for a missing value or a value declared missing."""
+        return np.array(self._keys_of(self.spellings), dtype=object)
+
+    @cached_property
+    def numbers(self) -> Array:
+        """NaN for a missing value or a word."""
+        return np.array([key_number(key) for key in self.keys])
+
+    @cached_property
+    def common(self) -> dict[str, int]:
+        """The rows by key, of the commonest spellings alone. Missing values are left out."""
+        judged = np.argsort(-self.counts, kind="stable")[:SPELLINGS_JUDGED]
+        rows: Counter[str] = Counter()
+        keys = self._keys_of(self._distinct.take(judged).tolist())
+        for key, count in zip(keys, self.counts[judged].tolist(), strict=True):
+            rows[key] += count
+        del rows[""]
+        return rows
+
+    @property
+    def n_distinct(self) -> int:
+        """Beyond the commonest, each spelling counts as a value of its own."""
+        return len(self.common) + max(0, len(self.counts) - SPELLINGS_JUDGED)
+
+    @property
+    def n_filled(self) -> int:
+        return sum(self.common.values()) + int(np.sort(self.counts)[:-SPELLINGS_JUDGED].sum())
+
+    def keep_apart(self, twins: tuple[str, ...]) -> None:
+        """Give each spelling of these numbers a key of its own."""
+        try:
+            for index in np.flatnonzero(np.isin(self.keys, twins)) if twins else ():
+                self.keys[index] = category_key(self.spellings[index], twins)
+        except ValueError as error:
+            raise EvomedError(f"in column {self.name!r}, {error}") from None
+
+    def number_rows(self) -> Array:
+        """A number for each row, the same where the keys are, and NaN for a missing value."""
+        numbers = np.where(self.keys == "", np.nan, pd.factorize(self.keys)[0])
+        return np.asarray(numbers[self.codes])
+
+    def tally(self) -> dict[str, tuple[str, int]]:
+        """For each key but the missing value, in order: its commonest spelling and its count."""
+        found: dict[str, tuple[str, int]] = {}
+        for index in np.argsort(-self.counts, kind="stable"):
+            if key := self.keys[index]:
+                spelling = " ".join(str(self.spellings[index]).split())
+                name, count = found.get(key, (spelling if np.isnan(key_number(key)) else key, 0))
+                found[key] = name, count + int(self.counts[index])
+        return dict(sorted(found.items()))
+
+    def are_mostly_numbers(self) -> bool:
+        """By rows or by distinct values, as a lab value can be "<5" in most rows."""
+        rows = self.common
+        numeric = set(filter(_NUMBER_LIKE.fullmatch, rows))
+        if len(with_unit := set(filter(_WITH_UNIT.fullmatch, rows))) > MAX_BANDS:
+            numeric |= with_unit
+        elif len(numeric) <= 2 and all(key[0] in "<>≤≥" for key in numeric):
+            # Bands, such as "<40", "40-60" and ">60".
+            return False
+        by_rows = 2 * sum(rows[key] for key in numeric) >= sum(rows.values())
+        return by_rows or 2 * len(numeric) > len(rows)
+
+    def _keys_of(self, spellings: list[Any]) -> list[str]:
+        return ["" if key in self._missing else key for key in map(cell_key, spellings)]
+
+
+def find_twins(codes: Iterable[object]) -> tuple[str, ...]:
+    """The keys of the numbers that these texts spell in several ways, such as 7 and 007."""
+    texts = {text_key(code) for code in codes if isinstance(code, str)}
+    spellings = Counter(map(cell_key, filter(NUMBER.fullmatch, texts)))
+    return tuple(sorted(key for key, count in spellings.items() if count > 1))
+
+
+def holds_numbers(series: pd.Series) -> bool:
+    return bool(series.dtype.kind in "iuf")
+
+
+def check_cell_types(name: str, series: pd.Series) -> None:
+    if series.dtype.kind == "c":
+        raise EvomedError(f"Complex data not supported, as in column {name!r}")
+    if series.dtype == object and pd.api.types.infer_dtype(series).startswith(("mixed", "unknown")):
+        for cell in series:
+            if not (pd.api.types.is_scalar(cell) or isinstance(cell, Number)):
+                raise TypeError(
+                    f"each cell of the argument must be a string or a number, but column "
+                    f"{name!r} holds a {type(cell).__name__}"
+                )
+
+
+def read_numbers(name: str, series: pd.Series, missing: Sequence[str]) -> Array:
+    """A column as float64, with NaN for missing values. Refuses text that is no number."""
+    if holds_numbers(series):
+        values: Array = series.to_numpy(np.float64, na_value=np.nan)
+        if missing:
+            # In the column's own precision, as 99.9 is another number in float32.
+            precision = np.float32 if str(series.dtype).lower() == "float32" else np.float64
+            codes = np.array([key_number(key) for key in missing], precision)
+            values = np.where(np.isin(values, codes), np.nan, values)
+    else:
+        cells = Cells(series, missing)
+        if len(strays := np.flatnonzero(np.isnan(cells.numbers) & (cells.keys != ""))):
+            raise EvomedError(
+                f"column {name!r} should hold plain numbers, but has "
+                f"{listing(cells.spellings[index] for index in strays)} (first in data row "
+                f"{np.argmax(cells.codes == strays[0]) + 1}); correct that, or name it with "
+                "--missing (missing_values=), or the column with --categorical"
+            )
+        values = cells.numbers[cells.codes]
+    if np.isinf(values).any():
+        raise EvomedError(
+            f"column {name!r} is infinite in data row {np.isinf(values).argmax() + 1}"
+        )
+    return values

@@ -1,0 +1,29 @@
+"""The methods, a folder each. Importing this costs nothing."""
+
+from typing import NamedTuple
+
+DEFAULT_METHOD = "formula"
+# With --regression, a method's name takes this ending.
+REGRESSOR = "-regressor"
+
+
+class Method(NamedTuple):
+    """An estimator's name, and its base class that shows a model without scikit-learn."""
+
+    estimator: str
+    fitted: str
+
+
+_FORMULA = "symbolic.description:FittedFormula"
+_NETWORK = "network.description:FittedNetwork"
+BUILT_IN = {
+    "formula": Method("FormulaClassifier", "additive.description:FittedAdditive"),
+    "offspring-selection": Method("OffspringSelectionClassifier", _FORMULA),
+    "self-configuring": Method("SelfConfiguringClassifier", _FORMULA),
+    "network": Method("NetworkClassifier", _NETWORK),
+    "ensemble": Method("EnsembleClassifier", "ensemble.description:FittedEnsemble"),
+    "kernel": Method("KernelClassifier", "svm.description:FittedSVM"),
+    "genetic-svm": Method("GeneticSVC", "svm.description:FittedGeneticSVC"),
+    "self-configuring-regressor": Method("SelfConfiguringRegressor", _FORMULA),
+    "network-regressor": Method("NetworkRegressor", _NETWORK),
+}

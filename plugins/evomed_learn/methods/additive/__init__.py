@@ -1,0 +1,1 @@
+"""The default method: a sum of evolved terms."""

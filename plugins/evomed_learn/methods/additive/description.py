@@ -1,0 +1,160 @@
+"""A risk formula in words."""
+
+import copy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from evomed import EvomedError
+from evomed_learn.export.text import missing_line, protection_lines, score_names, term_text
+from evomed_learn.methods.symbolic.description import FittedFormula
+from evomed_learn.models.additive import AdditiveModel, Sum
+from evomed_learn.preprocessing.schema import Schema
+from evomed_plugins.expressions import Constant, format_number, values_of
+from evomed_plugins.losses import logistic
+
+
+class FittedAdditive(FittedFormula):
+    model_type: ClassVar[type] = AdditiveModel
+    model_: AdditiveModel
+
+    @property
+    def formula_(self) -> str:
+        """The log-odds in the user's names and units, one term a line; or a sum for each class."""
+        _, schema, classes = self._parts()
+        if self.model_.order:
+            return sum_text(self.model_.sums[0], schema.feature_names)
+        return equations(self.model_, schema, classes)
+
+    @property
+    def n_terms_(self) -> int:
+        """The number of terms, over all classes and without intercepts."""
+        return self.model_.n_terms
+
+    @property
+    def threshold_(self) -> float | None:
+        """The probability from which the positive class is predicted; None for more classes."""
+        return float(logistic(self.model_.thresholds[0])) if self.model_.order else None
+
+    @property
+    def front_(self) -> pd.DataFrame:
+        """The models that no shorter one beats, by `n_terms`, with their out-of-fold results."""
+        rows = []
+        for each in self.model_.front:
+            row: dict[str, Any] = {"n_terms": each.n_terms}
+            if found := each.validation:
+                row["validation_loss"] = found.loss
+                for positive in self.model_.order[1:]:
+                    row["threshold"] = float(logistic(each.thresholds[0]))
+                    row["sensitivity"] = found.sensitivity[positive]
+                    row["specificity"] = found.specificity[positive]
+            rows.append(row | {"chosen": each.n_terms == self.n_terms_})
+        return pd.DataFrame(rows)
+
+    def pick(self, n_terms: int) -> Self:
+        """A copy of this estimator that predicts with the front's model of so many terms."""
+        by_size = {each.n_terms: each for each in self.model_.front}
+        if n_terms not in by_size:
+            sizes = ", ".join(map(str, by_size))
+            raise EvomedError(f"the front has no model of {n_terms!r} terms; choose from {sizes}")
+        picked = copy.copy(self)
+        picked.model_ = structs.replace(by_size[n_terms], front=self.model_.front)
+        return picked
+
+    def contributions(self, X: Any, *, relative: bool = False) -> pd.DataFrame:
+        """What the intercept and each term add to each row's score, a column each.
+
+        With `relative`, a term counts from its value for a patient who has every column's
+        median or commonest category, and that patient's score takes the intercept's place.
+        For three or more classes, the columns have the class as their first level.
+        """
+        features, schema = self._features(X), self.schema_
+        typical = np.array([[feature.typical for feature in schema.features]])
+        tables = []
+        for total in self.model_.sums:
+            signs = [1, *(np.sign(term.coefficient) for term in total.terms)]
+            parts = [Constant(total.intercept), *(term.unsigned for term in total.terms)]
+            values = values_of(parts, features) * signs
+            if relative:
+                levels = values_of(parts, typical)[0] * signs
+                values -= levels
+                values[:, 0] = levels.sum()
+            names = [term_text(term, schema.feature_names) for term in total.terms]
+            columns = ["typical patient" if relative else "intercept", *names]
+            index = X.index if isinstance(X, pd.DataFrame) else None
+            tables.append(pd.DataFrame(values + 0.0, index, columns))
+        return tables[0] if self.model_.order else pd.concat(tables, axis=1, keys=self.classes_)
+
+    def plot_terms(self) -> Any:
+        """A matplotlib figure with each term's shape over its columns' training ranges."""
+        from evomed_learn.methods.additive.plots import plot_terms
+
+        model, schema, classes = self._parts()
+        totals = zip(score_names(model, classes), model.sums, strict=True)
+        return plot_terms(dict(totals), schema.features)
+
+    def describe(self) -> str:
+        """The whole model: formula, threshold, out-of-fold results and imputed values."""
+        _, schema, classes = self._parts()
+        return _describe(self.model_, schema, classes, self.positive_class_ is not None)
+
+
+def sum_text(total: Sum, names: list[str], indent: str = "") -> str:
+    """The intercept, then one term a line."""
+    lines = (indent + term_text(term, names) for term in total.terms)
+    return "\n".join([format_number(total.intercept), *lines])
+
+
+def equations(model: AdditiveModel, schema: Schema, classes: list[Any]) -> str:
+    return "\n".join(
+        f"{name} = {sum_text(total, schema.feature_names, '    ')}"
+        for name, total in zip(score_names(model, classes), model.sums, strict=True)
+    )
+
+
+def _describe(
+    model: AdditiveModel, schema: Schema, classes: list[Any], positive_is_known: bool
+) -> str:
+    lines = [equations(model, schema, classes), ""]
+    if not model.inputs:
+        lines.append("The model uses no column: it gives everyone the base rate.")
+    if model.order:
+        lines += _two_classes(model, classes, positive_is_known)
+    else:
+        lines += _more_classes(model, classes)
+    if model.validation is None:
+        lines.append("No rows were held out, so sensitivity and specificity are not known.")
+    if model.inputs:
+        lines += [*protection_lines(model), missing_line(model.inputs, schema)]
+    return "\n".join(lines)
+
+
+def _two_classes(model: AdditiveModel, classes: list[Any], positive_is_known: bool) -> list[str]:
+    positive, (threshold,) = model.order[1], model.thresholds
+    lines = [
+        f"Probability of {classes[positive]} = 1 / (1 + exp(-score)).",
+        f"Threshold: {classes[positive]} from a probability of {logistic(threshold):.3g} "
+        f"(a score of {format_number(threshold)}).",
+    ]
+    if found := model.validation:
+        lines.append(
+            f"Out-of-fold sensitivity {found.sensitivity[positive]:.3f} and specificity "
+            f"{found.specificity[positive]:.3f}, on {found.rows:,} rows."
+        )
+    if not positive_is_known:
+        lines.append(f"No positive label was given; the rarer, {classes[positive]}, stands for it.")
+    return lines
+
+
+def _more_classes(model: AdditiveModel, classes: list[Any]) -> list[str]:
+    lines = [
+        "Probability of a class = exp(its score) / the sum of exp(score) over all classes.",
+        "Prediction: the most probable class, with no threshold.",
+    ]
+    if found := model.validation:
+        lines.append(f"Out-of-fold sensitivity and specificity, on {found.rows:,} rows:")
+        rates = zip(classes, found.sensitivity, found.specificity, strict=True)
+        lines += [f"  {label}: {hit:.3f} and {spared:.3f}" for label, hit, spared in rates]
+    return lines

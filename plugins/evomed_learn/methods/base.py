@@ -1,0 +1,244 @@
+"""What all estimators share: checking input, learning the schema, and running the search."""
+
+import inspect
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, make_dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from evomed import Array, EvomedError, Interrupted, check_number
+from evomed_learn.checks.patients import mention_hidden_identifiers
+from evomed_learn.methods.context import FitContext
+from evomed_learn.methods.fitted import Fitted
+from evomed_learn.model_selection.budget import Budget
+from evomed_learn.model_selection.dataset import Dataset, check_weights, number_groups
+from evomed_learn.models.calibration import checked_probabilities
+from evomed_learn.models.files import RUNNING
+from evomed_learn.notices import notify
+from evomed_learn.outcomes.base import Outcome, as_target
+from evomed_learn.outcomes.classes import Classes
+from evomed_learn.outcomes.continuous import Continuous
+from evomed_learn.outcomes.labels import positive_class
+from evomed_learn.preprocessing.schema import Schema, as_table
+
+# A checkpoint judges for itself whether it can go on under other limits.
+LIMITS = ("max_time", "max_evaluations", "max_generations")
+# The data under the names that checkpoints have always taken its fingerprint with.
+_Fingerprinted = make_dataclass("Training", ["X", "y", "weights", "groups", "n_classes"])
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
+    """See `EvolvedClassifier`."""
+
+    outcome_type: ClassVar[type[Outcome]]
+
+    population_size: int = 100
+    max_evaluations: int | None = None
+    max_time: float | None = None
+    categorical: Any = None
+    missing_values: Any = None
+    plugins: Sequence[object] | None = None
+    checkpoint: Any = None
+    random_state: Any = None
+    n_jobs: int | None = None
+    verbose: int = 0
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Evolve a model.
+
+        Ctrl-C raises `evomed.Interrupted`, and leaves the estimator with the best model so far.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, columns)
+            May hold text and missing values.
+        y : array of shape (rows,)
+        sample_weight : array of shape (rows,), optional
+            A weight of 2 counts as the row twice in the loss.
+        groups : array of shape (rows,), optional
+            Each row's patient. No split inside the fit parts a patient's rows.
+        """
+        budget = Budget(max_time=self.max_time)
+        self.__dict__.pop("model_", None)
+        table = as_table(X)
+        validate_data(self, table, y, skip_check_array=True)
+        target = as_target(y, len(table))
+        weights, numbers = (
+            check_weights(sample_weight, len(table)),
+            number_groups(groups, len(table)),
+        )
+        if not (kept := weights > 0).all():
+            table, target, weights, numbers = (a[kept] for a in (table, target, weights, numbers))
+        outcome, encoded = self._learn_outcome(target)
+        if groups is None:
+            mention_hidden_identifiers(table, encoded)
+        self.schema_ = Schema.learn(table, self.categorical, self.missing_values)
+        dataset = Dataset(self.schema_.transform(table), encoded, weights, numbers, outcome)
+        # A caller who keeps no table gets its memory back for the search.
+        del X, table, target
+        pa.default_memory_pool().release_unused()
+
+        context = self._context(dataset, budget)
+        self.model_ = self.evolve_model(dataset, context)
+        self.logbook_, self.n_evaluations_ = context.logbook, budget.n_evaluations
+        self.stop_reason_ = budget.stop_reason
+        if budget.interrupted:
+            raise Interrupted(self)
+        if not self.model_.inputs:
+            notify("the search found nothing: the model is a constant that uses no column")
+        return self
+
+    @abstractmethod
+    def evolve_model(self, dataset: Dataset, context: FitContext) -> Any:
+        """What a method implements: search, and return the model. `fit` calls it."""
+
+    def _learn_outcome(self, y: Array) -> tuple[Outcome, Array]:
+        return self.outcome_type.learn(y)
+
+    def _default_evaluations(self, dataset: Dataset) -> int | None:
+        """The budget when `max_evaluations` is None. It counts work, never seconds."""
+        return None
+
+    def _compile(self) -> None:
+        """Compile what the search needs, so that doing so does not use up `max_time`."""
+
+    def _context(self, dataset: Dataset, budget: Budget) -> FitContext:
+        if not isinstance(self.plugins, list | tuple | None):
+            raise EvomedError(f"plugins must be a list of plugins, not {self.plugins!r}")
+        check_number("population_size", self.population_size, 1, whole=True)
+        if self.max_evaluations is not None:
+            check_number("max_evaluations", self.max_evaluations, 1, whole=True)
+        budget.max_evaluations = self.max_evaluations or self._default_evaluations(dataset)
+        if self.max_time is not None:
+            check_number("max_time", self.max_time, 0)
+            budget.started += self._seconds_compiling()
+        key = None if self.checkpoint is None else self._checkpoint_key(dataset)
+        running = self.n_jobs, bool(self.verbose), self.checkpoint
+        return FitContext(self.population_size, budget, self._seed(), *running, key)
+
+    def _seconds_compiling(self) -> float:
+        """Only real compiling is free of `max_time`; loading compiled code is not."""
+        from numba.core.event import install_timer
+
+        seconds: list[float] = []
+        with install_timer("numba:compile", seconds.append):
+            self._compile()
+        return sum(seconds)
+
+    def _checkpoint_key(self, dataset: Dataset) -> dict[str, Any]:
+        """Defaults are left out, so that a checkpoint outlives the adding of a setting."""
+        from evomed_plugins.checkpoints.fingerprint import fingerprint
+
+        defaults = inspect.signature(type(self)).parameters
+        settings = {
+            name: value
+            for name, value in self.get_params(deep=False).items()
+            if name not in (*RUNNING, *LIMITS) and repr(value) != repr(defaults[name].default)
+        }
+        data = dataset.X, dataset.y, dataset.weights, dataset.groups, dataset.n_classes
+        return {
+            "the estimator": type(self).__name__,
+            "the data": fingerprint(_Fingerprinted(*data)),
+            "the list of changed settings": ", ".join(settings),
+            **settings,
+        }
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, np.random.RandomState):
+            return int(self.random_state.randint(2**31))
+        if self.random_state is None:
+            # A fit that is to be resumed must split its rows the same way again.
+            return secrets.randbits(63) if self.checkpoint is None else 0
+        check_number("random_state", self.random_state, 0, whole=True)
+        return int(self.random_state)
+
+    def _features(self, X: Any) -> Array:
+        check_is_fitted(self)
+        validate_data(self, table := as_table(X), reset=False, skip_check_array=True)
+        return super()._features(table)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name.endswith("_") and not name.startswith("_"):
+                check_is_fitted(self)
+            return super().__getattribute__(name)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class EvolvedClassifier(ClassifierMixin, EvolvedEstimator):  # type: ignore[misc]
+    """The base of every classifier, and the settings that they share.
+
+    A subclass names its `model_type` and implements `evolve_model`. The model is a msgspec
+    struct with all that prediction needs besides the schema. It has `inputs`, the features
+    that it reads, `probabilities(X)`, and `decide(X)`, which gives class numbers.
+
+    Parameters
+    ----------
+    population_size : int
+    max_evaluations : int, optional
+        For all runs of the fit together.
+    max_time : float, optional
+        Seconds for the whole fit.
+    pos_label : label, optional
+        Of two classes, the one that high scores stand for.
+    categorical : list of columns, optional
+        Columns whose numbers are codes.
+    missing_values : dict, optional
+        By column, a value or a list of values that stand for a missing value.
+    plugins : list, optional
+        Each replaces the default that owns the same role, or is added.
+    checkpoint : path, optional
+        A journal from which the same fit resumes.
+    random_state, n_jobs, verbose
+        As in scikit-learn. The model does not depend on `n_jobs`.
+
+    Attributes
+    ----------
+    classes_, used_columns_, n_evaluations_, logbook_, stop_reason_
+    """
+
+    outcome_type = Classes
+    pos_label: Any = None
+
+    def predict(self, X: Any) -> Array:
+        """Each row's label. Where the model has thresholds, they decide."""
+        features = self._features(X)
+        return np.asarray(self.classes_[self.model_.decide(features)])
+
+    def predict_proba(self, X: Any) -> Array:
+        """Probabilities of shape (rows, classes), in the order of `classes_`."""
+        features = self._features(X)
+        return checked_probabilities(self.model_, features)
+
+    def _learn_outcome(self, y: Array) -> tuple[Outcome, Array]:
+        outcome, numbers = super()._learn_outcome(y)
+        self.classes_ = outcome.classes
+        positive_class(self.classes_, self.pos_label)
+        return outcome, numbers
+
+
+class EvolvedRegressor(RegressorMixin, EvolvedEstimator):  # type: ignore[misc]
+    """As `EvolvedClassifier`, for a number. Its model has `inputs` and `estimate(X)`."""
+
+    outcome_type = Continuous
+
+    def predict(self, X: Any) -> Array:
+        """Each row's estimate of the target."""
+        features = self._features(X)
+        return np.asarray(self.model_.estimate(features))

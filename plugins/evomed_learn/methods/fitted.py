@@ -1,0 +1,42 @@
+"""What a fitted estimator can tell and score without scikit-learn, which is slow to import."""
+
+from typing import Any, ClassVar
+
+from evomed import Array
+from evomed_learn.outcomes.labels import positive_class
+from evomed_learn.preprocessing.schema import Schema, as_table
+
+
+class Fitted:
+    """The base of every estimator. The commands open a model file as no more than this."""
+
+    model_type: ClassVar[type]
+    model_: Any
+    schema_: Schema
+    classes_: Array
+    logbook_: Any
+    n_evaluations_: int
+    stop_reason_: str
+
+    @property
+    def used_columns_(self) -> list[str]:
+        """The columns that the model reads."""
+        return self.schema_.names_of(self.model_.inputs)
+
+    @property
+    def positive_class_(self) -> int | None:
+        """The position in `classes_` of the positive label, if that is stated or evident."""
+        return positive_class(self.classes_, getattr(self, "pos_label", None))
+
+    def describe(self) -> str:
+        """The fitted model in words, as `evomed show` prints it."""
+        return f"{type(self).__name__} on {', '.join(self.used_columns_)}"
+
+    @property
+    def _labels(self) -> list[Any]:
+        """None for a regressor."""
+        return self.classes_.tolist() if hasattr(self, "classes_") else []
+
+    def _features(self, X: Any) -> Array:
+        """New rows as the model's features."""
+        return self.schema_.transform(as_table(X), self.model_.inputs)

@@ -1,0 +1,1 @@
+"""Support vector machines with an evolved kernel or evolved settings."""

@@ -1,0 +1,1 @@
+"""Free-form formulas, by offspring-selection GP or self-configuring GP."""

@@ -1,0 +1,1 @@
+"""The rows of a fit, their splits, and its budget."""

@@ -1,0 +1,1 @@
+"""The kinds of target, each with its checks, loss, link and metrics."""

@@ -1,0 +1,83 @@
+"""What a kind of target must provide, so that fitting, splitting and exporting need no cases."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from evomed import Array, EvomedError
+from evomed_plugins.expressions import Expression
+
+# Gives a value a name that starts so, and returns what stands for it, for values used twice.
+Namer: TypeAlias = Callable[[str, Expression], Expression]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome(ABC):
+    """A generalised linear model's response. Scores, means and targets end in an axis of scores.
+
+    Attributes
+    ----------
+    classes : the labels; none for a number
+    metrics : the titles of what an evaluation measures, by name
+    """
+
+    classes: Array = field(default_factory=lambda: np.empty(0))
+    metrics: ClassVar[dict[str, str]] = {}
+
+    @classmethod
+    def learn(cls, y: Array) -> "tuple[Outcome, Array]":
+        """Check a target, and give its outcome and its values as numbers."""
+        raise NotImplementedError
+
+    @property
+    def n_scores(self) -> int:
+        return 1
+
+    def strata(self, y: Array) -> Array:
+        """Numbers from 0 for the kinds of row that a split spreads evenly."""
+        return np.zeros(len(y), int)
+
+    @abstractmethod
+    def targets(self, y: Array) -> Array:
+        """What the means estimate."""
+
+    @abstractmethod
+    def intercepts(self, targets: Array, weights: Array) -> Array:
+        """The scores of a model without terms."""
+
+    @abstractmethod
+    def loss(self, scores: Array, targets: Array) -> Array:
+        """Each row's negative log-likelihood."""
+
+    @abstractmethod
+    def mean(self, scores: Array) -> Array:
+        """The inverse link."""
+
+    @abstractmethod
+    def link(self, scores: Sequence[Expression], named: Namer) -> list[Expression]:
+        """The inverse link as expressions, one for each class or for the number."""
+
+    def gradient(self, means: Array, targets: Array) -> Array:
+        """Of each row's loss by its scores."""
+        return np.asarray(means - targets)
+
+    @abstractmethod
+    def hessian(self, means: Array) -> tuple[Array, Array | None]:
+        """d and u of each row's Hessian diag(d) − u uᵀ. With one score there is no u."""
+
+
+def as_target(y: Any, n_rows: int) -> Array:
+    """One value for each row, none of them missing."""
+    from sklearn.utils import check_consistent_length, column_or_1d
+
+    target: Array = column_or_1d(y, warn=True)
+    check_consistent_length(range(n_rows), target)
+    if (missing := pd.isna(target)).any():
+        raise EvomedError(
+            f"y is missing (NaN) in {missing.sum()} rows, first in row {missing.argmax() + 1}"
+        )
+    return target

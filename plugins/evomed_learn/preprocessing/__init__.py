@@ -1,0 +1,1 @@
+"""The schema of a table, and from its raw rows to features."""

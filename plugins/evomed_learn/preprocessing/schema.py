@@ -1,0 +1,192 @@
+"""The schema of a table, learned from training rows. Every estimator uses it."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from msgspec import Struct
+
+from evomed import Array, EvomedError, suggestion
+from evomed_learn.io.cells import cell_key
+from evomed_learn.limits import check_size
+from evomed_learn.notices import listing, notify
+from evomed_learn.preprocessing.columns import CategoryColumn, Column
+from evomed_learn.preprocessing.inference import learn_column
+from evomed_learn.preprocessing.remarks import Remarks
+
+
+class Feature(NamedTuple):
+    """One input of a model: a column's number, or 1 where it has a category and else 0."""
+
+    column: Column
+    category: str | None
+
+    @property
+    def name(self) -> str:
+        return self.column.name + ("" if self.category is None else f" = {self.category}")
+
+    def from_encoded(self, values: Array) -> Array:
+        """The feature's values, given what its column's `encode` made."""
+        column, category = self
+        if isinstance(column, CategoryColumn) and category is not None:
+            return np.asarray(values == column.categories.index(category))
+        return values
+
+    @property
+    def typical(self) -> float:
+        """Its value for a patient who has the column's median or commonest category."""
+        fill = self.column.fill
+        return float(fill if self.category is None else fill == self.category)
+
+
+class Schema(Struct, frozen=True, dict=True):
+    """How a table's columns become features, which keep the user's units.
+
+    Attributes
+    ----------
+    names : all columns' names, "x0" and so on if the table has none
+    left_out : why a column is not used, by its name
+    """
+
+    names: tuple[str, ...]
+    named: bool
+    columns: tuple[Column, ...]
+    left_out: dict[str, str]
+
+    def __post_init__(self) -> None:
+        places = dict(enumerate(self.names))
+        if any(places.get(column.position) != column.name for column in self.columns):
+            raise ValueError("a column is not where the table has it")
+        if len(set(self.names)) < len(self.names):
+            raise ValueError("two columns have one name")
+
+    @classmethod
+    def learn(
+        cls, table: pd.DataFrame, categorical: Any = None, missing_values: Any = None
+    ) -> "Schema":
+        """`missing_values` maps columns to a value or a list, or is one for all columns."""
+        named = all(isinstance(name, str) for name in table.columns)
+        names = column_names(table)
+        check_size(len(table), len(names))
+        if repeated := sorted(set(table.columns[table.columns.duplicated()])):
+            raise EvomedError(f"more than one column is called {listing(repeated)}")
+        codes = categorical_positions(categorical, names)
+        missing = missing_by_position(missing_values, names)
+        learned = {
+            name: learn_column(
+                name, i, series, missing.get(i, ()), categorical=i in codes, named=named
+            )
+            for i, (name, (_, series)) in enumerate(zip(names, table.items(), strict=True))
+        }
+        left_out = {name: reason for name, reason in learned.items() if isinstance(reason, str)}
+        for reason in dict.fromkeys(left_out.values()):
+            alike = [name for name in left_out if left_out[name] == reason]
+            notify(f"not used, as it {reason}: column {listing(alike, 20)}")
+        columns = tuple(column for column in learned.values() if not isinstance(column, str))
+        if not columns:
+            raise EvomedError(f"the table has no column to learn from (n_samples={len(table)})")
+        prepared = cls(names, named, columns, left_out)
+        check_size(len(table), len(prepared.features), "features (a category counts as one)")
+        return prepared
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        return [
+            Feature(column, shown) for column in self.columns for shown in column.categories_shown
+        ]
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    def names_of(self, inputs: Iterable[int]) -> list[str]:
+        """The columns behind the features with these numbers."""
+        return list(dict.fromkeys(self.features[index].column.name for index in inputs))
+
+    def transform(
+        self,
+        table: pd.DataFrame,
+        needed: Collection[int] | None = None,
+        remarks: Remarks | None = None,
+    ) -> Array:
+        """The features, with none missing. Those not `needed` stay 0, and their columns unread.
+
+        What is unusual about the rows is added to `remarks`, or else said at once.
+        """
+        features, noted = self.features, remarks or Remarks()
+        matrix = np.zeros((len(table), len(features)), order="F")
+        wanted = range(len(features)) if needed is None else sorted(needed)
+        for column, indices in groupby(wanted, key=lambda index: features[index].column):
+            values = column.encode(table.iloc[:, column.position], noted)
+            for index in indices:
+                matrix[:, index] = features[index].from_encoded(values)
+        if remarks is None:
+            noted.tell()
+        return matrix
+
+
+def as_table(X: Any) -> pd.DataFrame:
+    """Any two-dimensional input as a DataFrame, without a copy where none is needed."""
+    if not isinstance(X, pd.DataFrame):
+        from sklearn.utils import check_array
+
+        # A list of rows may mix numbers and text, which numpy would all turn into text.
+        given = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+        cells = check_array(given, dtype=None, ensure_all_finite=False)
+        X = pd.DataFrame(cells, columns=getattr(X, "columns", None), copy=False)
+    if not all(X.shape):
+        raise EvomedError(f"the table has {X.shape[0]} rows and {X.shape[1]} columns")
+    return X.infer_objects()
+
+
+def column_names(table: pd.DataFrame) -> tuple[str, ...]:
+    if all(isinstance(name, str) for name in table.columns):
+        return tuple(table.columns)
+    return tuple(f"x{i}" for i in range(table.shape[1]))
+
+
+def categorical_positions(categorical: Any, names: Sequence[str]) -> set[int]:
+    return set(_positions(_as_list(categorical), names, "categorical"))
+
+
+def missing_by_position(missing_values: Any, names: Sequence[str]) -> dict[int, tuple[str, ...]]:
+    """The keys of the cells that each column declares missing."""
+    if not isinstance(missing_values, Mapping):
+        return dict.fromkeys(range(len(names)), _missing_keys(missing_values))
+    positions = _positions(missing_values, names, "missing_values")
+    return dict(zip(positions, map(_missing_keys, missing_values.values()), strict=True))
+
+
+def _missing_keys(values: Any) -> tuple[str, ...]:
+    """A number that is typed with a comma, as its file has it, has been read by now."""
+    keys = [cell_key(value) for value in _as_list(values)]
+    for key in list(keys):
+        if re.fullmatch(r"[+-]?\d+,\d+", key):
+            keys.append(cell_key(key.replace(",", ".")))
+        if re.fullmatch(r"[+-]?\d{1,3}(,\d{3})+", key):
+            keys.append(cell_key(key.replace(",", "")))
+    return tuple(keys)
+
+
+def _as_list(value: Any) -> list[Any]:
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return list(value)
+    return [] if value is None else [value]
+
+
+def _positions(columns: Iterable[Any], names: Sequence[str], setting: str) -> Iterator[int]:
+    """A setting gives each column by its name, or by its position from 0."""
+    by_name = {name: position for position, name in enumerate(names)}
+    for column in columns:
+        is_number = isinstance(column, int | np.integer) and not isinstance(column, bool)
+        if is_number and 0 <= column < len(names):
+            yield int(column)
+        elif isinstance(column, str) and column in by_name:
+            yield by_name[column]
+        else:
+            hint = suggestion(str(column), names)
+            raise EvomedError(f"{setting} names {column!r}, which is no column; {hint}")

@@ -1,1 +1,0 @@
-"""The parts of `FormulaClassifier`: a logistic model whose terms evolve."""

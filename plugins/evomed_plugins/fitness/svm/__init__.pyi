@@ -1,0 +1,11 @@
+from .base import class_weights as class_weights
+from .machine import Decisions as Decisions
+from .machine import Machine as Machine
+from .mercer import KernelRows as KernelRows
+from .mercer import is_flat as is_flat
+from .mercer import needs_whitening as needs_whitening
+from .mercer import spread as spread
+from .pruning import pruned as pruned
+from .solver import Fold as Fold
+from .solver import Solver as Solver
+from .solver import joined as joined

@@ -1,0 +1,2 @@
+from .formulas.conversion import meanings as meanings
+from .trees.terminals import Uniform as Uniform
