@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from evomed import EvomedError
@@ -13,8 +14,15 @@ class DataNotice(UserWarning):
     """Something about the data or the result that was handled, and that the user should know."""
 
 
+# Python's warning filters belong to the whole process, and this to one thread.
+_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+
+
 def notify(message: str) -> None:
-    warnings.warn(message, DataNotice, stacklevel=3)
+    if (notes := _notes.get()) is None:
+        warnings.warn(message, DataNotice, stacklevel=3)
+    elif message not in notes:
+        notes.append(message)
 
 
 @contextmanager
@@ -35,19 +43,16 @@ def numbering_rows(positions: Any) -> Iterator[None]:
 @contextmanager
 def noting(notes: list[str]) -> Iterator[None]:
     """Add the block's notices to `notes` instead of giving them."""
-    with warnings.catch_warnings(record=True) as heard:
-        warnings.simplefilter("always", DataNotice)
+    token = _notes.set(notes)
+    try:
         yield
-    for each in heard:
-        if each.category is not DataNotice:
-            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
-        elif str(each.message) not in notes:
-            notes.append(str(each.message))
+    finally:
+        _notes.reset(token)
 
 
 def without_notices() -> AbstractContextManager[object]:
     """For rows about which the user has already heard."""
-    return warnings.catch_warnings(action="ignore", category=DataNotice)
+    return noting([])
 
 
 def listing(values: Iterable[object], most: int = 5) -> str:

@@ -2,7 +2,6 @@
 
 import re
 import sys
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -18,7 +17,7 @@ from evomed_learn.evaluation.metrics import Predictions
 from evomed_learn.evaluation.names import title_of
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.model_selection.splits import complete_folds
-from evomed_learn.notices import DataNotice, listing, numbering_rows, without_notices
+from evomed_learn.notices import listing, noting, numbering_rows, without_notices
 from evomed_learn.outcomes.base import Outcome
 
 
@@ -134,10 +133,14 @@ def _fit(shared: tuple[Plan, bool], task: Task) -> Fit:
     if cohort.grouped and has_fit_parameter(model, "groups"):
         given["groups"] = cohort.patients[known]
     try:
-        with warnings.catch_warnings(record=True, action="always") as heard, numbering_rows(known):
+        with noting(heard := list[str]()), numbering_rows(known):
             model.fit(cohort.table.iloc[known], cohort.classes[cohort.y[known]], **given)
         reason = getattr(model, "stop_reason_", None)
-        fit = Fit(_notices(heard, model), getattr(model, "used_columns_", None), reason)
+        fit = Fit(
+            [] if isinstance(model, Baseline) else heard,
+            getattr(model, "used_columns_", None),
+            reason,
+        )
         if task.fold is None:
             fit = fit._replace(model=model)
         else:
@@ -158,13 +161,3 @@ def _running_settings(own: Mapping[str, Any], task: Task, in_parallel: bool) -> 
         method = re.sub(r"\W", "-", task.method)
         settings["checkpoint"] = f"{own['checkpoint']}.{method}-{task.repeat + 1}-{task.fold + 1}"
     return {name: value for name, value in settings.items() if name in own}
-
-
-def _notices(heard: list[warnings.WarningMessage], model: Any) -> list[str]:
-    """The first line of each warning. A baseline's notices would repeat the model's."""
-    ignored = DataNotice if isinstance(model, Baseline) else None
-    return [
-        str(each.message).partition("\n")[0]
-        for each in heard
-        if issubclass(each.category, UserWarning) and each.category is not ignored
-    ]
