@@ -92,7 +92,7 @@ class Algorithm:
         check_encoding(active, self.representation)
         self.hook, self.wrapped = build_hooks(active), wrap_each(active)
         self.mutations = [plugin for plugin in active if "mutate" in roles_of(plugin)]
-        self.keeps_generations = bool(self.hook.evomed_record.get_hookimpls())
+        self.keeps_generations = any(hasattr(plugin, "evomed_record") for plugin in active)
         # Workers lack the map plugin, and must find the others at the same positions.
         self.everything = list(walk([p for p in active if p is not self.owners.get("map")]))
         self.n_parents: int = self.declared(

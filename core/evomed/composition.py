@@ -65,9 +65,11 @@ def build_hooks(plugins: Sequence[object], roles: Sequence[str] = ROLES) -> Simp
 
 
 def _shortcut(hook: Any) -> Any:
-    """A lone owner is called directly, as pluggy takes a fifth of a small generation's time."""
+    """Skip pluggy where it has no choice to make: it takes a fifth of a small generation's time."""
     found = hook.get_hookimpls()
-    if len(found) != 1 or found[0].wrapper or not hook.spec.opts["firstresult"]:
+    if not found:
+        return lambda **_: None
+    if len(found) > 1 or found[0].wrapper or not hook.spec.opts["firstresult"]:
         return hook
     function, names = found[0].function, found[0].argnames
     return lambda **arguments: function(*map(arguments.__getitem__, names))

@@ -22,7 +22,10 @@ def next_draws() -> tuple[float, float]:
 @contextmanager
 def restored_globals() -> Iterator[None]:
     """Restore `random` and `numpy.random` after a block. Not thread-safe."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+    python_state, numpy_state = random.getstate(), np.random.get_state(legacy=False)  # noqa: NPY002
+    if "key" in (words := numpy_state["state"]):
+        # numpy sets the words one by one, three times faster from a list.
+        words["key"] = words["key"].tolist()
     try:
         yield
     finally:

@@ -3,8 +3,9 @@
 pip download --no-deps --no-binary deap deap, unpack it, and then
 python tests/benchmarks/deap_examples.py FOLDER/examples [--seeds 10] [NAME ...]
 
-Each example is imported for its toolbox. Both sides get its rates and sizes, and the same
-generations. DEAP keeps a `HallOfFame(1)`, as evomed keeps a best, but no statistics.
+Each example is imported for its toolbox. Both sides get its rates, and the same sizes and
+generations, which are cut where it is slow. DEAP keeps a `HallOfFame(1)`, as evomed keeps a
+best, but no statistics.
 """
 
 import argparse
@@ -28,9 +29,9 @@ import evomed_plugins as ep
 PLUS, COMMA = "eaMuPlusLambda", "eaMuCommaLambda"
 # Population, generations, cxpb, mutpb and, unless it is eaSimple, the algorithm and its λ.
 EXAMPLES = {
-    "ga/evoknn": (100, 5, 0.7, 0.3, PLUS, 200),
-    "ga/evoknn_jmlr": (100, 5, 0.5, 0.1, PLUS, 100),
-    "ga/evosn": (300, 10, 0.5, 0.2),
+    "ga/evoknn": (50, 3, 0.7, 0.3, PLUS, 100),
+    "ga/evoknn_jmlr": (50, 3, 0.5, 0.1, PLUS, 50),
+    "ga/evosn": (100, 10, 0.5, 0.2),
     "ga/knapsack": (50, 50, 0.7, 0.2, PLUS, 100),
     "ga/kursawefct": (50, 150, 0.5, 0.2, PLUS, 100),
     "ga/nqueens": (300, 100, 0.5, 0.2),
@@ -42,14 +43,14 @@ EXAMPLES = {
     },
     "ga/tsp": (300, 40, 0.7, 0.2),
     "ga/xkcd": (100, 40, 0.3, 0.6, PLUS, 200),
-    "gp/ant": (300, 10, 0.5, 0.2),
-    "gp/multiplexer": (40, 20, 0.8, 0.1),
-    "gp/parity": (300, 10, 0.5, 0.2),
-    "gp/spambase": (100, 20, 0.5, 0.2),
-    **{f"gp/symbreg{name}": (300, 40, 0.5, 0.1) for name in ("", "_harm", "_numpy")},
-    "gp/symbreg_epsilon_lexicase": (300, 5, 0.5, 0.1),
+    "gp/ant": (100, 10, 0.5, 0.2),
+    "gp/multiplexer": (40, 10, 0.8, 0.1),
+    "gp/parity": (100, 10, 0.5, 0.2),
+    "gp/spambase": (100, 10, 0.5, 0.2),
+    **{f"gp/symbreg{name}": (300, 20, 0.5, 0.1) for name in ("", "_harm", "_numpy")},
+    "gp/symbreg_epsilon_lexicase": (100, 5, 0.5, 0.1),
     "es/fctmin": (10, 100, 0.6, 0.3, COMMA, 100),
-    "es/cma_minfct": (600, 250),
+    "es/cma_minfct": (600, 100),
     "es/cma_1+l_minfct": (10, 200),
     "es/cma_mo": (10, 200),
 }

@@ -225,7 +225,7 @@ def differential(seeds):
     from scipy.optimize import differential_evolution
 
     def one(name, length):
-        (bound, function), budget = FUNCTIONS[name], 10_000 * length
+        (bound, function), budget = FUNCTIONS[name], 5000 * length
         # Off the middle of the box, which averaging would find by itself.
         shift = bound * np.linspace(-0.4, 0.4, length)
 

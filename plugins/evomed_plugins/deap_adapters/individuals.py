@@ -17,17 +17,20 @@ from evomed_plugins.deap_adapters.plain_data import ATOMS, Codec
 from evomed_plugins.global_random import seeded_globals
 
 COMPARISONS = "__lt__", "__le__", "__gt__", "dominates"
+FLAT, CONTAINERS = (array.array, gp.PrimitiveTree), (list, set)
 
 
 def _deep_copy(value: Any) -> Any:
     """What `deepcopy` makes, but many times faster for a container of things that never change."""
     kind = type(value)
-    if isinstance(value, base.Fitness):
-        return value.__deepcopy__({})
-    if not isinstance(kind, creator.MetaCreator) or not (
-        isinstance(value, array.array | gp.PrimitiveTree)
-        or (isinstance(value, list | set) and ATOMS.issuperset(map(type, value)))
-    ):
+    if isinstance(value, base.Fitness) and vars(value).keys() == {"wvalues"}:
+        fitness = object.__new__(kind)
+        fitness.wvalues = value.wvalues
+        return fitness
+    is_flat = isinstance(value, FLAT) or (
+        isinstance(value, CONTAINERS) and ATOMS.issuperset(map(type, value))
+    )
+    if not (is_flat and isinstance(kind, creator.MetaCreator)):
         return copy.deepcopy(value)
     twin = kind.__new__(kind)
     (twin.update if isinstance(value, set) else twin.extend)(value)

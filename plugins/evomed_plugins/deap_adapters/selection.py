@@ -1,5 +1,6 @@
 """DEAP's selections, for parents or for survivors."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from evomed import Algorithm, Batch, Brood, Deme, EvomedError, hookimpl
+from evomed import Algorithm, Batch, Brood, Deme, EvomedError, Run, hookimpl
 from evomed.batch import Array
 from evomed_plugins.deap_adapters.base import Adapter, decode_all, fitness_class, reproducibly
 from evomed_plugins.selection.pareto import crowding_distances, fronts
@@ -137,6 +138,11 @@ class DeapSurvival(Selection, PooledSurvival):
     def __post_init__(self) -> None:
         Selection.__post_init__(self)
         PooledSurvival.__post_init__(self)
+
+    @hookimpl
+    def evomed_start(self, run: Run) -> None:
+        if not self.plus and (self.offspring or math.inf) < run.algorithm.population_size:
+            raise EvomedError("to choose from children alone, λ must be at least population_size")
 
     def candidates(self, brood: Brood, deme: Deme) -> Batch:
         return super().candidates(brood, deme) if self.plus else brood.children()

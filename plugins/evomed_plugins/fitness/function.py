@@ -21,6 +21,8 @@ def as_cost(values: Any, maximise: bool | Sequence[bool]) -> Array:
         raise EvomedError(
             f"a fitness must be numbers, equally many for each individual, not {values!r:.80}"
         ) from error
+    if isinstance(maximise, bool):
+        return -fitness if maximise else fitness
     objectives = fitness.shape[1] if fitness.ndim > 1 else 1
     if np.ndim(maximise) and np.size(maximise) != objectives:
         raise EvomedError(

@@ -12,6 +12,8 @@ from evomed.run import plain
 from evomed_plugins.deap_adapters.selection import candidates_of
 
 SUMMARIES: dict[str, Any] = {"mean": np.mean, "std": np.std, "min": np.min, "max": np.max}
+# Stopping rules, studies and checkpoints read these.
+LOGGED = {"gen", "evals", "total_evals", "best", "violation"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,8 @@ class Statistics:
             )
         else:
             values = {name: function(population) for name, function in self.functions.items()}
+        if taken := LOGGED & values.keys():
+            raise EvomedError(f"the logbook has its own {min(taken)!r}; rename that statistic")
         for name, value in values.items():
             chapter = value.items() if isinstance(value, dict) else [("", value)]
             run.logbook[-1] |= {f"{name} {k}".strip(): plain(np.asarray(v)) for k, v in chapter}

@@ -37,11 +37,8 @@ class SimulatedBinaryCrossover(Operator):
         space, (mothers, fathers) = algorithm.representation, couples(parents, deme)
         crossed = (deme.rng.random(mothers.shape) < self.gene_rate) & (mothers != fathers)
         places = np.flatnonzero(crossed & self.acts_on(len(parents), deme)[:, None])
-        columns, first, second = (
-            places % mothers.shape[1],
-            mothers.take(places),
-            fathers.take(places),
-        )
+        first, second = mothers.take(places), fathers.take(places)
+        columns = places % mothers.shape[1]
         side, chance = deme.rng.random((2, len(places)))
         near = np.where(side < 0.5, first, second)
         outwards = near - (first + second) / 2

@@ -72,12 +72,12 @@ class Mixed:
         return self.clip(deme.rng.uniform(low, high, (count, len(low))))
 
     def clip(self, genes: Array) -> Array:
-        return self._genes(self._values(genes))
+        return self._genes(self.values(genes))
 
     def move(self, old: Array, steps: Array, columns: Array, rng: np.random.Generator) -> Array:
         """Single genes after a mutation's steps. A choice becomes any other."""
-        (low, high), before = self.limits[:, columns], self._values(old, columns)
-        after = self._values(old + steps, columns)
+        (low, high), before = self.limits[:, columns], self.values(old, columns)
+        after = self.values(old + steps, columns)
         whole = whole_move(before, np.copysign(after - before, steps), low, high)
         other = (before + 1 + np.floor(rng.random(len(old)) * high)) % np.maximum(high + 1, 1)
         moved = np.select([self.is_choice[columns], self.is_whole[columns]], [other, whole], after)
@@ -86,7 +86,7 @@ class Mixed:
     def present(self, genes: Array) -> Array:
         """The values as a record array, with a field for each variable."""
         columns = []
-        for variable, values in zip(self.variables.values(), self._values(genes).T, strict=True):
+        for variable, values in zip(self.variables.values(), self.values(genes).T, strict=True):
             column = values if "real" in variable else values.astype(np.int64)
             if "choice" in variable:
                 choices = variable["choice"]
@@ -128,7 +128,8 @@ class Mixed:
     def _genes(self, values: Array, columns: Any = slice(None)) -> Array:
         return np.asarray(np.log(values, out=values.copy(), where=self.is_log[columns]))
 
-    def _values(self, genes: Array, columns: Any = slice(None)) -> Array:
+    def values(self, genes: Array, columns: Any = slice(None)) -> Array:
+        """The genes on their variables' own scales. A choice stays its position."""
         genes = np.clip(genes, *self.bounds[:, columns])
         values = np.exp(genes, out=genes, where=self.is_log[columns])
         np.rint(values, out=values, where=self.is_whole[columns])

@@ -41,41 +41,32 @@ class NSGA3(PooledSurvival):
         cost, front = everyone.cost[rows], front[rows]
         if cost.shape[1] == 1 or everyone.violation[rows].any() or not np.isfinite(cost).all():
             return best_first(everyone)
-        directions, points = (
-            self._directions(cost.shape[1], deme.size),
-            _normalised(cost, front, deme),
-        )
+        directions = self._directions(cost.shape[1], deme.size)
+        points = _normalised(cost, front, deme)
         along = points @ directions.T
         niche = along.argmax(axis=1)
         distance = np.square(points).sum(axis=1) - along[np.arange(len(rows)), niche] ** 2
 
         # The emptiest niche is served first: an empty one with its nearest, any other at random.
         safe, open_ = np.flatnonzero(front < last), np.flatnonzero(front == last)
-        counts, turn = (
-            np.bincount(niche[safe], minlength=len(directions)),
-            deme.rng.random(len(rows)),
-        )
+        counts = np.bincount(niche[safe], minlength=len(directions))
+        turn = deme.rng.random(len(rows))
         by_distance = open_[distance[open_].argsort(kind="stable")]
         nearest = by_distance[np.unique(niche[by_distance], return_index=True)[1]]
         turn[nearest[counts[niche[nearest]] == 0]] = -1
         queue = open_[np.lexsort((turn[open_], niche[open_]))]
-        level = (
-            counts[niche[queue]] + np.arange(len(queue)) - niche[queue].searchsorted(niche[queue])
-        )
+        queued = niche[queue]
+        level = counts[queued] + np.arange(len(queue)) - queued.searchsorted(queued)
         served = queue[(level + deme.rng.random(len(queue))).argsort()]
         return rows.take(np.concatenate([safe, served]))
 
     def _directions(self, objectives: int, size: int) -> Array:
-        given = (
-            _grid(objectives, size)
-            if self.directions is None
-            else np.asarray(self.directions, float)
-        )
-        if given.shape[1:] != (objectives,) or not (given.sum(axis=1) > 0).all() or given.min() < 0:
-            raise EvomedError(
-                f"directions must be rows of {objectives} numbers, 0 or more, and not all 0"
-            )
-        return np.asarray(given / np.sqrt(np.square(given).sum(axis=1, keepdims=True)))
+        with suppress(TypeError, ValueError):
+            given = _grid(objectives, size) if self.directions is None else self.directions
+            rows = np.asarray(given, float)
+            if rows.shape[1:] == (objectives,) and rows.min() >= 0 and rows.any(axis=1).all():
+                return np.asarray(rows / np.sqrt(np.square(rows).sum(axis=1, keepdims=True)))
+        raise EvomedError(f"directions must be rows of {objectives} numbers, 0 or more, not all 0")
 
 
 @lru_cache(maxsize=16)

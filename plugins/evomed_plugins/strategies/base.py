@@ -4,8 +4,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from evomed import Deme, hookimpl
+from evomed import CompositionError, Deme, Run, hookimpl
 from evomed.batch import Array
+from evomed.roles import name_of
 
 
 class Strategy:
@@ -15,6 +16,13 @@ class Strategy:
     """
 
     n_parents: ClassVar[int] = 1
+
+    @hookimpl
+    def evomed_start(self, run: Run) -> None:
+        if (first := run.algorithm.mutations[0]) is not self:
+            raise CompositionError(
+                f"{name_of(self)} draws the children itself; list {name_of(first)} after it"
+            )
 
     @hookimpl
     def evomed_select(self, count: int, deme: Deme) -> Array:

@@ -25,6 +25,7 @@ class Rates(NamedTuple):
     c_c: float
     c_sigma: float
     damping: float
+    decay: float
 
 
 @lru_cache(maxsize=64)
@@ -39,7 +40,9 @@ def rates(n: int, offspring: int) -> Rates:
     c_c = (4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n)
     c_sigma = (mu_eff + 2) / (n + mu_eff + 3)
     damping = 1 + 2 * max(0, math.sqrt((mu_eff - 1) / (n + 1)) - 1) + c_sigma
-    return Rates(weights, mu_eff, c_1, c_mu, c_c, c_sigma, damping)
+    return Rates(
+        weights, mu_eff, c_1, c_mu, c_c, c_sigma, damping, c_1 + c_mu * float(weights.sum())
+    )
 
 
 @dataclass
@@ -65,7 +68,7 @@ class Distribution:
 
     def points(self, normals: Array) -> Array:
         """The point for each row of standard normal numbers."""
-        return np.asarray(self.mean + (normals * (self.sigma * self.scales)) @ self.axes.T)
+        return np.asarray(self.mean + (normals * (self.sigma * self.scales)).dot(self.axes.T))
 
     def normals_towards(self, point: Array) -> Array:
         """The inverse, but no longer than a usual draw (Hansen 2011)."""
@@ -76,24 +79,25 @@ class Distribution:
     def update(self, normals: Array) -> None:
         """Learn from a generation's normal numbers, the best child's first."""
         n, mu = len(self.mean), self.offspring // 2
-        weights, mu_eff, c_1, c_mu, c_c, c_sigma, damping = rates(n, self.offspring)
-        steps = (normals * self.scales) @ self.axes.T
-        step, whitened = weights[:mu] @ steps[:mu], self.axes @ (weights[:mu] @ normals[:mu])
+        weights, mu_eff, c_1, c_mu, c_c, c_sigma, damping, decay = rates(n, self.offspring)
+        # On arrays this small, `dot` takes half the time of `@`.
+        steps, good = (normals * self.scales).dot(self.axes.T), weights[:mu]
+        step, whitened = good.dot(steps[:mu]), self.axes.dot(good.dot(normals[:mu]))
         self.mean, self.age = self.mean + self.sigma * step, self.age + 1
 
         gain = math.sqrt(c_sigma * (2 - c_sigma) * mu_eff)
         self.path_sigma = (1 - c_sigma) * self.path_sigma + gain * whitened
         expected = math.sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n**2))
-        length = math.sqrt(self.path_sigma @ self.path_sigma) / expected
+        length = math.sqrt(self.path_sigma.dot(self.path_sigma)) / expected
         self.sigma *= math.exp(min(1, c_sigma / damping * (length - 1)))
         steady = length / math.sqrt(1 - (1 - c_sigma) ** (2 * self.age)) < 1.4 + 2 / (n + 1)
         self.path_c = (1 - c_c) * self.path_c + steady * math.sqrt(c_c * (2 - c_c) * mu_eff) * step
 
         active = c_mu * weights
         active[mu:] *= n / (np.square(normals[mu:]).sum(axis=1) + TOLERANCE)
-        kept = 1 - c_1 * (1 - (not steady) * c_c * (2 - c_c)) - c_mu * weights.sum()
+        kept = 1 - decay + (not steady) * c_1 * c_c * (2 - c_c)
         rank_one = (c_1 * self.path_c)[:, None] * self.path_c
-        self.covariance = kept * self.covariance + rank_one + (steps.T * active) @ steps
+        self.covariance = kept * self.covariance + rank_one + (steps.T * active).dot(steps)
         # The covariance changes slowly, and decomposing it takes cubic time.
         if self.age % math.ceil(1 / (n * (c_1 + c_mu))) == 0:
             variances, self.axes = np.linalg.eigh(self.covariance)
@@ -109,8 +113,9 @@ class Distribution:
         history.append(best)
         span = 10 + math.ceil(30 * n / self.offspring)
         del history[: -12 * span]
-        recent, least, most = history[-span:], self.scales[0], self.scales[-1]
-        flat = len(recent) == span and max(recent) - min(recent) <= TOLERANCE * min(1, abs(best))
+        recent, least, most = history[-span:], self.scales.item(0), self.scales.item(-1)
+        margin = TOLERANCE * min(1, abs(best))
+        flat = len(recent) == span and all(abs(each - best) <= margin for each in recent)
         stagnant = (
             self.age % span == 0
             and len(history) == 12 * span

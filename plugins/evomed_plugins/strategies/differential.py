@@ -47,8 +47,9 @@ class DifferentialEvolution(Strategy):
         self, genes: Array, columns: dict[str, Array], deme: Deme, algorithm: Algorithm
     ) -> Array:
         rng, space, (count, length) = deme.rng, algorithm.representation, genes.shape
-        memory = deme.state.setdefault("de_memory", np.full((self.memory, 2), 0.5))
-        pool = np.concatenate([genes, deme.state.get("de_archive", genes[:0])])
+        if "de_memory" not in deme.state:
+            deme.state |= {"de_memory": np.full((self.memory, 2), 0.5), "de_archive": genes[:0]}
+        pool = np.concatenate([genes, deme.state["de_archive"]])
         leaders = deme.population.order()[: max(2, round(self.best_share * count))]
         # One call for all the choices, as a call takes longer than its draws.
         ranges = np.array([self.memory, len(leaders), count - 1, len(pool) - 1, length])
@@ -57,16 +58,17 @@ class DifferentialEvolution(Strategy):
         first = (own + 1 + first) % count
         second = (first + 1 + second) % len(pool)
 
-        mean_f, mean_cr = memory.take(slot, axis=0).T
+        mean_f, mean_cr = deme.state["de_memory"].take(slot, axis=0).T
         # A Cauchy distribution, without its part below 0.
         angles = np.pi / 2 - rng.random(count) * (np.pi / 2 + np.arctan(mean_f / WIDTH))
         f = columns["F"] = np.minimum(mean_f + WIDTH * np.tan(angles), 1)
-        cr = columns["CR"] = (mean_cr + WIDTH * rng.standard_normal(count)).clip(0, 1)
+        cr = columns["CR"] = np.minimum(np.maximum(rng.normal(0, WIDTH, count) + mean_cr, 0), 1)
         towards, plus, minus = pool.take([leaders[best], first, second], axis=0)
         donors = genes + f[:, None] * (towards - genes + plus - minus)
         # Past a bound, go halfway to it.
         within = np.minimum(np.maximum(donors, space.bounds[0]), space.bounds[1])
-        donors = np.where(within == donors, donors, (within + genes) / 2)
+        if (beyond := within != donors).any():
+            donors = np.where(beyond, (within + genes) / 2, donors)
         crossed = rng.random(genes.shape) < cr[:, None]
         crossed[own, forced] = True
         return np.asarray(space.clip(np.where(crossed, donors, genes)))
@@ -82,8 +84,6 @@ class DifferentialEvolution(Strategy):
             weights, f, cr = gains / gains.max(), children["F"][won], children["CR"][won]
             means = weights @ f**2 / (weights @ f), weights @ cr / weights.sum()
             state["de_memory"] = np.concatenate([state["de_memory"][1:], [means]])
-            beaten = np.concatenate(
-                [parents.genes[won], state.get("de_archive", parents.genes[:0])]
-            )
-            state["de_archive"] = beaten[deme.rng.permutation(len(beaten))[:count]]
+            beaten = np.concatenate([parents.genes.take(won, axis=0), state["de_archive"]])
+            state["de_archive"] = beaten.take(deme.rng.permutation(len(beaten))[:count], axis=0)
         return everyone.take(np.arange(count) + count * (after <= before))

@@ -113,6 +113,12 @@ def test_what_a_checkpoint_cannot_hold_is_refused_before_any_evaluation(tmp_path
         run([*ep.from_toolbox(toolbox, 0, 0), ep.Checkpoint(tmp_path / "run")])
 
 
+def test_fewer_children_than_places_are_refused_under_comma_selection():
+    plugins = ep.from_toolbox(sequence(list)[0], algorithm="eaMuCommaLambda", lambda_=9)
+    with pytest.raises(EvomedError, match="λ must be at least population_size"):
+        run(plugins, population_size=10)
+
+
 class OwnOrder(base.Fitness):
     weights = (1,)
 

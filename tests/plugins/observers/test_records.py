@@ -4,7 +4,7 @@ import pytest
 from deap import tools
 
 import evomed_plugins as ep
-from evomed import evolve
+from evomed import EvomedError, evolve
 from toy_problems import GA, bits, ones, outcome, reals, sphere
 
 RING = ep.Ring(3, interval=4)
@@ -65,3 +65,9 @@ def test_statistics_are_of_the_fitness_and_the_same_on_workers():
     assert row["mean"] == row["fit avg"] == row["n avg"] == values.mean()
     assert (row["max"], row["first"]) == (values.max(), result.population.genes[:, 0].mean())
     assert outcome(result) == outcome(spread)
+
+
+def test_a_statistic_cannot_replace_what_stopping_rules_read():
+    plugins = [*bits(), *GA, ep.Statistics({"best": len})]
+    with pytest.raises(EvomedError, match="its own 'best'"):
+        evolve(plugins, max_generations=1)

@@ -93,3 +93,28 @@ def test_map_elites_keeps_the_best_ever_seen_in_each_cell(topology):
     elites = evolve(plugins, population_size=20, max_generations=40, seed=0).state["elites"]
     assert dict(zip(map(tuple, elites["cell"].tolist()), elites.cost[:, 0], strict=True)) == best
     assert len(best) > 20
+
+
+def test_map_elites_bins_a_log_variable_by_its_value():
+    space = ep.Mixed({"dose": {"real": (1, 100), "log": True}})
+    plugins = [space, ep.BatchFitness(lambda x: x["dose"]), ep.MapElites([0], 0, 100, 4)]
+    result = evolve([*plugins, ep.GaussianMutation()], max_generations=5, seed=0)
+    elites = result.state["elites"]
+    assert sorted(elites["cell"][:, 0]) == [0, 1, 2, 3]
+    assert (elites.cost // 25 == elites["cell"]).all()
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "message"),
+    [
+        (ep.MapElites, {"low": [0, 0], "high": [1, 1, 1]}, "one for each feature"),
+        (ep.MapElites, {"low": "a"}, "finite low below high"),
+        (ep.MapElites, {"features": [0, 99]}, "not positions of genes"),
+        (ep.NSGA3, {"directions": [[1, 0], [1]]}, "rows of 2 numbers"),
+        (ep.NSGA3, {"directions": [[1, 0], [0, 0]]}, "not all 0"),
+    ],
+)
+def test_a_wrong_grid_is_named(kind, settings, message):
+    fitness = ep.BatchFitness(lambda x: x[:, : 2 if kind is ep.NSGA3 else 1])
+    with pytest.raises(EvomedError, match=message):
+        evolve([ep.RealVectors(0, 1, 3), fitness, kind(**settings)], max_generations=1, seed=0)

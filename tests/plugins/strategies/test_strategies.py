@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import evomed_plugins as ep
-from evomed import evolve
+from evomed import CompositionError, evolve
 from toy_problems import sphere
 
 ROTATION = np.linalg.qr(np.random.default_rng(0).normal(size=(8, 8)))[0]
@@ -73,3 +73,9 @@ def test_cma_copes_with_one_gene_on_a_bowl_a_plain_and_a_slope(function):
     space = ep.RealVectors(-np.inf, np.inf, 1, initial=(-5, 5))
     result = run(ep.CMAES(restarts=5), function, space, population_size=1)
     assert (result.stop_reason, result.best_fitness < 1e-20) == ("stalled", True)
+
+
+def test_a_mutation_that_a_strategy_would_overwrite_is_refused():
+    plugins = [ep.RealVectors(-1, 1, 3), ep.BatchFitness(sphere), ep.GaussianMutation(), ep.CMAES()]
+    with pytest.raises(CompositionError, match="list GaussianMutation after it"):
+        evolve(plugins, max_generations=1)
