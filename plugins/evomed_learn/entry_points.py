@@ -14,6 +14,12 @@ READERS = {
     "WORKBOOK": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
     "PARQUET": (".parquet",),
     "ARFF": (".arff",),
+    "COMPRESSED": (".gz", ".bz2", ".xz"),
+    "ZIPPED": (".zip",),
+    "SPSS": (".sav", ".zsav"),
+    "STATA": (".dta",),
+    "SAS": (".sas7bdat",),
+    "SAS_TRANSPORT": (".xpt",),
 }
 
 

@@ -6,6 +6,8 @@ MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 10_000_000, 20_000, 200_000_000
 MAX_CATEGORIES, MAX_CLASSES = 1000, 100
 # These formats are read whole.
 MAX_WORKBOOK_BYTES = MAX_ARFF_BYTES = 100 * 2**20
+# A small archive may unpack to any size.
+MAX_SHEET_BYTES, MAX_LINE_BYTES = 2**31, 2**24
 
 
 def check_size(rows: int, columns: int, unit: str = "columns") -> None:

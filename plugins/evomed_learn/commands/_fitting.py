@@ -30,8 +30,8 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
     add(
         "data",
         metavar="DATA",
-        help="a CSV, TSV, Excel, Parquet or ARFF file, or a folder with a subfolder of images "
-        "for each class",
+        help="a CSV, Excel, Parquet, ARFF, SPSS, Stata or SAS file, or a folder with a subfolder "
+        "of images for each class",
     )
     add("--target", metavar="COL", help="the column to predict")
     add("--method", choices=method_names(), default=DEFAULT_METHOD, help="default: %(default)s")

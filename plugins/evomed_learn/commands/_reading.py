@@ -17,10 +17,11 @@ def add_file_arguments(parser: ArgumentParser) -> None:
     )
     add("--sheet", metavar="NAME", help="the sheet, if a workbook has several")
     add("--decimal", choices=".,", metavar="MARK", help="a point or a comma, if 1,234 is in doubt")
+    add("--encoding", metavar="NAME", help="such as cp1250, if the letters come out wrong")
 
 
 def file_options(arguments: Namespace) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in ("header", "sheet", "decimal")}
+    return {name: getattr(arguments, name) for name in ("header", "sheet", "decimal", "encoding")}
 
 
 def holds_images(arguments: Namespace, texture: Any, *, has_model: bool) -> bool:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from io import TextIOWrapper
 from itertools import chain, islice
-from pathlib import Path
 from typing import IO, Any
 
 import chardet
@@ -15,41 +15,71 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from evomed import EvomedError
+from evomed_learn import limits
 from evomed_learn.io.layout import SAMPLE_ROWS, Layout, Row, find_layout
-from evomed_learn.io.source import Source, in_pieces, rows_at_once
+from evomed_learn.io.source import Options, Source, in_pieces, rows_at_once
+from evomed_learn.notices import notify
 
 # Of two that split the rows equally well, the earlier is less likely to stand inside a cell.
 SEPARATORS = "\t;|,"
-ENCODINGS, BYTES_JUDGED = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"), 2**24
-_NO_TEXT = "it is no table in UTF-8, UTF-16 or Windows-1252; save it as UTF-8 CSV"
+# The other alphabets of Latin letters are not told from Windows-1252 by a few words.
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "mac-roman", "cp1251", "cp1253"),
+    *("gb18030", "big5", "cp932", "cp949"),
+)
+BYTES_JUDGED = 2**24
+_NO_TEXT = "it is no table of text; save it as UTF-8 CSV, or name its --encoding"
+_ASCII = bytes(range(128))
 
 
-def encoding_of(file: IO[bytes]) -> str:
-    head = file.read(BYTES_JUDGED)
-    found = chardet.detect(head, max_bytes=BYTES_JUDGED, include_encodings=ENCODINGS)["encoding"]
-    if found is None:
-        raise EvomedError(_NO_TEXT)
-    return "utf-8" if found == "ascii" else found
+def as_text(file: IO[bytes], encoding: str | None) -> IO[str]:
+    if encoding is None:
+        head = file.read(BYTES_JUDGED)
+        file.seek(0)
+        # Rows that repeat the same few letters tell no more than one of them does.
+        lines = head.splitlines() if not head.isascii() else [head[:100]]
+        firsts = {line.translate(None, _ASCII): line for line in reversed(lines)}
+        sample = b"\n".join(reversed(firsts.values()))
+        found = chardet.detect(sample, max_bytes=BYTES_JUDGED, include_encodings=ENCODINGS)
+        if (encoding := found["encoding"]) is None:
+            raise EvomedError(_NO_TEXT)
+        if not encoding.lower().startswith(("ascii", "utf")):
+            notify(f"read the file as {encoding}; if letters come out wrong, name its --encoding")
+        encoding = encoding.replace("ascii", "utf-8")
+    try:
+        return TextIOWrapper(file, encoding, newline="")
+    except LookupError:
+        raise EvomedError(f"there is no encoding {encoding!r}; try utf-8 or cp1250") from None
 
 
-def _count_lines(path: Path) -> int:
-    with path.open("rb") as file:
-        return sum(block.count(b"\n") for block in iter(partial(file.read, 2**18), b""))
+def _count_lines(file: IO[bytes]) -> int:
+    """Past the limit, the rest is not counted."""
+    place, count = file.tell(), 0
+    file.seek(0)
+    while count <= 2 * limits.MAX_ROWS and (block := file.read(2**18)):
+        count += block.count(b"\n")
+    file.seek(place)
+    return count
 
 
-def delimited(text: IO[str], path: Path, header: bool | None) -> Source:
-    lines = list(islice(text, SAMPLE_ROWS))
+def delimited(file: IO[bytes], options: Options) -> Source:
+    text: Any = as_text(file, options.encoding)
+    lines = []
+    for line in islice(iter(partial(text.readline, limits.MAX_LINE_BYTES), ""), SAMPLE_ROWS):
+        if len(line) == limits.MAX_LINE_BYTES:
+            raise EvomedError(f"it has a line of over {limits.MAX_LINE_BYTES >> 20} MiB")
+        lines.append(line)
     if any("\0" in line for line in lines):
         raise EvomedError(_NO_TEXT)
     separator = max(SEPARATORS, key=partial(_regular_rows, lines))
     if 2 * _regular_rows(lines, separator) < _regular_rows(lines, " "):
         separator = " "
-    layout = find_layout(_records(chain(lines, text), separator), header)
+    layout = find_layout(_records(chain(lines, text), separator), options.header)
     text.seek(0)
     return Source(
         layout.names,
         _pieces(islice(text, layout.start - 1, None), layout, separator),
-        lambda: _count_lines(path) - layout.start + 1,
+        lambda: _count_lines(text.buffer) - layout.start + 1,
         separator,
     )
 
@@ -82,7 +112,8 @@ def _pieces(lines: Iterator[str], layout: Layout, separator: str) -> Iterator[li
     """Arrow splits regular rows far faster. The csv module takes over where they end."""
     line, width = layout.start, len(layout.names)
     while block := list(islice(lines, rows_at_once(width))):
-        if (columns := _split_regular(block, width, separator)) is None:
+        columns = _split_regular(block, width, separator)
+        if columns is None or layout.is_footnote([each[-1].as_py() for each in columns]):
             rows = layout.fitted(_records(chain(block, lines), separator, line))
             yield from in_pieces(rows, width)
             return

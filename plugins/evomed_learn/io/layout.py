@@ -14,6 +14,7 @@ from evomed_learn.notices import listing, notify
 Row: TypeAlias = tuple[int, list[str]]
 
 SAMPLE_ROWS = 200
+_WORD, _PROSE = re.compile(r"[^\W\d_]{2}"), re.compile(r"^[*†‡#]|\s|[:=]")
 _NUMERAL = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*")
 
 
@@ -39,11 +40,13 @@ class Layout:
     ----------
     named : how many columns are left without those at the end that have no name
     start : the line on which the first row of data begins
+    prose : the columns that usually hold several words, as one of names does
     """
 
     names: list[str]
     named: int
     start: int
+    prose: frozenset[int]
 
     def fitted(self, rows: Iterable[Row]) -> Iterator[list[str]]:
         """The rows that are not empty, each with one cell a name.
@@ -52,8 +55,8 @@ class Layout:
         """
         width, named = len(self.names), self.named
         empty = skipped = 0
-        for line, cells in rows:
-            if not any(map(str.strip, cells)):
+        for line, cells in self._above_footnotes(rows):
+            if not any(map(str.strip, cells[:named])):
                 empty += 1
                 continue
             skipped = empty
@@ -67,6 +70,38 @@ class Layout:
             # Scores that are pasted beside the table would be out of line.
             notify(f"skipped {skipped:,} empty rows within the table")
 
+    def is_footnote(self, cells: list[str], *, apart: bool = False) -> bool:
+        """Whether a row is a remark, if no patient follows. `apart`: after a gap or a remark."""
+        first = next((i for i, cell in enumerate(cells) if cell.strip()), None)
+        if first is None or self.named == 1 or not _WORD.search(cells[first]):
+            return False
+        is_prose = bool(_PROSE.search(cells[first].strip()))
+        if len(cells) != len(self.names):
+            return is_prose or (apart and _filled(cells) == 1)
+        is_sparse = 2 * _filled(cells) <= self.named and not _has_numbers(cells)
+        return is_sparse and is_prose and (apart or first not in self.prose)
+
+    def _above_footnotes(self, rows: Iterable[Row]) -> Iterator[Row]:
+        held: list[Row] = []
+        n_notes, width, apart = 0, len(self.names), False
+        for row in rows:
+            cells = row[1]
+            # A full row is the usual case, and this test is the quickest.
+            if len(cells) != width or not (cells[0] and cells[-1]):
+                is_note = self.is_footnote(cells, apart=apart)
+                if is_note or not any(map(str.strip, cells)):
+                    held.append(row)
+                    n_notes, apart = n_notes + is_note, True
+                    continue
+            if apart:
+                yield from held
+                held, n_notes, apart = [], 0, False
+            yield row
+        if n_notes:
+            notify(f"left out {n_notes:,} lines of notes under the table")
+        else:
+            yield from held
+
 
 def find_layout(rows: Iterable[Row], header: bool | None) -> Layout:
     """Judged by the first rows. `header` is None if the user has not said; one is then expected."""
@@ -78,7 +113,7 @@ def find_layout(rows: Iterable[Row], header: bool | None) -> Layout:
         data = [cells, *(cells for _, cells in below)]
         usual = Counter(map(len, data)).most_common(1)[0][0]
         width = max(_extent(cells) for cells in data if len(cells) == usual)
-        return Layout([numbered_name(i) for i in range(width)], width, line)
+        return Layout([numbered_name(i) for i in range(width)], width, line, _prose(data))
     if header is None and _looks_like_data(cells):
         raise EvomedError(
             f"line {line} holds numbers where the columns' names should be; pass --no-header if "
@@ -86,7 +121,15 @@ def find_layout(rows: Iterable[Row], header: bool | None) -> Layout:
         )
     if not below:
         raise EvomedError("there are no rows under the header")
-    return Layout(clean_names(cells), _extent(cells), below[0][0])
+    return Layout(
+        clean_names(cells), _extent(cells), below[0][0], _prose([row for _, row in below])
+    )
+
+
+def _prose(rows: list[list[str]]) -> frozenset[int]:
+    full = [cells for cells in rows if 2 * _filled(cells) > len(cells) > 1]
+    found = ((i, cell.strip()) for cells in full for i, cell in enumerate(cells))
+    return frozenset(i for i, cell in found if _PROSE.search(cell))
 
 
 def _filled(cells: list[str]) -> int:

@@ -2,11 +2,15 @@
 
 import math
 import os
+import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from gzip import BadGzipFile
 from itertools import chain
+from lzma import LZMAError
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import pandas as pd
 import pyarrow as pa
@@ -14,7 +18,7 @@ import pyarrow as pa
 from evomed import EvomedError
 from evomed_learn.io.formats import open_source
 from evomed_learn.io.numerals import OTHER_MARK, Numerals, as_typed
-from evomed_learn.io.source import Source
+from evomed_learn.io.source import Options, Source
 from evomed_learn.limits import check_size
 from evomed_learn.notices import notify
 from evomed_plugins.column_names import UNNAMED, find_column
@@ -31,8 +35,11 @@ def read_table(
     header: bool | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
-    """Read delimited text, a workbook, Parquet or ARFF. Titles and empty rows are skipped.
+    """Read delimited text, a workbook, Parquet, ARFF, or a file of SPSS, Stata or SAS.
+
+    Titles, footnotes and empty rows are skipped.
 
     Parameters
     ----------
@@ -42,8 +49,9 @@ def read_table(
         True if the names are numbers.
     sheet : needed if a workbook holds several tables
     decimal : "." or ","; needed if the file leaves it open what 1,234 or 1.234 means
+    encoding : such as "cp1250"; needed if the letters come out wrong
     """
-    with open_table(path, header=header, sheet=sheet, decimal=decimal) as file:
+    with open_table(path, header=header, sheet=sheet, decimal=decimal, encoding=encoding) as file:
         typed = {find_column(file.columns, name) for name in as_text}
         return file.read(typed, {find_column(file.columns, name) for name in categorical})
 
@@ -106,13 +114,14 @@ def open_table(
     header: bool | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> Iterator[TableFile]:
     """Open a file as `read_table` does, for a table that need not fit in memory."""
     if decimal is not None and decimal not in OTHER_MARK:
         raise EvomedError(f"the decimal mark must be '.' or ',', not {decimal!r}")
     with ExitStack() as stack:
         with _naming(path):
-            source = stack.enter_context(open_source(Path(path), header, sheet))
+            source = stack.enter_context(open_source(Path(path), Options(header, sheet, encoding)))
             check_size(1, len(source.names))
             file = TableFile(Path(path), source, decimal)
         yield file
@@ -124,8 +133,10 @@ def _naming(path: object) -> Iterator[None]:
         yield
     except UnicodeDecodeError as error:
         raise EvomedError(
-            f"{path}: it does not keep to the encoding that it begins in; save it as UTF-8 CSV"
+            f"{path}: it is not all in {error.encoding}; save it as UTF-8, or name its --encoding"
         ) from error
+    except (EOFError, BadGzipFile, BadZipFile, LZMAError, zlib.error) as error:
+        raise EvomedError(f"{path}: it is damaged or cut short: {error}") from error
     except (EvomedError, pa.ArrowException) as error:
         raise EvomedError(f"{path}: {error}") from error
 
