@@ -142,9 +142,9 @@ class EstimatorContract:
 
     def test_a_first_blank_is_filled_and_said(self, fitted):
         X, _ = self.data()
-        with pytest.warns(DataNotice, match="'glucose' is missing in 120 rows"):
+        with pytest.warns(DataNotice, match="(is missing|has a value).* and 115 more"):
             blank = self.outputs(fitted, X.assign(glucose=np.nan))
-        filled = self.outputs(fitted, X.assign(glucose=X["glucose"].median()))
+        filled = self.outputs(fitted, X.assign(glucose=round(X["glucose"].median())))
         np.testing.assert_allclose(blank, filled, atol=1e-9)
 
     def test_ids_and_empty_columns_are_left_out_and_said(self, fitted):
@@ -179,7 +179,7 @@ class EstimatorContract:
         scored, expected = pd.read_csv(tmp_path / "out.csv", dtype=object), fitted.predict(X)
         np.testing.assert_array_equal(np.array(scored["prediction"], expected.dtype), expected)
         if is_classifier(fitted):
-            np.testing.assert_array_equal(scored.iloc[:, 1:].map(float), fitted.predict_proba(X))
+            np.testing.assert_array_equal(scored.iloc[:, 1:-1].map(float), fitted.predict_proba(X))
 
     def test_a_loaded_model_is_whole(self, fitted, tmp_path):
         evomed_learn.save(fitted, tmp_path / "first.json")
@@ -251,7 +251,7 @@ class ClassifierContract(EstimatorContract):
         assert capsys.readouterr().out in printed
         assert main(["predict", path, table]) == 0
         header, *rows = capsys.readouterr().out.splitlines()
-        assert header == "prediction,probability_disease,probability_healthy"
+        assert header == "prediction,probability_disease,probability_healthy,note"
         assert np.mean([row.split(",")[0] for row in rows] == y) > 0.78
 
 
@@ -264,23 +264,23 @@ class FormulaContract:
         X.loc[6:8, "smoker"] = [" YES ", None, "sometimes"]
         return X
 
-    def test_the_python_export_is_the_model(self, fitted):
+    def test_the_exports_are_the_model_and_withhold_the_same_rows(self, fitted):
         X, module = self.hard_rows(), {}
         exec(fitted.to_python(), module)  # noqa: S102
-        rows = X.to_dict("records")
+        rows, scored = X.to_dict("records"), in_sqlite(fitted.to_sql(), X)
+        notes = fitted.check(X)
+        assert scored.pop("note").tolist() == list(map(module["check"], rows)) == notes.tolist()
+        kept = ~notes.str.contains("far outside|neither|none of").to_numpy()
+        assert not kept[[0, 1, 3, 4]].any()
+        assert scored["prediction"].notna().tolist() == kept.tolist()
+        assert [module["predict"](row) is not None for row in rows] == kept.tolist()
+        X, scored, rows = X[kept], scored[kept], X[kept].to_dict("records")
+        function = module["predict_proba" if is_classifier(fitted) else "predict"]
         if is_classifier(fitted):
-            exported = [module["predict_proba"](row) for row in rows]
-            assert [module["predict"](row) for row in rows] == fitted.predict(X).tolist()
-        else:
-            exported = [module["predict"](row) for row in rows]
-        np.testing.assert_allclose(exported, self.outputs(fitted, X), rtol=1e-9, atol=1e-9)
-
-    def test_the_sql_export_is_the_model(self, fitted):
-        X = self.hard_rows()
-        scored = in_sqlite(fitted.to_sql(), X)
-        if is_classifier(fitted):
-            assert scored.pop("prediction").tolist() == fitted.predict(X).tolist()
-        np.testing.assert_allclose(scored.squeeze(), self.outputs(fitted, X), rtol=1e-9, atol=1e-9)
+            labels = fitted.predict(X).tolist()
+            assert scored.pop("prediction").tolist() == list(map(module["predict"], rows)) == labels
+        for exported in scored.squeeze(), list(map(function, rows)):
+            np.testing.assert_allclose(exported, self.outputs(fitted, X), rtol=1e-9, atol=1e-9)
 
     def test_the_sympy_export_is_the_model(self, fitted):
         import sympy

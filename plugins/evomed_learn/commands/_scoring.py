@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import IO, Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,7 +12,7 @@ from evomed_learn.commands._output import as_text
 from evomed_learn.io.numerals import TEXT
 from evomed_learn.methods.fitted import Fitted
 from evomed_learn.models.calibration import checked_probabilities
-from evomed_learn.notices import numbering_rows, without_notices
+from evomed_learn.notices import numbering_rows
 from evomed_learn.preprocessing.remarks import Remarks
 
 FLAG_COLUMN = "outside_training_range"
@@ -33,29 +32,35 @@ def write_scores(
 
     With `explain`, the estimator's `contributions` are written too.
     """
-    remarks = Remarks()
-    step = max(1, FEATURES_AT_ONCE // len(estimator.schema_.features))
+    schema, inputs = estimator.schema_, estimator.model_.inputs
+    remarks, done = Remarks(schema.rules(inputs)), 0
+    step = max(1, FEATURES_AT_ONCE // max(1, len(schema.features)))
     for copied, table in pieces:
         for start in range(0, len(table), step):
-            rows, done = table.iloc[start : start + step], remarks.rows_before
-            columns = [(n, _text(s.iloc[start : start + step])) for n, s in copied.items()]
+            rows = table.iloc[start : start + step]
             with numbering_rows(range(done, done + len(rows))):
-                columns += _scores(estimator, rows, remarks)
+                results = _scores(estimator, schema.transform(rows, inputs, remarks))
             if explain:
-                columns += _contributions(estimator, rows)
-            if flag:
-                columns.append((FLAG_COLUMN, _text(_flags(remarks.far_now, len(rows)))))
+                results += _contributions(estimator, rows)
+            if (withheld := remarks.withheld).any():
+                results = [(name, pc.if_else(withheld, "", cells)) for name, cells in results]
+            said = {FLAG_COLUMN: remarks.far_columns()} if flag else {}
+            said["note"] = remarks.notes()
+            columns = [(n, _text(s.iloc[start : start + step])) for n, s in copied.items()]
+            columns += [
+                *results,
+                *((n, _text(texts).take(codes)) for n, (codes, texts) in said.items()),
+            ]
             if not done:
                 file.write(",".join(_text([name for name, _ in columns]).to_pylist()) + "\n")
             lines = pc.binary_join_element_wise(*(cells for _, cells in columns), ",")
             file.write("\n".join(lines.to_pylist()) + "\n")
-            remarks.next_piece(len(rows))
-    remarks.tell()
+            done += len(rows)
+    remarks.tell("The last column says which rows have no score, and why")
 
 
-def _scores(estimator: Fitted, rows: pd.DataFrame, remarks: Remarks) -> list[tuple[str, Any]]:
+def _scores(estimator: Fitted, features: Array) -> list[tuple[str, Any]]:
     model, labels = estimator.model_, estimator._labels
-    features = estimator.schema_.transform(rows, model.inputs, remarks)
     if not labels:
         return [("prediction", _numbers(model.estimate(features)))]
     probabilities = zip(labels, checked_probabilities(model, features).T, strict=True)
@@ -66,19 +71,11 @@ def _scores(estimator: Fitted, rows: pd.DataFrame, remarks: Remarks) -> list[tup
 
 
 def _contributions(estimator: Any, rows: pd.DataFrame) -> list[tuple[str, Any]]:
-    with without_notices():
-        table = estimator.contributions(rows)
+    table = estimator.contributions(rows)
     return [
         (name if isinstance(name, str) else "{}: {}".format(*name), _numbers(values.to_numpy()))
         for name, values in table.items()
     ]
-
-
-def _flags(far: dict[str, Array], n_rows: int) -> Array:
-    flags = np.full(n_rows, "", object)
-    for name, mask in far.items():
-        flags[mask] += np.where(flags[mask] == "", name, f"; {name}")
-    return flags
 
 
 def _numbers(values: Array) -> Any:

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from evomed_learn.export.text import rule_lines, score_names
 from evomed_learn.models.formula import Formulas
-from evomed_learn.preprocessing.schema import Feature, Schema
+from evomed_learn.preprocessing.features import Feature
+from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.expressions import Apply, Constant, Expression, Input, terms_of, write
 
 _SIGNS = {"mul": "×", "div": "÷", "neg": "−", "lt": "<", "gt": ">", "eq": "=", "pow": "power"}
@@ -34,7 +35,7 @@ class Node(NamedTuple):
 
 def outline(expression: Expression, features: list[Feature]) -> Node:
     """A chain of sums is one node. Arguments keep their order."""
-    names = [f.name if f.category is None else f"[{f.name}]" for f in features]
+    names = [f"[{f.name}]" if f.is_indicator else f.name for f in features]
 
     def node(part: Expression, role: str = "") -> Node:
         if not isinstance(part, Apply):

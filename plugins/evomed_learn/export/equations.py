@@ -8,7 +8,10 @@ from evomed_learn.export.source_maths import meaning_of
 from evomed_learn.export.typeset_maths import WORD, Notation, Piece, TypesetMaths
 from evomed_learn.models.calibration import Calibration
 from evomed_learn.models.formula import Formulas
-from evomed_learn.preprocessing.schema import Feature, Schema
+from evomed_learn.preprocessing.columns import Column, NumberColumn
+from evomed_learn.preprocessing.features import Feature
+from evomed_learn.preprocessing.rules import stand_in
+from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.expressions import (
     PRODUCT,
     Constant,
@@ -71,17 +74,18 @@ def equations(model: Formulas, schema: Schema, classes: list[Any], notation: Not
     for score, expression in zip(scores, model.expressions, strict=True):
         typesetter.add(score, expression)
     used = functions_of(*model.expressions)
-    columns = {features[index].column.name: features[index].column.fill for index in model.inputs}
+    columns = [column for column, _ in schema.rules(model.inputs).columns]
     return Equations(
         typesetter.equations,
         _decision(m, model, scores, classes),
         [_guard(notation, f) for f in used if f.meaning and f.name in _PROTECTED],
-        [
-            _equation(m.words(name), m.words(fill) if isinstance(fill, str) else m.piece(fill))
-            for name, fill in columns.items()
-        ],
+        [_equation(m.words(column.name), _stand_in(m, column)) for column in columns],
         typesetter.has_indicators,
     )
+
+
+def _stand_in(m: TypesetMaths, column: Column) -> Piece:
+    return m.piece(column.fill) if isinstance(column, NumberColumn) else m.words(stand_in(column))
 
 
 def _equation(left: Piece, *right: Piece) -> Equation:
@@ -108,7 +112,7 @@ class _Typesetter:
             return self.m.piece(node.value)
         feature = self.features[node.index]
         made = self.m.words(feature.name, "name")
-        if feature.category is not None:
+        if feature.is_indicator:
             made = self._indicator(made)
         if node.offset:
             made -= node.offset

@@ -9,8 +9,10 @@ from typing import Any
 from evomed_learn.export.source_maths import PythonMaths, Source, meaning_of
 from evomed_learn.io import cells
 from evomed_learn.models.formula import Formulas
-from evomed_learn.preprocessing.columns import CategoryColumn
-from evomed_learn.preprocessing.schema import Feature, Schema
+from evomed_learn.preprocessing.columns import CategoryColumn, NumberColumn
+from evomed_learn.preprocessing.features import Feature
+from evomed_learn.preprocessing.rules import NOTHING_MEASURED, SEPARATOR, Rules
+from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.expressions import Expression, Function, Input, functions_of, write
 
 # Python's own operators mean the same as these.
@@ -18,54 +20,77 @@ _OPERATORS = ("add", "sub", "mul", "lt", "gt", "and", "or", "not", "if")
 
 _CARRIED = cells.text_key, cells.cell_key, cells.category_key, cells.key_number
 
-_HEAD = '''"""A model evolved by evomed. A row is a dict of cells by column; None is missing."""
+_HEAD = '''"""A model evolved by evomed. A row is a dict of cells by column; None is missing.
+
+For a row that training cannot support the results are None, and check(row) says why.
+"""
 
 import math
 import re
+from math import inf
 
 MISSING = {missing!r}
 NUMBER = re.compile({number!r})'''
 
-_READERS = """def _number(row, column, fill, missing):
-    key = cell_key(row[column])
-    if not key or key in missing:
-        return fill
-    if not math.isfinite(key_number(key)):
-        raise ValueError(f"column {column!r} should hold a number, not {row[column]!r}")
-    return key_number(key)
+_READERS = '''# By column: what is declared missing, the categories' positions, the codes that are
+# equal as numbers, and the rules: when, the note, whether it withholds the score, and limits.
+COLUMNS = {{
+{columns}}}
 
 
-def _category(row, column, fill, known, twins):
-    key = category_key(row[column], twins)
-    if known == ("false", "true"):
-        key = {"0": "false", "1": "true"}.get(key, key)
-    return key if key in known else fill"""
+def _read(row):
+    """The numbers by column, NaN where there is none; the note; and whether there is a score."""
+    values, found = {{}}, []
+    for name, (missing, positions, twins, rules) in COLUMNS.items():
+        key = category_key(row[name], twins)
+        value = positions.get(key, math.nan) if positions else key_number(key)
+        state = "between" if math.isfinite(value) else "unknown"
+        if not key or cell_key(key) in missing:
+            state = "missing"
+        values[name] = value if state == "between" else math.nan
+        for when, note, withholds, above, below in rules:
+            if when == state and (when != "between" or above < value < below):
+                found.append((when, note, withholds))
+                break
+    if {needs_a_value} and [when for when, _, _ in found] == ["missing"] * len(COLUMNS):
+        return values, {nothing!r}, False
+    note = {separator!r}.join(note for _, note, _ in found)
+    return values, note, not any(withholds for _, _, withholds in found)
+
+
+def check(row):
+    """What is assumed about the row, or why it gets no score. Empty if all is well."""
+    return _read(row)[1]'''
 
 _SCORES = """def scores(row):
+    cells, _, is_supported = _read(row)
+    if not is_supported:
+        return None
 {inputs}    values = [
 {formulas}    ]
-    if not all(map(math.isfinite, values)):
-        raise ValueError("the formula has no finite value for this row")
-    return values"""
+    return values if all(map(math.isfinite, values)) else None"""
 
 _PROBABILITIES = '''CLASSES = {classes!r}
 
 
 def predict_proba(row):
     """The probability of each of CLASSES."""
-    {scores}, = scores(row)
+    if (values := scores(row)) is None:
+        return None
+    {scores}, = values
 {steps}    return [{probabilities}]'''
 
 _BY_THRESHOLDS = """def predict(row):
-    score = scores(row)[0]
-    return {labels!r}[sum(score >= threshold for threshold in {thresholds!r})]"""
+    values = scores(row)
+    return values and {labels!r}[sum(values[0] >= threshold for threshold in {thresholds!r})]"""
 
 _MOST_PROBABLE = """def predict(row):
     probabilities = predict_proba(row)
-    return CLASSES[probabilities.index(max(probabilities))]"""
+    return probabilities and CLASSES[probabilities.index(max(probabilities))]"""
 
 _ESTIMATE = """def predict(row):
-    return scores(row)[0]"""
+    values = scores(row)
+    return values and values[0]"""
 
 
 def python_module(model: Formulas, schema: Schema, classes: list[Any]) -> str:
@@ -85,7 +110,7 @@ def python_module(model: Formulas, schema: Schema, classes: list[Any]) -> str:
     pieces = [
         _HEAD.format(missing=cells.MISSING, number=cells.NUMBER.pattern),
         *(inspect.getsource(each).strip() for each in _CARRIED),
-        _READERS,
+        _readers(schema.rules(model.inputs)),
         *map(_definition, called),
         _SCORES.format(
             inputs="".join(f"    x{i} = {_reading(features[i])}\n" for i in model.inputs),
@@ -113,10 +138,28 @@ def _definition(function: Function) -> str:
     return f"def _{function.name}({', '.join(parameters)}):\n    return {body}"
 
 
+def _readers(rules: Rules) -> str:
+    lines = []
+    for column, own in rules.columns:
+        levels = (
+            (column.positions, column.twins) if isinstance(column, CategoryColumn) else ({}, ())
+        )
+        listed = "".join(f"        {tuple(rule)!r},\n" for rule in own)
+        known = ", ".join(map(repr, (column.missing, *levels)))
+        lines.append(f"    {column.name!r}: ({known}, [\n{listed}    ]),\n")
+    return _READERS.format(
+        columns="".join(lines),
+        needs_a_value=rules.needs_a_value,
+        nothing=NOTHING_MEASURED,
+        separator=SEPARATOR,
+    )
+
+
 def _reading(feature: Feature) -> str:
-    column = feature.column
-    if not isinstance(column, CategoryColumn):
-        return f"_number(row, {column.name!r}, {column.fill!r}, {column.missing!r})"
-    fill, known = column.key(column.fill), tuple(column.numbering)
-    read = f"_category(row, {column.name!r}, {fill!r}, {known!r}, {column.twins!r})"
-    return f"float({read} == {column.key(str(feature.category))!r})"
+    column, known = feature.column, "0.0"
+    cell = f"cells[{column.name!r}]"
+    if feature.kind == "among":
+        known = f"float({cell} in {feature.positions!r})"
+    elif feature.kind == "value" and isinstance(column, NumberColumn):
+        known = "min(max({}, {!r}), {!r})".format(cell, *column.bounds)
+    return f"{feature.fill!r} if math.isnan({cell}) else {known}"

@@ -6,15 +6,14 @@ from typing import Any
 
 from evomed import EvomedError
 from evomed_learn.export.source_maths import SqlMaths, SqlSource, meaning_of
-from evomed_learn.export.sql_cells import read_feature
+from evomed_learn.export.sql_cells import Row, chain, read_feature, read_row
 from evomed_learn.export.sql_steps import Steps, Term, literal
 from evomed_learn.models.formula import Formulas
-from evomed_learn.preprocessing.columns import CategoryColumn
 from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.expressions import Constant, Expression, Function, Input, Leaf, fold, functions
 
 _HEAD = """-- A model evolved by evomed, for SQLite 3.35 or later.
--- A row's results are NULL if a number column holds text or the formula has no finite value.
+-- A row's results are NULL if training cannot support it, and its note says why.
 """
 
 
@@ -27,7 +26,8 @@ def sql_query(
 ) -> str:
     steps = Steps(table)
     carried = {name: steps.column(name) for name in keep}
-    scores = _scores(steps, model, schema)
+    row = read_row(steps, schema.rules(model.inputs))
+    scores = _scores(steps, model, schema, row)
     results = {"prediction": scores[0]}
     if model.calibration:
         values = list(scores)
@@ -44,6 +44,7 @@ def sql_query(
         else:
             results["prediction"] = steps.apply(partial(_most_probable, classes), *probabilities)
         results |= {f"probability_{k}": p for k, p in zip(classes, probabilities, strict=True)}
+    results["note"] = row.note
     if clash := carried.keys() & results.keys():
         raise EvomedError(f"cannot keep the column {clash.pop()!r}: a result has that name")
     return _HEAD + steps.query(carried | results)
@@ -72,23 +73,18 @@ def _written(steps: Steps, inputs: Any, expression: Expression) -> Term:
     return fold(expression, leaf, partial(_call, steps))
 
 
-def _scores(steps: Steps, model: Formulas, schema: Schema) -> list[Term]:
-    features = schema.features
-    inputs = {index: read_feature(steps, features[index]) for index in model.inputs}
+def _scores(steps: Steps, model: Formulas, schema: Schema, row: Row) -> list[Term]:
+    features = {index: schema.features[index] for index in model.inputs}
+    inputs = {n: read_feature(steps, f, row.values[f.column.name]) for n, f in features.items()}
     values = [steps.named(_written(steps, inputs, each), "value") for each in model.expressions]
-    # A condition on NULL counts as false, which would hide an unreadable cell.
-    numbers = [x for i, x in inputs.items() if not isinstance(features[i].column, CategoryColumn)]
-    sound = steps.apply(_all_finite, *numbers, *values)
+    sound = steps.apply(_is_sound, row.withheld, *values)
     sound = steps.named(sound, "sound") if values[1:] else sound
     checked = (steps.apply("(CASE WHEN {} THEN {} END)".format, sound, each) for each in values)
     return [steps.named(each, "score") for each in checked]
 
 
-def _all_finite(*texts: str) -> str:
-    if len(texts) > 100:
-        # A chain of ANDs counts towards SQLite's limit on depth.
-        return f"({_all_finite(*texts[::2])} AND {_all_finite(*texts[1::2])})"
-    return "(" + " AND ".join(f"ABS({text}) < 1e308" for text in texts) + ")"
+def _is_sound(withheld: str, *scores: str) -> str:
+    return chain("AND", f"NOT {withheld}", *(f"ABS({score}) < 1e308" for score in scores))
 
 
 def _cut(labels: list[Any], thresholds: Sequence[float], score: str) -> str:

@@ -1,45 +1,96 @@
 """From a table's raw cells to a model's features, in SQL."""
 
 import math
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from evomed_learn.export.sql_steps import Steps, Term, literal
 from evomed_learn.io.cells import MISSING, cell_key, key_number
-from evomed_learn.preprocessing.columns import CategoryColumn, NumberColumn
-from evomed_learn.preprocessing.schema import Feature
+from evomed_learn.preprocessing.columns import CategoryColumn, Column, NumberColumn
+from evomed_learn.preprocessing.features import Feature
+from evomed_learn.preprocessing.rules import NOTHING_MEASURED, SEPARATOR, Rule, Rules
 
 _OTHER_SPACES = "\t\n\r\xa0"
-# SQLite stores truth values as numbers.
-_TRUTHS = {"false": "0", "true": "1"}
 
 
-def read_feature(steps: Steps, feature: Feature) -> Term:
-    """The feature's value. It is NULL where a number column holds other text."""
-    column, cell = feature.column, steps.column(feature.column.name)
+class Row(NamedTuple):
+    """`values` has each column's number or its category's position, or else NULL."""
+
+    values: dict[str, Term]
+    note: Term
+    withheld: Term
+
+
+def read_row(steps: Steps, rules: Rules) -> Row:
+    values, notes, refusals, absences = {}, [], [], []
+    for column, own in rules.columns:
+        cell = steps.column(column.name)
+        declared = _is_among(steps, cell, [*MISSING, *column.missing], column.missing)
+        absent = steps.apply("({} IS NULL OR COALESCE({}, FALSE))".format, cell, declared)
+        absences.append(absent := steps.named(absent, "missing"))
+        value = steps.apply("(CASE WHEN NOT {} THEN {} END)".format, absent, _read(steps, column))
+        values[column.name] = value = steps.named(value, "x")
+        said = [literal(SEPARATOR + rule.note) for rule in own]
+        notes.append(steps.apply(partial(_first, own, said, "''"), absent, value))
+        refused = [literal(rule.withholds) for rule in own]
+        refusals.append(steps.apply(partial(_first, own, refused, "FALSE"), absent, value))
+    if not notes:
+        return Row(values, Term("''"), Term("FALSE"))
+    note = steps.apply(
+        lambda *texts: f"SUBSTR({chain('||', *texts)}, {len(SEPARATOR) + 1})", *notes
+    )
+    if rules.needs_a_value:
+        refusals.append(
+            empty := steps.named(steps.apply(partial(chain, "AND"), *absences), "empty")
+        )
+        instead = literal(NOTHING_MEASURED)
+        note = steps.apply(lambda a, b: f"(CASE WHEN {a} THEN {instead} ELSE {b} END)", empty, note)
+    withheld = steps.apply(partial(chain, "OR"), *refusals)
+    return Row(values, steps.named(note, "note"), steps.named(withheld, "withheld"))
+
+
+def read_feature(steps: Steps, feature: Feature, value: Term) -> Term:
+    column, known = feature.column, "0.0"
+    if feature.kind == "among":
+        known = f"CASE WHEN {_in(feature.positions, '{0}')} THEN 1.0 ELSE 0.0 END"
+    elif feature.kind == "value" and isinstance(column, NumberColumn):
+        known = "MIN(MAX({{0}}, {}), {})".format(*map(literal, column.bounds))
+    chosen = f"(CASE WHEN {{0}} IS NULL THEN {literal(feature.fill)} ELSE {known} END)"
+    return steps.named(steps.apply(chosen.format, value), "x")
+
+
+def chain(operator: str, *texts: str) -> str:
+    if len(texts) > 100:
+        # A chain counts towards SQLite's limit on depth.
+        half = len(texts) // 2
+        texts = chain(operator, *texts[:half]), chain(operator, *texts[half:])
+    return "(" + f" {operator} ".join(texts) + ")"
+
+
+def _first(rules: list[Rule], results: list[str], otherwise: str, absent: str, value: str) -> str:
+    """The result of the first rule that applies."""
+    cases = []
+    for rule, result in zip(rules, results, strict=True):
+        limits = (">", rule.above), ("<", rule.below)
+        between = " AND ".join(f"{value} {s} {literal(x)}" for s, x in limits if math.isfinite(x))
+        tests = {"missing": absent, "unknown": f"{value} IS NULL AND NOT {absent}"}
+        cases.append(f"WHEN {tests.get(rule.when, between)} THEN {result}")
+    return f"(CASE {' '.join(cases)} ELSE {otherwise} END)"
+
+
+def _read(steps: Steps, column: Column) -> Term:
+    cell = steps.column(column.name)
     if not isinstance(column, CategoryColumn):
-        return steps.named(_read_number(steps, cell, column), "x")
-    keys, wanted = list(column.numbering), column.key(str(feature.category))
-    # A missing value or a new category counts as the fill: whatever is none of the others.
-    is_fill = wanted == column.key(column.fill)
-    sought = [key for key in keys if (key == wanted) != is_fill]
-    if set(keys) == set(_TRUTHS):
-        sought += [_TRUTHS[key] for key in sought]
-    found = _is_among(steps, cell, sought, column.categories, column.twins)
-    then, otherwise = (0.0, 1.0) if is_fill else (1.0, 0.0)
-    chosen = steps.apply(lambda a: f"(CASE WHEN {a} THEN {then} ELSE {otherwise} END)", found)
-    return steps.named(chosen, "x")
+        return steps.apply("(CASE WHEN ABS({0}) < 1e308 THEN {0} END)".format, _number(steps, cell))
+    positions = list(column.positions.values())
+    found = [_is_among(steps, cell, [k], column.categories, column.twins) for k in column.positions]
+    return steps.apply(partial(_cases, positions), *found)
 
 
-def _read_number(steps: Steps, cell: Term, column: NumberColumn) -> Term:
-    fill = literal(float(column.fill))
-    return steps.apply(
-        lambda cell, absent, number: (
-            f"(CASE WHEN {cell} IS NULL OR {absent} THEN {fill} ELSE {number} END)"
-        ),
-        cell,
-        _is_among(steps, cell, [*MISSING, *column.missing], column.missing),
-        _number(steps, cell),
+def _cases(results: Sequence[int], *tests: str) -> str:
+    return (
+        f"(CASE {' '.join(f'WHEN {t} THEN {r}' for t, r in zip(tests, results, strict=True))} END)"
     )
 
 

@@ -6,6 +6,8 @@ from typing import Any
 from evomed_learn.models.additive import Term
 from evomed_learn.models.calibration import Calibration
 from evomed_learn.models.formula import Formulas
+from evomed_learn.preprocessing.columns import NumberColumn
+from evomed_learn.preprocessing.rules import stand_in
 from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.expressions import (
     EQUAL_WITHIN,
@@ -79,13 +81,16 @@ def protection_lines(model: Formulas) -> list[str]:
 
 
 def missing_line(inputs: Iterable[int], schema: Schema) -> str:
-    """What stands for a missing value in these features' columns; empty if there are none."""
-    features = schema.features
-    fills = {features[index].column.name: features[index].column.fill for index in inputs}
-    shown = (
-        f"{quote_name(n)} {f if isinstance(f, str) else format_number(f)}" for n, f in fills.items()
-    )
-    return f"A missing value counts as: {', '.join(shown)}." if fills else ""
+    """The ranges of these features' columns and what stands for a missing value; or nothing."""
+    columns = [column for column, _ in schema.rules(inputs).columns]
+    ranges = [
+        f"{quote_name(each.name)} {format_number(each.low)} to {format_number(each.high)}"
+        for each in columns
+        if isinstance(each, NumberColumn) and not (each.two_valued or each.extrapolates)
+    ]
+    fills = [f"{quote_name(each.name)} {stand_in(each)}" for each in columns]
+    listed = {"Values are held to": ranges, "A missing value counts as": fills}
+    return "\n".join(f"{head}: {', '.join(parts)}." for head, parts in listed.items() if parts)
 
 
 def _calibration_lines(

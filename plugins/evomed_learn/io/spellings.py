@@ -131,27 +131,32 @@ def check_cell_types(name: str, series: pd.Series) -> None:
                 )
 
 
+def parse_numbers(series: pd.Series, missing: Sequence[str]) -> tuple[Array, Array]:
+    """A column as float64, and which cells are no finite number. Those and missing ones are NaN."""
+    if not holds_numbers(series):
+        cells = Cells(series, missing)
+        strays = ~np.isfinite(cells.numbers) & (cells.keys != "")
+        return np.where(strays, np.nan, cells.numbers)[cells.codes], strays[cells.codes]
+    values: Array = series.to_numpy(np.float64, na_value=np.nan)
+    if missing:
+        # In the column's own precision, as 99.9 is another number in float32.
+        precision = np.float32 if str(series.dtype).lower() == "float32" else np.float64
+        codes = np.array([key_number(key) for key in missing], precision)
+        values = np.where(np.isin(values, codes), np.nan, values)
+    strays = np.isinf(values)
+    return np.where(strays, np.nan, values) if strays.any() else values, strays
+
+
 def read_numbers(name: str, series: pd.Series, missing: Sequence[str]) -> Array:
     """A column as float64, with NaN for missing values. Refuses text that is no number."""
-    if holds_numbers(series):
-        values: Array = series.to_numpy(np.float64, na_value=np.nan)
-        if missing:
-            # In the column's own precision, as 99.9 is another number in float32.
-            precision = np.float32 if str(series.dtype).lower() == "float32" else np.float64
-            codes = np.array([key_number(key) for key in missing], precision)
-            values = np.where(np.isin(values, codes), np.nan, values)
-    else:
-        cells = Cells(series, missing)
-        if len(strays := np.flatnonzero(np.isnan(cells.numbers) & (cells.keys != ""))):
-            raise EvomedError(
-                f"column {name!r} should hold plain numbers, but has "
-                f"{listing(cells.spellings[index] for index in strays)} (first in data row "
-                f"{np.argmax(cells.codes == strays[0]) + 1}); correct that, or name it with "
-                "--missing (missing_values=), or the column with --categorical"
-            )
-        values = cells.numbers[cells.codes]
-    if np.isinf(values).any():
+    values, strays = parse_numbers(series, missing)
+    if strays.any() and holds_numbers(series):
+        raise EvomedError(f"column {name!r} is infinite in data row {strays.argmax() + 1}")
+    if strays.any():
         raise EvomedError(
-            f"column {name!r} is infinite in data row {np.isinf(values).argmax() + 1}"
+            f"column {name!r} should hold plain numbers, but has "
+            f"{listing(series[strays].unique())} (first in data row {strays.argmax() + 1}); "
+            "correct that, or name it with --missing (missing_values=), or the column with "
+            "--categorical"
         )
     return values

@@ -38,6 +38,8 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
     """See `EvolvedClassifier`."""
 
     outcome_type: ClassVar[type[Outcome]]
+    # If so, `evolve_model` gets `Schema.encode`'s columns, and gives `schema_` its own features.
+    reads_columns: ClassVar[bool] = False
 
     population_size: int = 100
     max_evaluations: int | None = None
@@ -79,8 +81,10 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
         outcome, encoded = self._learn_outcome(target)
         if groups is None:
             mention_hidden_identifiers(table, encoded)
-        self.schema_ = Schema.learn(table, self.categorical, self.missing_values)
-        dataset = Dataset(self.schema_.transform(table), encoded, weights, numbers, outcome)
+        patients = None if groups is None else numbers
+        self.schema_ = Schema.learn(table, self.categorical, self.missing_values, patients, weights)
+        prepare = self.schema_.encode if self.reads_columns else self.schema_.transform
+        dataset = Dataset(prepare(table), encoded, weights, numbers, outcome)
         # A caller who keeps no table gets its memory back for the search.
         del X, table, target
         pa.default_memory_pool().release_unused()
@@ -159,10 +163,17 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
         check_number("random_state", self.random_state, 0, whole=True)
         return int(self.random_state)
 
-    def _features(self, X: Any) -> Array:
+    def _table(self, X: Any) -> Any:
         check_is_fitted(self)
         validate_data(self, table := as_table(X), reset=False, skip_check_array=True)
-        return super()._features(table)
+        return table
+
+    def _features(self, X: Any) -> Array:
+        """An estimator has no place for a row's note, so it warns or raises."""
+        features, remarks = self._read(X)
+        remarks.refuse_mismatches()
+        remarks.tell("Every row is scored; check(X) gives each row's note")
+        return features
 
     if not TYPE_CHECKING:
 

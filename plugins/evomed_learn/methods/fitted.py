@@ -2,8 +2,12 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
+import pandas as pd
+
 from evomed import Array
 from evomed_learn.outcomes.labels import positive_class
+from evomed_learn.preprocessing.remarks import Remarks
 from evomed_learn.preprocessing.schema import Schema, as_table
 
 
@@ -28,6 +32,12 @@ class Fitted:
         """The position in `classes_` of the positive label, if that is stated or evident."""
         return positive_class(self.classes_, getattr(self, "pos_label", None))
 
+    def check(self, X: Any) -> pd.Series:
+        """Each row's note: what was assumed, or why training cannot support it; else empty."""
+        codes, texts = self._read(X)[1].notes()
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.Series(np.array(texts, object)[codes], index, name="note")
+
     def describe(self) -> str:
         """The fitted model in words, as `evomed show` prints it."""
         return f"{type(self).__name__} on {', '.join(self.used_columns_)}"
@@ -37,6 +47,15 @@ class Fitted:
         """None for a regressor."""
         return self.classes_.tolist() if hasattr(self, "classes_") else []
 
+    def _table(self, X: Any) -> pd.DataFrame:
+        """New rows with the columns of training."""
+        return as_table(X)
+
+    def _read(self, X: Any) -> tuple[Array, Remarks]:
+        table, inputs = self._table(X), self.model_.inputs
+        remarks = Remarks(self.schema_.rules(inputs))
+        return self.schema_.transform(table, inputs, remarks), remarks
+
     def _features(self, X: Any) -> Array:
         """New rows as the model's features."""
-        return self.schema_.transform(as_table(X), self.model_.inputs)
+        return self.schema_.transform(self._table(X), self.model_.inputs)

@@ -11,11 +11,31 @@ def _from_1(document: dict[str, Any]) -> None:
     document["schema"] = document.pop("preparation")
     for column in document["schema"]["columns"]:
         column["had_missing"] = column.pop("had_blanks")
+        (_number_column if column["kind"] == "number" else _category_column)(column)
     if document["estimator"] == "FormulaClassifier":
         model = document["model"]
         for each in model, *model["front"]:
             each.update(sums=list(map(_sum, each.pop("formulas"))), order=model["order"])
             each.pop("calibration", None)
+
+
+def _number_column(column: dict[str, Any]) -> None:
+    """Version 1 has the extremes, and `least`: the lowest positive value, if none is negative."""
+    low, high, least = column["low"], column["high"], column.pop("least", 0.0)
+    floor = low - (high - low)
+    if low >= 0:
+        floor = least / 3 if 3 * least > max(column["fill"], high / 10) else 0.0
+    two_valued = (low, least, high) == (0, 1, 1)
+    column.update(two_valued=two_valued, extrapolates=not two_valued)
+    column.update(floor=floor, ceiling=2 * high - low)
+
+
+def _category_column(column: dict[str, Any]) -> None:
+    """In version 1 a missing or new level counts as the commonest."""
+    categories, fill = column["categories"], column.pop("fill")
+    shares = [0.0] * len(categories)
+    shares[categories.index(fill)] = 1.0
+    column.update(shares=shares, two_valued=len(categories) == 2)
 
 
 def _sum(nodes: list[Any]) -> dict[str, Any]:

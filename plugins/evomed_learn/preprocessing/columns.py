@@ -1,7 +1,7 @@
 """What is learned about one column, and how its cells become numbers."""
 
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,63 +9,85 @@ from msgspec import Struct
 
 from evomed import Array
 from evomed_learn.io.cells import category_key
-from evomed_learn.io.spellings import Cells, find_twins, read_numbers
-from evomed_learn.preprocessing.remarks import Remarks
+from evomed_learn.io.spellings import Cells, find_twins, parse_numbers
+
+
+class Reading(NamedTuple):
+    """A column's cells as numbers, or as positions among its categories.
+
+    A cell is NaN if it is missing, and also if it is unknown: text for a number, or a new level.
+    """
+
+    values: Array
+    unknown: Array
 
 
 class _Column(Struct, frozen=True, kw_only=True, tag_field="kind"):
+    """`missing` has the keys of the cells that are declared missing."""
+
     name: str
     position: int
-    missing: tuple[str, ...]
-    had_missing: bool
+    missing: tuple[str, ...] = ()
+    had_missing: bool = False
+    two_valued: bool = False
 
 
 class NumberColumn(_Column, frozen=True, kw_only=True, tag="number"):
-    """One feature. A missing value counts as `fill`, the training median.
-
+    """
     Attributes
     ----------
-    low, high : the training range
-    least : the smallest training value above zero; 0 if there were negative ones
+    fill : what a missing value counts as: the median, or the mean of a two-valued column
+    low, high : the range that training supports, to which values are held
+    floor, ceiling : beyond these a value is implausible, as one in another unit is
+    extrapolates : whether plausible values stay as they are, as in models of format 1
     """
 
     fill: float
     low: float
     high: float
-    least: float = 0.0
+    floor: float
+    ceiling: float
+    extrapolates: bool = False
 
-    def are_far(self, values: Array) -> Array:
-        """Outside the training range by more than its width, or under half of `least`."""
-        width = self.high - self.low
-        far = (values < self.low - width) | (values > self.high + width)
-        if self.low > 0:
-            far |= values < 0
-        # Too small a unit leaves values near the range, unless training came close to zero too.
-        if self.least > width / 50:
-            far |= (values < self.least / 2) & ((values != 0) | (self.low > 0))
-        return np.asarray(far)
+    def __post_init__(self) -> None:
+        if not self.low <= self.fill <= self.high:
+            raise ValueError(f"the range of column {self.name!r} is wrong")
+
+    def read(self, series: pd.Series) -> Reading:
+        return Reading(*parse_numbers(series, self.missing))
 
     @property
-    def categories_shown(self) -> tuple[None]:
-        return (None,)
+    def bounds(self) -> tuple[float, float]:
+        """What values are held to."""
+        if self.extrapolates:
+            return min(self.floor, self.low), self.ceiling
+        return self.low, self.high
 
-    def encode(self, series: pd.Series, remarks: Remarks) -> Array:
-        values = read_numbers(self.name, series, self.missing)
-        absent = np.isnan(values)
-        remarks.note_missing(self, int(absent.sum()))
-        remarks.note_far(self, self.are_far(values))
-        return np.where(absent, self.fill, values)
+    def hold(self, values: Array) -> Array:
+        return np.asarray(np.clip(values, *self.bounds))
 
 
 class CategoryColumn(_Column, frozen=True, kw_only=True, dict=True, tag="category"):
-    """A 0/1 feature a category. A missing or new category counts as `fill`, the commonest."""
+    """
+    Attributes
+    ----------
+    categories : the levels that enough patients share for them to be named
+    shares : what a missing, new or rare level counts as: each category's share in training
+    rare : the share of the training values that were of other levels
+    """
 
-    fill: str
     categories: tuple[str, ...]
+    shares: tuple[float, ...]
+    rare: float = 0.0
 
     def __post_init__(self) -> None:
-        if self.fill not in self.categories or not 2 <= len(self.numbering) == len(self.categories):
+        if not 2 <= len(self.numbering) == len(self.categories) == len(self.shares):
             raise ValueError(f"the categories of column {self.name!r} are wrong")
+
+    @cached_property
+    def fill(self) -> str:
+        """The commonest category."""
+        return self.categories[int(np.argmax(self.shares))]
 
     @cached_property
     def twins(self) -> tuple[str, ...]:
@@ -74,27 +96,24 @@ class CategoryColumn(_Column, frozen=True, kw_only=True, dict=True, tag="categor
     @cached_property
     def numbering(self) -> dict[str, int]:
         """Each category's position, by its key."""
-        return {self.key(category): number for number, category in enumerate(self.categories)}
-
-    def key(self, category: str) -> str:
-        return category_key(category, self.twins)
+        return {category_key(each, self.twins): n for n, each in enumerate(self.categories)}
 
     @property
-    def categories_shown(self) -> tuple[str, ...]:
-        """Of two categories, one says everything."""
-        return self.categories[1:] if len(self.categories) == 2 else self.categories
-
-    def encode(self, series: pd.Series, remarks: Remarks) -> Array:
-        """Each row's position in `categories`."""
-        cells, known = Cells(series, self.missing), self.numbering
-        cells.keep_apart(self.twins)
+    def positions(self) -> dict[str, int]:
+        """`numbering`, with the other keys that mean the same."""
+        known = self.numbering
         if known.keys() == {"false", "true"}:
-            known = known | {"0": known["false"], "1": known["true"]}
-        if set(cells.keys) - known.keys() - {""}:
-            remarks.note_new(self, [n for key, (n, _) in cells.tally().items() if key not in known])
-        remarks.note_missing(self, int(cells.counts[cells.keys == ""].sum()))
-        fill = known[self.key(self.fill)]
-        return np.asarray(np.array([known.get(key, fill) for key in cells.keys], int)[cells.codes])
+            return known | {"0": known["false"], "1": known["true"]}
+        return known
+
+    def read(self, series: pd.Series) -> Reading:
+        cells, known = Cells(series, self.missing), self.positions
+        cells.keep_apart(self.twins)
+        values = np.array([known.get(key, np.nan) for key in cells.keys], np.float64)
+        return Reading(values[cells.codes], (np.isnan(values) & (cells.keys != ""))[cells.codes])
+
+    def hold(self, values: Array) -> Array:
+        return values
 
 
 Column: TypeAlias = NumberColumn | CategoryColumn

@@ -19,10 +19,15 @@ from evomed_learn.limits import MAX_CATEGORIES
 from evomed_learn.notices import listing, notify
 from evomed_learn.preprocessing import roles
 from evomed_learn.preprocessing.columns import CategoryColumn, Column, NumberColumn
+from evomed_learn.preprocessing.counts import MIN_PATIENTS, Patients
+from evomed_learn.preprocessing.ranges import learn_range
 
 EMPTY, CONSTANT = "is empty", "never varies"
 TICKS = "has one value and empty cells (if an empty cell means no, write that in)"
 DATES, IDENTIFIERS = "holds dates", "looks like an identifier or free text"
+RARE = f"has no two values that {MIN_PATIENTS} patients share"
+# These are nobody's own words, however few patients gave them.
+PLAIN_ANSWERS = set(map(cell_key, ["yes", "no", "true", "false", "male", "female", "0", "1"]))
 
 
 def learn_column(
@@ -30,6 +35,7 @@ def learn_column(
     position: int,
     series: pd.Series,
     missing: tuple[str, ...],
+    patients: Patients,
     *,
     categorical: bool,
     named: bool,
@@ -44,10 +50,12 @@ def learn_column(
         return DATES
     if categorical or not holds_numbers(series):
         cells = Cells(series, missing)
+        if patients.counts is not None:
+            cells.counts = np.bincount(cells.codes, patients.counts).astype(np.int64)
         if not cells.common:
             return EMPTY
         if categorical:
-            return _category_column(cells, **known)
+            return _category_column(cells, patients, **known)
         if roles.texts_are_dates(cells):
             return DATES
         words = {key for key in cells.common if math.isnan(key_number(key))}
@@ -59,12 +67,14 @@ def learn_column(
             if 0 < len(words) < len(cells.common) and series.dtype != "category":
                 spelt = listing(text for key, (text, _) in cells.tally().items() if key in words)
                 notify(f"column {name!r} has numbers beside {spelt}; took all as categories")
-            return _category_column(cells, **known)
-    return _number_column(read_numbers(name, series, missing), named=named, **known)
+            return _category_column(cells, patients, **known)
+    return _number_column(read_numbers(name, series, missing), patients, named=named, **known)
 
 
-def _number_column(values: Any, *, named: bool, **known: Any) -> NumberColumn | str:
-    name, filled = known["name"], values[~np.isnan(values)]
+def _number_column(
+    values: Any, patients: Patients, *, named: bool, **known: Any
+) -> NumberColumn | str:
+    name, filled = known["name"], values[is_filled := ~np.isnan(values)]
     if not len(filled):
         return EMPTY
     low, high, had_missing = float(filled.min()), float(filled.max()), len(filled) < len(values)
@@ -78,29 +88,49 @@ def _number_column(values: Any, *, named: bool, **known: Any) -> NumberColumn | 
         notify(
             f"column {name!r} is used as a measurement, though its values look like ids or dates"
         )
-    return NumberColumn(
-        fill=float(f"{np.median(filled):.12g}"),
-        low=low,
-        high=high,
-        least=float(filled[filled > 0].min()) if low >= 0 else 0.0,
-        had_missing=had_missing,
-        **known,
-    )
+    learned = learn_range(filled, patients.take(is_filled))
+    column = NumberColumn(had_missing=had_missing, **learned, **known)
+    if far := np.count_nonzero(
+        (filled < min(column.floor, column.low)) | (filled > column.ceiling)
+    ):
+        notify(
+            f"column {name!r} is far from its other values in {far:,} of the rows; held those to "
+            f"the range of {column.low:g} to {column.high:g}"
+        )
+    return column
 
 
-def _category_column(cells: Cells, **known: Any) -> CategoryColumn | str:
+def _category_column(cells: Cells, patients: Patients, **known: Any) -> CategoryColumn | str:
     twins = find_twins(cells.spellings)
     cells.keep_apart(twins)
     name, tally, had_missing = known["name"], cells.tally(), "" in cells.keys
-    if len(tally) > MAX_CATEGORIES:
-        raise EvomedError(
-            f"column {name!r} has {len(tally):,} categories, and the limit is "
-            f"{MAX_CATEGORIES:,}; merge the rare ones, or drop the column"
-        )
     if len(tally) == 1:
         return TICKS if had_missing else CONSTANT
-    if twins and (alike := [key for key in tally if cell_key(key) in twins]):
+    levels = pd.Index([*tally, ""]).get_indexer(pd.Index(cells.keys))[cells.codes]
+    sizes = dict(zip(tally, patients.by_level(levels, len(tally) + 1), strict=False))
+    named = [key for key in tally if sizes[key] >= MIN_PATIENTS or tally.keys() <= PLAIN_ANSWERS]
+    if len(named) > MAX_CATEGORIES:
+        raise EvomedError(
+            f"column {name!r} has {len(named):,} categories, and the limit is "
+            f"{MAX_CATEGORIES:,}; merge the rare ones, or drop the column"
+        )
+    if len(named) < 2:
+        return RARE
+    if twins and (alike := [key for key in named if cell_key(key) in twins]):
         notify(f"column {name!r} has codes that are equal as numbers; kept {listing(alike)} apart")
-    commonest, _ = max(tally.values(), key=lambda entry: entry[1])
-    categories = tuple(spelling for spelling, _ in tally.values())
-    return CategoryColumn(fill=commonest, categories=categories, had_missing=had_missing, **known)
+    categories, rows = zip(*(tally[key] for key in named), strict=True)
+    # One stray cell does not make a third level.
+    two_valued = len(named) == 2 and sum(sizes.values()) - sum(sizes[key] for key in named) <= 1
+    if len(named) < len(tally):
+        notify(
+            f"column {name!r} has {len(tally) - len(named):,} levels that fewer than "
+            f"{MIN_PATIENTS} patients share; they are not named, and count as missing"
+        )
+    return CategoryColumn(
+        categories=categories,
+        shares=tuple(float(f"{count / sum(rows):.6g}") for count in rows),
+        rare=float(f"{1 - sum(rows) / sum(count for _, count in tally.values()):.2g}"),
+        two_valued=bool(two_valued),
+        had_missing=had_missing,
+        **known,
+    )

@@ -1,66 +1,158 @@
-"""What is unusual about rows that are scored. It is gathered over all pieces, and said once."""
+"""Applying a model's rules to rows. What is unusual is gathered over all pieces, and said once."""
 
-from collections import Counter
-from dataclasses import dataclass, field
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
-from evomed import Array
-from evomed_learn.notices import listing, notify
+from evomed import Array, EvomedError
+from evomed_learn.notices import notify
+from evomed_learn.preprocessing.columns import CategoryColumn, Column, Reading
+from evomed_learn.preprocessing.rules import NOTHING_MEASURED, SEPARATOR, Rule, Rules
 
 MAX_LISTED = 5
+# From so many values on, a column can be judged as a whole.
+MIN_ROWS_JUDGED = 10
+# Up to this share of values outside the range is as in training, and is only noted by row.
+USUAL_SHARE_HELD = 0.1
+# Values that are mostly outside the range, and off by this factor, are in another unit.
+UNIT_FACTOR = 5
 
 
-@dataclass
 class Remarks:
-    """
+    """`Schema.transform` shows it each column of a piece of rows.
+
     Attributes
     ----------
-    far_now : for the latest piece, a mask of the rows far outside the training range, by column
+    mismatches : by column, why it seems to be in another unit or coding as a whole
     """
 
-    rows_before: int = 0
-    columns: dict[str, Any] = field(default_factory=dict)
-    missing: Counter[str] = field(default_factory=Counter)
-    new_categories: dict[str, dict[str, None]] = field(default_factory=dict)
-    far_counts: Counter[str] = field(default_factory=Counter)
-    far_rows: dict[str, list[int]] = field(default_factory=dict)
-    far_now: dict[str, Array] = field(default_factory=dict)
+    def __init__(self, rules: Rules) -> None:
+        self._rules = {column.name: each for column, each in rules.columns}
+        self._needs_a_value = rules.needs_a_value
+        self._counts: Counter[str] = Counter()
+        self._first_rows: defaultdict[str, list[int]] = defaultdict(list)
+        self._usual_shares: dict[str, float] = {}
+        self.mismatches: dict[str, str] = {}
+        self.rows_before = self._n_rows = 0
 
-    def note_missing(self, column: Any, count: int) -> None:
-        if count and not column.had_missing:
-            self.columns[column.name] = column
-            self.missing[column.name] += count
+    def begin(self, n_rows: int) -> None:
+        """The next piece has so many rows."""
+        self.rows_before, self._n_rows = self.rows_before + self._n_rows, n_rows
+        self._found: list[tuple[Column, Array]] = []
+        self._empty = np.full(n_rows, self._needs_a_value)
+        self._refused = np.zeros(n_rows, bool)
 
-    def note_new(self, column: Any, categories: list[str]) -> None:
-        if categories:
-            self.columns[column.name] = column
-            seen = self.new_categories.setdefault(column.name, {})
-            seen.update(dict.fromkeys(categories[: max(0, 1000 - len(seen))]))
+    def add(self, column: Column, reading: Reading) -> None:
+        rules, (values, unknown) = self._rules[column.name], reading
+        self._empty &= np.isnan(values) & ~unknown
+        lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
+        which, refused = np.zeros(len(values), np.int8), np.zeros(len(values), bool)
+        for number, rule in enumerate(rules, 1):
+            if rule.when == "between" and not (highest > rule.above and lowest < rule.below):
+                continue
+            rows = np.flatnonzero(rule.applies(reading))
+            rows = rows[which[rows] == 0]
+            which[rows], refused[rows] = number, rule.withholds
+            self._count(rule.note, rows, _usual_share(column, rule))
+        if not which.any():
+            return
+        self._refused |= refused
+        self._found.append((column, which))
+        if reason := _mismatch(column, reading, refused):
+            self.mismatches.setdefault(column.name, reason)
 
-    def note_far(self, column: Any, far: Array) -> None:
-        if len(rows := np.flatnonzero(far)):
-            self.columns[column.name], self.far_now[column.name] = column, far
-            self.far_counts[column.name] += len(rows)
-            first = self.far_rows.setdefault(column.name, [])
+    def end(self) -> None:
+        self._count(NOTHING_MEASURED, np.flatnonzero(self._empty), 0)
+
+    @property
+    def withheld(self) -> Array:
+        """The rows of the latest piece that training cannot support."""
+        return np.asarray(self._refused | self._empty)
+
+    def notes(self) -> tuple[Array, list[str]]:
+        """For each row of the latest piece an index into the texts, and those texts."""
+        codes, texts = self._joined(lambda column, rule: rule.note)
+        return np.where(self._empty, len(texts), codes), [*texts, NOTHING_MEASURED]
+
+    def far_columns(self) -> tuple[Array, list[str]]:
+        """As `notes`, but just the names of the columns whose number is implausible."""
+        return self._joined(lambda c, rule: c.name * (rule.when == "between" and rule.withholds))
+
+    def _joined(self, text_of: Callable[[Column, Rule], str]) -> tuple[Array, list[str]]:
+        codes, texts = np.zeros(self._n_rows, np.int64), [""]
+        for column, which in self._found:
+            own = ["", *(text_of(column, rule) for rule in self._rules[column.name])]
+            codes, pairs = pd.factorize(codes * len(own) + which)
+            both = ((texts[n // len(own)], own[n % len(own)]) for n in pairs.tolist())
+            texts = [SEPARATOR.join(filter(None, each)) for each in both]
+        return codes, texts
+
+    def refuse_mismatches(self) -> None:
+        if self.mismatches:
+            reasons = "; ".join(self.mismatches.values())
+            raise EvomedError(f"{reasons}. Give the unit and the coding of training")
+
+    def tell(self, advice: str) -> None:
+        """One notice about all pieces, if they are not as the training rows were."""
+        for reason in self.mismatches.values():
+            notify(reason)
+        said = [
+            f"{note} ({_rows_text(self._first_rows[note], count)})"
+            for note, count in self._counts.items()
+            if count > self._usual_shares[note] * (self.rows_before + self._n_rows)
+        ]
+        if said:
+            more = [f"and {len(said) - 2 * MAX_LISTED} more"] * (len(said) > 2 * MAX_LISTED)
+            notify(f"{SEPARATOR.join(said[: 2 * MAX_LISTED] + more)}. {advice}")
+
+    def _count(self, note: str, rows: Array, usual_share: float) -> None:
+        if len(rows):
+            self._usual_shares[note] = usual_share
+            self._counts[note] += len(rows)
+            first = self._first_rows[note]
             first += (rows[: MAX_LISTED - len(first)] + self.rows_before + 1).tolist()
 
-    def next_piece(self, rows_done: int) -> None:
-        self.rows_before += rows_done
-        self.far_now = {}
 
-    def tell(self) -> None:
-        for name, column in self.columns.items():
-            took = f"took {column.fill!r}"
-            if new := self.new_categories.get(name):
-                notify(f"column {name!r} has the new categories {listing(new)}; {took}")
-            if count := self.missing[name]:
-                notify(f"column {name!r} is missing in {count:,} rows, unlike in training; {took}")
-            if count := self.far_counts[name]:
-                rows = ", ".join(map(str, self.far_rows[name])) + ", ..." * (count > MAX_LISTED)
-                notify(
-                    f"column {name!r} is far outside its training range, {column.low:g} to "
-                    f"{column.high:g}, in {count:,} rows (data rows {rows}); check the unit "
-                    "before trusting their scores"
-                )
+def _usual_share(column: Column, rule: Rule) -> float:
+    """The share of rows to which a rule may apply without a notice, as it did in training."""
+    if rule.withholds:
+        return 0
+    if rule.when == "between":
+        return USUAL_SHARE_HELD
+    return float(column.had_missing if rule.when == "missing" else getattr(column, "rare", 0) > 0)
+
+
+def _rows_text(first: list[int], count: int) -> str:
+    more = f" and {count - len(first):,} more" * (count > len(first))
+    return f"data row{'s' * (count > 1)} {', '.join(map(str, sorted(first)))}{more}"
+
+
+def _mismatch(column: Column, reading: Reading, refused: Array) -> str | None:
+    """Why the column as a whole cannot be what training had, if that is so."""
+    values, unknown = reading
+    filled = ~np.isnan(values) | unknown
+    if (count := int(filled.sum())) < MIN_ROWS_JUDGED:
+        return None
+    is_category = isinstance(column, CategoryColumn)
+    odd = int((unknown if is_category else refused).sum())
+    is_off = odd > count * (0.5 + getattr(column, "rare", 0))
+    if column.two_valued and odd > max(1, USUAL_SHARE_HELD * count):
+        # As with 1 and 2 for 0 and 1: one value has made way for another.
+        is_off |= len(pd.unique(values[filled & ~refused])) < 2
+    elif not is_off and not isinstance(column, CategoryColumn) and column.fill > 0:
+        odd = int(((values < column.low) | (values > column.high)).sum())
+        if 2 * odd > count:
+            ratio = np.nanmedian(values) / column.fill
+            is_off = not 1 / UNIT_FACTOR < ratio < UNIT_FACTOR
+    if not is_off:
+        return None
+    if isinstance(column, CategoryColumn):
+        trained = f"levels such as {column.categories[0]!r} and {column.categories[1]!r}"
+    else:
+        trained = f"{column.low:g} {'or' if column.two_valued else 'to'} {column.high:g}"
+    return (
+        f"column {column.name!r} seems to be in another unit or coding: training had {trained}, "
+        f"and {odd:,} of {count:,} values are otherwise"
+    )

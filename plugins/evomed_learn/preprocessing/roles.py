@@ -63,7 +63,7 @@ def names_what_patients_share(name: str) -> bool:
 
 def texts_identify(name: str, cells: Cells) -> bool:
     """Whether a column of text is an id, by its name or by its codes."""
-    distinct, rows = cells.n_distinct, len(cells.codes)
+    distinct, rows = cells.n_distinct, int(cells.counts.sum())
     if _named_as_identifier(name, distinct, rows):
         return True
     # Such as P001, with up to ten visits each.

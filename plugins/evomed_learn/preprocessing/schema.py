@@ -1,46 +1,35 @@
 """The schema of a table, learned from training rows. Every estimator uses it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from evomed import Array, EvomedError, suggestion
 from evomed_learn.io.cells import cell_key
 from evomed_learn.limits import check_size
 from evomed_learn.notices import listing, notify
 from evomed_learn.preprocessing.columns import CategoryColumn, Column
+from evomed_learn.preprocessing.counts import Patients
+from evomed_learn.preprocessing.features import Feature, Kind, default_features
 from evomed_learn.preprocessing.inference import learn_column
 from evomed_learn.preprocessing.remarks import Remarks
+from evomed_learn.preprocessing.rules import Rules, rules_for
 
 
-class Feature(NamedTuple):
-    """One input of a model: a column's number, or 1 where it has a category and else 0."""
+class StoredFeature(Struct, frozen=True, omit_defaults=True):
+    """A `Feature` that names its column."""
 
-    column: Column
-    category: str | None
-
-    @property
-    def name(self) -> str:
-        return self.column.name + ("" if self.category is None else f" = {self.category}")
-
-    def from_encoded(self, values: Array) -> Array:
-        """The feature's values, given what its column's `encode` made."""
-        column, category = self
-        if isinstance(column, CategoryColumn) and category is not None:
-            return np.asarray(values == column.categories.index(category))
-        return values
-
-    @property
-    def typical(self) -> float:
-        """Its value for a patient who has the column's median or commonest category."""
-        fill = self.column.fill
-        return float(fill if self.category is None else fill == self.category)
+    column: str
+    kind: Kind
+    fill: float
+    positions: tuple[int, ...] = ()
+    label: str | None = None
 
 
 class Schema(Struct, frozen=True, dict=True):
@@ -50,12 +39,14 @@ class Schema(Struct, frozen=True, dict=True):
     ----------
     names : all columns' names, "x0" and so on if the table has none
     left_out : why a column is not used, by its name
+    chosen : the features, where a method has chosen its own
     """
 
     names: tuple[str, ...]
     named: bool
     columns: tuple[Column, ...]
     left_out: dict[str, str]
+    chosen: tuple[StoredFeature, ...] | None = None
 
     def __post_init__(self) -> None:
         places = dict(enumerate(self.names))
@@ -63,12 +54,28 @@ class Schema(Struct, frozen=True, dict=True):
             raise ValueError("a column is not where the table has it")
         if len(set(self.names)) < len(self.names):
             raise ValueError("two columns have one name")
+        by_name = {column.name: column for column in self.columns}
+        for each in self.chosen or ():
+            column = by_name.get(each.column)
+            count = len(column.categories) if isinstance(column, CategoryColumn) else 0
+            suits = each.kind != ("value" if count else "among")
+            if not (column and suits and all(0 <= n < count for n in each.positions)):
+                raise ValueError(f"a feature does not suit its column, {each.column!r}")
 
     @classmethod
     def learn(
-        cls, table: pd.DataFrame, categorical: Any = None, missing_values: Any = None
+        cls,
+        table: pd.DataFrame,
+        categorical: Any = None,
+        missing_values: Any = None,
+        groups: Any = None,
+        sample_weight: Any = None,
     ) -> "Schema":
-        """`missing_values` maps columns to a value or a list, or is one for all columns."""
+        """`missing_values` maps columns to a value or a list, or is one for all columns.
+
+        Rows of one group are one patient. Without groups, whole-number weights count patients.
+        """
+        patients = Patients.of(groups, sample_weight)
         named = all(isinstance(name, str) for name in table.columns)
         names = column_names(table)
         check_size(len(table), len(names))
@@ -78,7 +85,7 @@ class Schema(Struct, frozen=True, dict=True):
         missing = missing_by_position(missing_values, names)
         learned = {
             name: learn_column(
-                name, i, series, missing.get(i, ()), categorical=i in codes, named=named
+                name, i, series, missing.get(i, ()), patients, categorical=i in codes, named=named
             )
             for i, (name, (_, series)) in enumerate(zip(names, table.items(), strict=True))
         }
@@ -88,16 +95,24 @@ class Schema(Struct, frozen=True, dict=True):
             notify(f"not used, as it {reason}: column {listing(alike, 20)}")
         columns = tuple(column for column in learned.values() if not isinstance(column, str))
         if not columns:
-            raise EvomedError(f"the table has no column to learn from (n_samples={len(table)})")
-        prepared = cls(names, named, columns, left_out)
-        check_size(len(table), len(prepared.features), "features (a category counts as one)")
-        return prepared
+            reasons = "; ".join(f"{n!r} {reason}" for n, reason in list(left_out.items())[:5])
+            raise EvomedError(
+                f"the table has no column to learn from (n_samples={len(table)}): {reasons}"
+            )
+        return cls(names, named, columns, left_out)
 
     @cached_property
     def features(self) -> list[Feature]:
-        return [
-            Feature(column, shown) for column in self.columns for shown in column.categories_shown
-        ]
+        """By default a number's value, and a 0/1 feature a category."""
+        if self.chosen is None:
+            return [feature for column in self.columns for feature in default_features(column)]
+        by_name = {column.name: column for column in self.columns}
+        return [Feature(by_name[each.column], *structs.astuple(each)[1:]) for each in self.chosen]
+
+    def with_features(self, features: Iterable[Feature]) -> "Schema":
+        """The same columns, with just these features."""
+        chosen = tuple(StoredFeature(each.column.name, *each[1:]) for each in features)
+        return Schema(self.names, self.named, self.columns, self.left_out, chosen)
 
     @property
     def feature_names(self) -> list[str]:
@@ -107,6 +122,20 @@ class Schema(Struct, frozen=True, dict=True):
         """The columns behind the features with these numbers."""
         return list(dict.fromkeys(self.features[index].column.name for index in inputs))
 
+    def rules(self, inputs: Iterable[int]) -> Rules:
+        """What is noted and withheld by a model that reads the features with these numbers."""
+        return rules_for(self.features[index] for index in inputs)
+
+    def encode(self, table: pd.DataFrame) -> Array:
+        """One number for each of `columns`: a value held to its range, or a category's position.
+
+        NaN stands for a missing value, and for a new or rare level.
+        """
+        matrix = np.empty((len(table), len(self.columns)), order="F")
+        for index, column in enumerate(self.columns):
+            matrix[:, index] = column.hold(column.read(table.iloc[:, column.position]).values)
+        return matrix
+
     def transform(
         self,
         table: pd.DataFrame,
@@ -115,17 +144,26 @@ class Schema(Struct, frozen=True, dict=True):
     ) -> Array:
         """The features, with none missing. Those not `needed` stay 0, and their columns unread.
 
-        What is unusual about the rows is added to `remarks`, or else said at once.
+        What is unusual about the rows is added to `remarks`.
         """
-        features, noted = self.features, remarks or Remarks()
+        features, by_position = self.features, defaultdict(list)
+        if needed is None:
+            check_size(len(table), len(features), "features (a category counts as one)")
+        for index in range(len(features)) if needed is None else needed:
+            by_position[features[index].column.position].append(index)
         matrix = np.zeros((len(table), len(features)), order="F")
-        wanted = range(len(features)) if needed is None else sorted(needed)
-        for column, indices in groupby(wanted, key=lambda index: features[index].column):
-            values = column.encode(table.iloc[:, column.position], noted)
+        if remarks:
+            remarks.begin(len(table))
+        for position, indices in sorted(by_position.items()):
+            column = features[indices[0]].column
+            reading = column.read(table.iloc[:, position])
+            if remarks:
+                remarks.add(column, reading)
+            values = column.hold(reading.values)
             for index in indices:
                 matrix[:, index] = features[index].from_encoded(values)
-        if remarks is None:
-            noted.tell()
+        if remarks:
+            remarks.end()
         return matrix
 
 

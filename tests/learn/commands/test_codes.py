@@ -81,7 +81,7 @@ def test_an_outside_table_is_read_as_the_model_was_fitted(evomed, codes):
 
 def test_declared_codes_are_no_patients_ids(evomed):
     table = pd.DataFrame({"icd": [f"E{10 + n // 5}.9" for n in range(150)], "ill": [0, 1] * 75})
-    table.to_csv("codes.csv", index=False)
+    table.assign(age=np.arange(150) % 7).to_csv("codes.csv", index=False)
     evaluate = f"evaluate codes.csv --target ill --folds 2 --repeats 1 {QUICK}"
     assert evomed(evaluate)[0] == 2
     assert evomed(f"{evaluate} --categorical icd")[0] == 0

@@ -70,7 +70,8 @@ def test_without_a_header_columns_go_by_position(evomed):
     assert evomed(f"{fit} --no-header --drop 1 --categorical 3")[0] == 0
     assert evomed_learn.load("m.json").categorical == ["column_3"]
     for files in "m.json t.data", "m.json inputs.data", "named.json inputs.data":
-        assert evomed(f"predict {files} --no-header")[1] == expected
+        found = scores(evomed(f"predict {files} --no-header")[1])
+        assert found.iloc[:, :-1].equals(scores(expected).iloc[:, :-1])
     assert "no header and 6 columns" in evomed("predict named.json t.data --no-header")[2]
 
 
@@ -128,16 +129,13 @@ def test_scoring_in_pieces_keeps_order_ids_and_row_numbers(evomed, monkeypatch):
     assert scored["id"].tolist() == ["'=A1", *ids[1:]]
     with pytest.warns(DataNotice):
         expected = evomed_learn.load("m.json").predict_proba(new)[:, 1]
-    np.testing.assert_array_equal(scored["probability_yes"].map(float), expected)
+    expected[[3, 450]] = np.nan
+    np.testing.assert_array_equal(scored["probability_yes"].replace("", "nan").map(float), expected)
     flags = scored["outside_training_range"]
     assert flags[flags != ""].to_dict() == {3: "glucose", 450: "glucose"}
-    assert len(said.splitlines()) == 2
-    assert "missing in 3 rows" in said
-    assert "in 2 rows (data rows 4, 451)" in said
-
-    new.astype(object).replace(9000, "high").to_csv("new.csv", index=False)
-    assert "'high' (first in data row 451)" in evomed("predict m.json new.csv -o out.csv")[2]
-    assert not Path("out.csv").exists()
+    assert len(said.splitlines()) == 1
+    assert "(data rows 11, 301, 600)" in said
+    assert "(data rows 4, 451)" in said
 
 
 @pytest.mark.parametrize("cell", ["=1+1", "@SUM(A1)", "-2+3", "+cmd|' /C calc'!A0", " =1", "\t1"])
@@ -157,8 +155,8 @@ def test_a_risk_formula_by_sensitivity_size_and_term(evomed):
     scored = pd.read_csv(StringIO(evomed("predict m.json t.csv --terms 1 --contributions")[1]))
     risk = model.pick(1).predict_proba(X)[:, 0]
     np.testing.assert_allclose(scored["probability_disease"], risk)
-    assert scored.shape[1] == 5
-    np.testing.assert_allclose(scored.iloc[:, 3:].sum(axis=1), np.log(risk / (1 - risk)))
+    assert scored.shape[1] == 6
+    np.testing.assert_allclose(scored.iloc[:, 3:-1].sum(axis=1), np.log(risk / (1 - risk)))
     assert evomed("show m.json --terms 1")[1].strip() == model.pick(1).describe()
     assert evomed("show m.json --front")[1].split()[0] == model.front_.columns[0]
 

@@ -45,15 +45,19 @@ def in_sqlite(query, table, name="patients"):
 
 
 def assert_exports_agree(model, table):
-    """The SQL and the Python give `predict` and `predict_proba`."""
-    with warnings.catch_warnings(action="ignore"):
-        labels, probabilities = model.predict(table).tolist(), model.predict_proba(table)
+    """The SQL and the Python give `predict`, `predict_proba` and `check`, and withhold alike."""
+    features, remarks = model._read(table)
+    labels = model.classes_[model.model_.decide(features)].astype(object)
+    probabilities, notes = model.model_.probabilities(features), model.check(table).tolist()
+    labels[remarks.withheld], probabilities[remarks.withheld] = None, np.nan
     scored, module = in_sqlite(model.to_sql(), table), {}
-    assert list(scored) == ["prediction", *(f"probability_{each}" for each in model.classes_)]
-    assert scored["prediction"].tolist() == labels
-    np.testing.assert_allclose(scored.iloc[:, 1:], probabilities, rtol=0, atol=1e-9)
+    names = [f"probability_{each}" for each in model.classes_]
+    assert list(scored) == ["prediction", *names, "note"]
+    assert [None if pd.isna(each) else each for each in scored["prediction"]] == labels.tolist()
+    np.testing.assert_allclose(scored[names].astype(float), probabilities, rtol=0, atol=1e-9)
     exec(model.to_python(), module)  # noqa: S102
     rows = table.to_dict("records")
-    assert [module["predict"](row) for row in rows] == labels
-    exported = [module["predict_proba"](row) for row in rows]
+    assert [module["predict"](row) for row in rows] == labels.tolist()
+    exported = [module["predict_proba"](row) or [np.nan] * len(names) for row in rows]
     np.testing.assert_allclose(exported, probabilities, rtol=0, atol=1e-9)
+    assert scored["note"].tolist() == [module["check"](row) for row in rows] == notes

@@ -86,7 +86,12 @@ def test_cells_as_people_type_them():
         "`sex = Männlich` + 2 * `sex = Weiblich` - `sex = Straße A-1` + 0.3 * `stage = 1`"
         " - 0.7 * `stage = 2` + `smokes = True` + 0.01 * insulin"
     )
-    model = model_of(seen, formula, categorical=["stage"], missing_values={"insulin": [0, "n.d."]})
+    model = model_of(
+        pd.concat([seen] * 5),
+        formula,
+        categorical=["stage"],
+        missing_values={"insulin": [0, "n.d."]},
+    )
     typed = pd.DataFrame(
         {
             "sex": [" MÄNNLICH\r", None, "other", "STRASSE \t a\u22121", "straße\xa0a-1", "?"],
@@ -102,7 +107,7 @@ def test_cells_as_people_type_them():
 def test_an_unreadable_number_gives_null_even_inside_a_condition(cell):
     model = model_of(TABLE, "1 if a > 3 else -1", thresholds=[0])
     scored = in_sqlite(model.to_sql(), pd.DataFrame({"a": [cell, 4]}))
-    assert scored.notna().to_numpy().tolist() == [[False] * 3, [True] * 3]
+    assert scored.notna().to_numpy().tolist() == [[False, False, False, True], [True] * 4]
 
 
 def test_a_missing_column_is_an_error():
@@ -130,7 +135,8 @@ def test_a_hundred_classes():
 
 
 def test_names_and_labels_stay_text():
-    table = TABLE.set_axis(AWKWARD, axis=1).assign(cell1=AWKWARD * 2, id=range(6))
+    table = pd.concat([TABLE] * 3, ignore_index=True).set_axis(AWKWARD, axis=1)
+    table = table.assign(cell1=AWKWARD * 6, id=range(18))
     names = Schema.learn(table.drop(columns="id")).feature_names
     total = reduce(lambda a, b: Apply(BUILT_IN["add"], (a, b)), map(Input, range(len(names))))
     model = model_of(table.drop(columns="id"), total, classes=AWKWARD[:2], thresholds=[3])

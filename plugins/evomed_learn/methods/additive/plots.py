@@ -11,7 +11,7 @@ from evomed import EvomedError
 from evomed_learn.export.text import term_text
 from evomed_learn.models.additive import Sum, Term
 from evomed_learn.preprocessing.columns import NumberColumn
-from evomed_learn.preprocessing.schema import Feature
+from evomed_learn.preprocessing.features import Feature
 from evomed_plugins.expressions import compute, inputs_of
 
 POINTS, PANELS_A_ROW = 400, 3
@@ -42,9 +42,9 @@ def plot_terms(totals: dict[str, Sum], features: list[Feature]) -> Any:
 def _draw(axis: Any, summand: Term, features: list[Feature]) -> None:
     """The term along one feature, with a line for several levels of its others."""
     term, coefficient = summand.formula.expression, summand.coefficient
-    along, *others = sorted(inputs_of(term), key=lambda n: features[n].category is not None)
+    along, *others = sorted(inputs_of(term), key=lambda n: features[n].is_indicator)
     column, typical = features[along].column, np.array([each.typical for each in features])
-    if isinstance(column, NumberColumn):
+    if isinstance(column, NumberColumn) and not features[along].is_indicator:
         places, style = np.linspace(column.low, column.high, POINTS), "-"
     else:
         places, style = np.array([0.0, 1.0]), "o:"
@@ -65,6 +65,6 @@ def _draw(axis: Any, summand: Term, features: list[Feature]) -> None:
 
 
 def _levels(feature: Feature) -> list[float]:
-    if isinstance(column := feature.column, NumberColumn):
+    if isinstance(column := feature.column, NumberColumn) and not feature.is_indicator:
         return sorted({column.low, column.fill, column.high})
     return [0.0, 1.0]

@@ -1,0 +1,81 @@
+"""The range of numbers that a column's training values support."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from evomed import Array
+from evomed_learn.preprocessing.counts import MIN_PATIENTS, Patients
+
+# A value is wild if it lies so many times the range of the others beyond them.
+WILD = 3
+# One patient in so many may be left outside the range on either side.
+PATIENTS_AN_OUTLIER = 10
+
+
+def learn_range(values: Array, patients: Patients) -> dict[str, Any]:
+    """The numbers of a `NumberColumn`, from values that vary and of which none is missing."""
+    low, high, tame = _range(values, patients)
+    if not tame.all():
+        values, patients = values[tame], patients.take(tame)
+    middle, at_high = patients.median(values), values == high
+    two_valued = bool(low % 1 == high % 1 == 0 and (at_high | (values == low)).all())
+    if two_valued and high - low > 1:
+        two_valued = bool(patients.by_level(at_high.astype(int), 2).min() >= MIN_PATIENTS)
+    if two_valued:
+        middle = float(np.average(values, weights=patients.counts))
+    step = min(high - low, abs(middle) or 1) / 100
+    fill = min(max(_rounded(middle, 10 ** math.floor(math.log10(step)), round), low), high)
+    floor, ceiling = low - (high - low), high + (high - low)
+    if values.min() >= 0:
+        floor, ceiling = _positive_limits(values, patients, high, ceiling)
+    limits = {"floor": float(f"{floor:.6g}"), "ceiling": float(f"{ceiling:.12g}")}
+    return {"fill": fill, "low": low, "high": high, "two_valued": two_valued} | limits
+
+
+def _range(values: Array, patients: Patients) -> tuple[float, float, Array]:
+    """From the second lowest patient to the second highest, rounded outwards; and what is tame.
+
+    The extreme patients count only where there are few, or where no others differ.
+    """
+    (tops, n_patients), bottoms = patients.highest(values), -patients.highest(-values)[0]
+    depth = int(np.clip(n_patients // PATIENTS_AN_OUTLIER, 1, MIN_PATIENTS))
+    while depth > 1 and tops[depth - 1] <= bottoms[depth - 1]:
+        depth -= 1
+    top, bottom = tops[depth - 1], bottoms[depth - 1]
+    lowest, highest = bottom - WILD * (top - bottom), top + WILD * (top - bottom)
+    inner = min(depth, 2) - 1
+    low, high = max(bottoms[inner], bottoms[bottoms >= lowest][0]), tops[inner]
+    high = min(high, tops[tops <= highest][0])
+    ends = []
+    for end, extremes, outwards in (low, bottoms, math.floor), (high, tops, math.ceil):
+        # Such as the top of a scale, or a limit of detection.
+        is_shared = (extremes == end).sum() == MIN_PATIENTS and float(f"{end:.3g}") == end
+        # Near zero the steps are finer, so that a positive column stays positive.
+        step = _round_step(min((high - low) / 10, abs(end) or 1))
+        ends.append(float(end) if is_shared else _rounded(end, step, outwards))
+    return ends[0], ends[1], (values >= lowest) & (values <= highest)
+
+
+def _positive_limits(
+    values: Array, patients: Patients, high: float, ceiling: float
+) -> tuple[float, float]:
+    """A wrong unit is a factor, and a skewed column has a long tail, so these go by ratios."""
+    values, patients = values[positive := values > 0], patients.take(positive)
+    middle, least = patients.median(values), -patients.highest(-values)[0][:2].min()
+    ceiling = max(ceiling, high * min(math.sqrt(high / middle), 10))
+    # Where values come close to zero, none is too small.
+    floor = _rounded(least / 3, _round_step(least / 3), math.floor) if 3 * least > middle else 0.0
+    return floor, _rounded(ceiling, _round_step((ceiling - high) / 10), math.ceil)
+
+
+def _round_step(most: float) -> float:
+    """The largest of 1, 2, 5, 10 and so on, and of 0.5, 0.2 and so on, that is at most this."""
+    power = 10.0 ** math.floor(math.log10(most))
+    return power * (5 if most >= 5 * power else 2 if most >= 2 * power else 1)
+
+
+def _rounded(value: float, step: float, how: Callable[[float], int]) -> float:
+    return float(f"{how(round(value / step, 9)) * step:.15g}") + 0.0
