@@ -13,6 +13,7 @@ from evomed_learn.preprocessing.counts import MIN_PATIENTS, Patients
 WILD = 3
 # One patient in so many may be left outside the range on either side.
 PATIENTS_AN_OUTLIER = 10
+FINEST = 1e-300
 
 
 def learn_range(values: Array, patients: Patients) -> dict[str, Any]:
@@ -26,7 +27,7 @@ def learn_range(values: Array, patients: Patients) -> dict[str, Any]:
         two_valued = bool(patients.by_level(at_high.astype(int), 2).min() >= MIN_PATIENTS)
     if two_valued:
         middle = float(np.average(values, weights=patients.counts))
-    step = min(high - low, abs(middle) or 1) / 100
+    step = max(min(high - low, abs(middle) or 1) / 100, FINEST)
     fill = min(max(_rounded(middle, 10 ** math.floor(math.log10(step)), round), low), high)
     floor, ceiling = low - (high - low), high + (high - low)
     if values.min() >= 0:
@@ -73,9 +74,12 @@ def _positive_limits(
 
 def _round_step(most: float) -> float:
     """The largest of 1, 2, 5, 10 and so on, and of 0.5, 0.2 and so on, that is at most this."""
-    power = 10.0 ** math.floor(math.log10(most))
+    power = 10.0 ** math.floor(math.log10(most := min(max(most, FINEST), 1 / FINEST)))
     return power * (5 if most >= 5 * power else 2 if most >= 2 * power else 1)
 
 
 def _rounded(value: float, step: float, how: Callable[[float], int]) -> float:
+    """A value is left as it is where the step is too fine for a float."""
+    if not abs(value) < 1e13 * step or abs(value) < FINEST:
+        return float(value)
     return float(f"{how(round(value / step, 9)) * step:.15g}") + 0.0

@@ -67,7 +67,7 @@ def test_the_file_holds_no_patient_rows(path):
         (["classes"], [True, True], "damaged"),
         (["settings", "surprise"], 1, "damaged"),
         (["surprise"], 1, "damaged"),
-        (["schema", "columns", 1, "fill"], "never", "categories of column 'smoker'"),
+        (["schema", "columns", 1, "shares"], [1.0], "categories of column 'smoker'"),
         (["schema", "columns", 0, "fill"], 121.5, "does not match its checksum"),
         (["model", "formulas", 0], ["read-table", 1.0], "not a function for formulas"),
         (["schema", "columns", 0, "position"], 99, "damaged"),
