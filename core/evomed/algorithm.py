@@ -15,6 +15,7 @@ from evomed.errors import CompositionError, EvomedError, Interrupted, check_numb
 from evomed.roles import call, expand, name_of, roles_of, walk
 
 DEFAULT_GENERATIONS = 1000
+MAX_POPULATION = 10_000_000
 CHUNKS_PER_WORKER = 4
 DEFAULT_MAP = "default-map"
 
@@ -75,7 +76,7 @@ class Algorithm:
     n_jobs: int = 1
 
     def __post_init__(self) -> None:
-        check_number("population_size", self.population_size, 1, whole=True)
+        check_number("population_size", self.population_size, 1, MAX_POPULATION, whole=True)
         for name, least in ("max_generations", 0), ("max_evaluations", 1), ("max_time", 0):
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name), least, whole=name != "max_time")

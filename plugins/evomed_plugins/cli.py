@@ -2,6 +2,7 @@
 
 import argparse
 import atexit
+import errno
 import gc
 import io
 import os
@@ -65,10 +66,33 @@ def _collect_less() -> None:
     atexit.register(gc.freeze)
 
 
+class _StandardOutput(io.FileIO):
+    """Names itself when a write fails, and then takes no more, lest it fail again on exit."""
+
+    has_failed = False
+
+    def write(self, content: Any) -> int:
+        try:
+            return len(content) if self.has_failed else super().write(content)
+        except OSError as error:
+            self.has_failed, error.filename = True, "standard output"
+            raise
+
+
+def _prepare_streams() -> None:
+    # Python gives None for a closed stream, and `print` then writes nothing, or to the other.
+    if sys.stderr is None:
+        sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    number = os.open(os.devnull, os.O_RDONLY) if sys.stdout is None else sys.stdout.fileno()
+    raw = _StandardOutput(number, "w", closefd=False)
+    sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), line_buffering=True)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a subcommand. Bad input gets one line on standard error, and no traceback."""
     if argv is None:
         _collect_less()
+        _prepare_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Labels may hold any letter, and the locale's encoding may not.
         sys.stdout.reconfigure(encoding="utf-8")
@@ -79,11 +103,14 @@ def main(argv: Sequence[str] | None = None) -> int:
             arguments.run(arguments)
             sys.stdout.flush()
     except BrokenPipeError:
-        # The reader, such as `head`, has left. Python would complain again on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader, such as `head`, has left.
         return BROKEN_PIPE
     except OSError as error:
-        tell(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        cause = "it is closed" if error.errno == errno.EBADF else error.strerror
+        tell(f"error: {error.filename}: {cause}" if error.filename else f"error: {error}")
+        return BAD_INPUT
+    except MemoryError as error:
+        tell(f"error: out of memory; use less data or smaller settings. {error}".strip())
         return BAD_INPUT
     except ValueError as error:
         tell(f"error: {error}")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from evomed import EvomedError, catalogue
+from evomed_learn.commands._output import check_output
 from evomed_learn.commands._reading import add_file_arguments, texture_step
 from evomed_learn.commands._settings import (
     missing_values,
@@ -61,6 +62,8 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
 def build_estimator(arguments: Namespace, table: Any) -> Any:
     """The estimator that the options ask for, for the table from `read_training_table`."""
     estimator = _estimator_class(arguments)()
+    if arguments.checkpoint:
+        check_output(arguments.checkpoint, arguments.data)
     if arguments.sensitivity is not None:
         _check_sensitivity(arguments, estimator)
     codes = (named_column(arguments, table, name) for name in arguments.categorical)

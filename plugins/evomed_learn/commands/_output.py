@@ -19,8 +19,10 @@ def check_output(path: str, *inputs: str | None) -> None:
         raise EvomedError(f"cannot write {path}: there is no folder {target.parent}")
     if not os.access(target if target.exists() else target.parent, os.W_OK):
         raise EvomedError(f"cannot write {path}: permission denied")
-    if any(given and Path(given).resolve() == target.resolve() for given in inputs):
-        raise EvomedError(f"writing {path} would overwrite an input; choose another name")
+    for given in map(Path, filter(None, inputs)):
+        is_link = given.exists() and target.is_file() and given.samefile(target)
+        if is_link or given.resolve() == target.resolve():
+            raise EvomedError(f"{path} is the input; so as not to overwrite an input, name another")
 
 
 def as_text(cell: str) -> str:

@@ -1,9 +1,11 @@
 """evomed fit"""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
 
 import evomed_learn
-from evomed import Command
+from evomed import Command, Interrupted
 from evomed_learn.commands._fitting import (
     add_fitting_arguments,
     build_estimator,
@@ -13,6 +15,7 @@ from evomed_learn.commands._output import check_output
 from evomed_learn.commands._training_table import read_training_table
 from evomed_learn.notices import notify, numbering_rows
 from evomed_plugins.commands import on_workers
+from evomed_plugins.files import is_stream
 
 WEIGH_RECALL = ("kernel",)
 
@@ -35,8 +38,13 @@ def run(arguments: Namespace) -> None:
     # Handed over rather than kept, so that a large table is freed once it is prepared.
     given = [table]
     del table
-    with numbering_rows(labels.index):
-        estimator.fit(given.pop(), labels, groups=groups)
+    try:
+        with numbering_rows(labels.index):
+            estimator.fit(given.pop(), labels, groups=groups)
+    except Interrupted as interrupt:
+        if interrupt.so_far is estimator:
+            _keep_unfinished(whole_model(arguments, estimator), Path(arguments.output))
+        raise
     model = whole_model(arguments, estimator)
     evomed_learn.save(model, arguments.output)
     print(model.describe())
@@ -44,6 +52,15 @@ def run(arguments: Namespace) -> None:
         f"wrote {arguments.output} after {estimator.n_evaluations_:,} evaluations on "
         f"{len(labels):,} rows (stopped by: {estimator.stop_reason_})"
     )
+
+
+def _keep_unfinished(model: Any, output: Path) -> None:
+    """Beside the output, which may hold a finished model, or be read as one by the next step."""
+    print(model.describe())
+    if not is_stream(output):
+        beside = output.with_suffix(f".interrupted{output.suffix}")
+        evomed_learn.save(model, beside)
+        notify(f"wrote the best model so far to {beside}, and left {output} as it was")
 
 
 command = Command(

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from evomed import Command, EvomedError, catalogue
 from evomed.catalogue import OURS
 from evomed_learn.commands._models import additive, with_terms
+from evomed_learn.notices import notify
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,6 +35,9 @@ def run(arguments: Namespace) -> None:
         is_whole = arguments.format == "text" and arguments.terms is None
         shown = exporter.load()(model if is_whole else estimator, **options)
     print(shown.rstrip("\n"))
+    if estimator.stop_reason_ == "interrupted":
+        say = print if arguments.format == "text" else notify
+        say("The search was interrupted: this is only the best model that it had found by then.")
 
 
 command = Command("print a model, or export it", add_arguments, run)

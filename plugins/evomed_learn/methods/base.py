@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evomed import Array, EvomedError, Interrupted, check_number
+from evomed.algorithm import MAX_POPULATION
 from evomed_learn.checks.patients import mention_hidden_identifiers
 from evomed_learn.methods.context import FitContext
 from evomed_learn.methods.fitted import Fitted
@@ -116,7 +117,7 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
     def _context(self, dataset: Dataset, budget: Budget) -> FitContext:
         if not isinstance(self.plugins, list | tuple | None):
             raise EvomedError(f"plugins must be a list of plugins, not {self.plugins!r}")
-        check_number("population_size", self.population_size, 1, whole=True)
+        check_number("population_size", self.population_size, 1, MAX_POPULATION, whole=True)
         if self.max_evaluations is not None:
             check_number("max_evaluations", self.max_evaluations, 1, whole=True)
         budget.max_evaluations = self.max_evaluations or self._default_evaluations(dataset)
