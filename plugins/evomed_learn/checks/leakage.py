@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.stats import fisher_exact
 
 from evomed import Array
-from evomed_learn.io.cells import key_number
+from evomed_learn.io.cells import key_number, key_unit
 from evomed_learn.io.spellings import Cells, holds_numbers
 from evomed_learn.notices import listing
 from evomed_learn.preprocessing.roles import is_identifier
@@ -84,6 +84,8 @@ def _as_numbers(table: pd.DataFrame, missing_values: Any) -> Iterator[tuple[str,
             yield name, np.where(absent, np.nan, values), True
             continue
         cells = Cells(series, codes)
+        if len(units := set(map(key_unit, cells.common)) - {""}) <= 1 and None not in units:
+            cells = Cells(series, codes, "".join(filter(None, units)))
         ordered = bool((np.isnan(cells.numbers) == (cells.keys == "")).all())
         yield name, cells.numbers[cells.codes] if ordered else cells.number_rows(), ordered
 

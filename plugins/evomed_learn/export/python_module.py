@@ -18,41 +18,40 @@ from evomed_plugins.expressions import Expression, Function, Input, functions_of
 # Python's own operators mean the same as these.
 _OPERATORS = ("add", "sub", "mul", "lt", "gt", "and", "or", "not", "if")
 
-_CARRIED = cells.text_key, cells.cell_key, cells.category_key, cells.key_number
-
 _HEAD = '''"""A model evolved by evomed. A row is a dict of cells by column; None is missing.
 
 For a row that training cannot support the results are None, and check(row) says why.
 """
 
-import math
-import re
 from math import inf
-
-MISSING = {missing!r}
-NUMBER = re.compile({number!r})'''
+'''
 
 _READERS = '''# By column: what is declared missing, the categories' positions, the codes that are
-# equal as numbers, and the rules: when, the note, whether it withholds the score, and limits.
+# equal as numbers, the unit, and the rules: when, the note, whether it withholds the score,
+# and limits.
 COLUMNS = {{
 {columns}}}
 
 
 def _read(row):
     """The numbers by column, NaN where there is none; the note; and whether there is a score."""
-    values, found = {{}}, []
-    for name, (missing, positions, twins, rules) in COLUMNS.items():
-        key = category_key(row[name], twins)
-        value = positions.get(key, math.nan) if positions else key_number(key)
-        state = "between" if math.isfinite(value) else "unknown"
-        if not key or cell_key(key) in missing:
-            state = "missing"
+    values, found, is_empty = {{}}, [], {needs_a_value}
+    for name, (missing, positions, twins, unit, rules) in COLUMNS.items():
+        if positions:
+            key = category_key(row[name], twins)
+            key = "" if cell_key(key) in missing else key
+            value = positions.get(key, math.nan)
+        else:
+            key = measurement_key(row[name], unit, missing)
+            value = key_number(key)
+        state = "between" if math.isfinite(value) else "unknown" if key else "missing"
+        is_empty = is_empty and not key
         values[name] = value if state == "between" else math.nan
         for when, note, withholds, above, below in rules:
             if when == state and (when != "between" or above < value < below):
                 found.append((when, note, withholds))
                 break
-    if {needs_a_value} and [when for when, _, _ in found] == ["missing"] * len(COLUMNS):
+    if is_empty:
         return values, {nothing!r}, False
     note = {separator!r}.join(note for _, note, _ in found)
     return values, note, not any(withholds for _, _, withholds in found)
@@ -108,8 +107,8 @@ def python_module(model: Formulas, schema: Schema, classes: list[Any]) -> str:
     features, calls = schema.features, {f.name: f"_{f.name}" for f in called}
     variables = [f"x{index}" for index in range(len(features))]
     pieces = [
-        _HEAD.format(missing=cells.MISSING, number=cells.NUMBER.pattern),
-        *(inspect.getsource(each).strip() for each in _CARRIED),
+        # Without its docstring.
+        _HEAD + inspect.getsource(cells).partition("\n\n")[2].rstrip(),
         _readers(schema.rules(model.inputs)),
         *map(_definition, called),
         _SCORES.format(
@@ -141,9 +140,10 @@ def _definition(function: Function) -> str:
 def _readers(rules: Rules) -> str:
     lines = []
     for column, own in rules.columns:
-        levels = (
-            (column.positions, column.twins) if isinstance(column, CategoryColumn) else ({}, ())
-        )
+        if isinstance(column, CategoryColumn):
+            levels = column.positions, column.twins, ""
+        else:
+            levels = {}, (), column.unit
         listed = "".join(f"        {tuple(rule)!r},\n" for rule in own)
         known = ", ".join(map(repr, (column.missing, *levels)))
         lines.append(f"    {column.name!r}: ({known}, [\n{listed}    ]),\n")

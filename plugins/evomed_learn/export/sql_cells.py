@@ -1,17 +1,19 @@
 """From a table's raw cells to a model's features, in SQL."""
 
 import math
+from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from evomed_learn.export.sql_steps import Steps, Term, literal
 from evomed_learn.io.cells import MISSING, cell_key, key_number
-from evomed_learn.preprocessing.columns import CategoryColumn, Column, NumberColumn
+from evomed_learn.preprocessing.columns import CategoryColumn, NumberColumn
 from evomed_learn.preprocessing.features import Feature
 from evomed_learn.preprocessing.rules import NOTHING_MEASURED, SEPARATOR, Rule, Rules
 
 _OTHER_SPACES = "\t\n\r\xa0"
+_UNREAD = "COALESCE({} GLOB '*[\uff01-\uff5e\u0660-\u0669\u06f0-\u06f9]*' AND {} IS NULL, FALSE)"
 
 
 class Row(NamedTuple):
@@ -27,9 +29,16 @@ def read_row(steps: Steps, rules: Rules) -> Row:
     for column, own in rules.columns:
         cell = steps.column(column.name)
         declared = _is_among(steps, cell, [*MISSING, *column.missing], column.missing)
+        if isinstance(column, NumberColumn):
+            read, is_code = _measurement(steps, cell, column)
+            declared = steps.apply("({} OR {})".format, declared, is_code) if is_code else declared
+        else:
+            read = _position(steps, cell, column)
+            # Not to be taken for a new level: these signs may spell a known one.
+            refusals.append(steps.apply(_UNREAD.format, cell, read := steps.named(read, "level")))
         absent = steps.apply("({} IS NULL OR COALESCE({}, FALSE))".format, cell, declared)
         absences.append(absent := steps.named(absent, "missing"))
-        value = steps.apply("(CASE WHEN NOT {} THEN {} END)".format, absent, _read(steps, column))
+        value = steps.apply("(CASE WHEN NOT {} THEN {} END)".format, absent, read)
         values[column.name] = value = steps.named(value, "x")
         said = [literal(SEPARATOR + rule.note) for rule in own]
         notes.append(steps.apply(partial(_first, own, said, "''"), absent, value))
@@ -79,13 +88,37 @@ def _first(rules: list[Rule], results: list[str], otherwise: str, absent: str, v
     return f"(CASE {' '.join(cases)} ELSE {otherwise} END)"
 
 
-def _read(steps: Steps, column: Column) -> Term:
-    cell = steps.column(column.name)
-    if not isinstance(column, CategoryColumn):
-        return steps.apply("(CASE WHEN ABS({0}) < 1e308 THEN {0} END)".format, _number(steps, cell))
-    positions = list(column.positions.values())
-    found = [_is_among(steps, cell, [k], column.categories, column.twins) for k in column.positions]
-    return steps.apply(partial(_cases, positions), *found)
+def _measurement(steps: Steps, cell: Term, column: NumberColumn) -> tuple[Term, Term | None]:
+    """The number of `measurement_key`, and whether it is a code for a missing value."""
+    # The micro sign's key is the Greek letter.
+    key = _key(steps, cell, column.unit + "\xb5" * ("\u03bc" in column.unit))
+    text = steps.apply("RTRIM(LTRIM({}, '<>=≤≥ '), '*†‡ ')".format, key)
+    if column.unit:
+        rest = steps.apply("LTRIM({}, '+-.0123456789')".format, text)
+        units = [column.unit] + [f"{column.unit}s"] * (len(column.unit) > 2)
+
+        def without_unit(text: str, rest: str) -> str:
+            has_unit = _in(units, f"REPLACE({rest}, ' ', '')")
+            number = f"SUBSTR({text}, 1, LENGTH({text}) - LENGTH({rest}))"
+            return f"(CASE WHEN {has_unit} THEN {number} ELSE {text} END)"
+
+        text = steps.apply(without_unit, text, rest)
+    # A stored number keeps the digits that its text would lose.
+    number = steps.apply("COALESCE({}, {})".format, _number(steps, cell), _number(steps, text))
+    finite = steps.apply("(CASE WHEN ABS({0}) < 1e308 THEN {0} END)".format, number)
+    if not (codes := [code for code in map(key_number, column.missing) if math.isfinite(code)]):
+        return finite, None
+    is_code = f"({_in(codes, '{}')} AND {{}} NOT GLOB '[<>=≤≥]*')"
+    return finite, steps.apply(is_code.format, steps.named(number), key)
+
+
+def _position(steps: Steps, cell: Term, column: CategoryColumn) -> Term:
+    keys = defaultdict(list)
+    for key, position in column.positions.items():
+        keys[position].append(key)
+    spellings = [*column.categories, *column.positions]
+    found = [_is_among(steps, cell, each, spellings, column.twins) for each in keys.values()]
+    return steps.apply(partial(_cases, list(keys)), *found)
 
 
 def _cases(results: Sequence[int], *tests: str) -> str:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evomed import Array, EvomedError
-from evomed_learn.io.cells import MISSING
+from evomed_learn.io.cells import CURRENCY, FOOTNOTE, LIMIT, MISSING, PLAIN_SIGNS, UNIT
 
 # An Arrow array of strings.
 Text: TypeAlias = Any
@@ -20,13 +20,22 @@ TEXT = "string[pyarrow_numpy]" if pd.__version__ < "2.3" else pd.StringDtype("py
 SAMPLE_ROWS = 1000
 _USUAL_MISSING = pa.array([*MISSING, *map(str.upper, MISSING), "NaN"])
 _NULL, _TO_FLOAT = pa.scalar(None, pa.string()), pc.CastOptions(pa.float64())
+# Full-width letters and brackets stay, as they are part of a category's name.
+_NUMERAL_SIGNS = {0xA0: ord(" "), 0x202F: ord(" ")} | {
+    code: sign for code, sign in PLAIN_SIGNS.items() if chr(sign) in "0123456789+-.,<>="
+}
 OTHER_MARK = {".": ",", ",": "."}
 # In these patterns M stands for a mark, and O for the other one.
 _DECIMAL = r"[+-]?\d*M\d+(?:[eE][+-]?\d+)?"
 _DOUBTFUL = r"[+-]?[1-9]\d{0,2}M\d{3}"
 _GROUPED = r"[+-]?[1-9]\d{0,2}(?:M\d{3})+(?:O\d+)?"
-_SPACE = "[ '\u2019\u00a0\u202f]"
+_PADDED = r"[1-9]\d{1,2}", r"[1-9]\d{0,2}M\d\d0"
+_SPACE = "[ '\u2019]"
 _SPACED = rf"[+-]?[1-9]\d{{0,2}}(?:{_SPACE}\d{{3}})+(?:[.,]\d+)?"
+_MEASURED = (
+    rf"^(?P<before>{LIMIT} ?{CURRENCY} ?)"
+    rf"(?P<number>{_SPACED}|[+-]?[\d.,]*\d(?:[eE][+-]?\d+)?)(?P<after> ??{UNIT} ?{FOOTNOTE})$"
+)
 
 
 class Numerals:
@@ -43,10 +52,12 @@ class Numerals:
         self.thousands: dict[str, set[str]] = {name: set() for name in first}
         self.in_file: set[str] = set()
         self.has_words: set[str] = set()
+        # Columns such as 950 and 1.250: who pads decimals with zeros would write 950.000.
+        self.padded: set[str] = set()
         for name, text in first.items():
             if self._settled_mark():
                 break
-            self._observe(name, _tidy(text[:SAMPLE_ROWS].unique()))
+            self._observe(name, _split(_tidy(text[:SAMPLE_ROWS].unique()))[1])
 
     def read(self, name: str, text: Text) -> Any:
         """A column as numbers if all its cells are numbers or missing, and otherwise as text."""
@@ -81,6 +92,8 @@ class Numerals:
             if pc.any(_matches(sure, _GROUPED, mark)).as_py():
                 self.thousands[name].add(mark)
                 self.decimals[name].add(other)
+        if self.separator and all(pc.any(_matches(text, each)).as_py() for each in _PADDED):
+            self.padded.add(name)
         self.in_file |= self.decimals[name]
 
     def _settled_mark(self) -> str | None:
@@ -94,16 +107,16 @@ class Numerals:
             return settled
         if seen := self.decimals[name] or self.in_file:
             return next(iter(seen)) if len(seen) == 1 else None
-        # Semicolons come from places that put points between thousands.
-        return None if self.separator == ";" else "."
+        # Where points stand between thousands, commas do not part cells.
+        return "." if self.separator in ("", ",") and name not in self.padded else None
 
     def _respell(self, name: str, text: Text) -> tuple[Text, Any]:
         """The distinct cells, with decimal points and no thousands, and each row's index."""
         coded = text.dictionary_encode(null_encoding="encode")
-        spellings = _tidy(coded.dictionary)
-        if pc.any(pc.match_substring_regex(spellings, r"^[+-]?[\d.,]*[.,]\d")).as_py():
-            spellings = self._with_points(name, spellings)
-        return spellings, coded.indices
+        before, numbers, after = _split(_tidy(coded.dictionary))
+        if pc.any(pc.match_substring_regex(numbers, r"^[+-]?[\d.,]*[.,]\d")).as_py():
+            numbers = self._with_points(name, numbers)
+        return pc.binary_join_element_wise(before, numbers, after, ""), coded.indices
 
     def _with_points(self, name: str, text: Text) -> Text:
         self._observe(name, text)
@@ -138,14 +151,21 @@ def _matches(text: Text, pattern: str, mark: str = ".") -> Any:
 
 def _tidy(text: Text) -> Text:
     """With nulls for missing values, and without what is the same whatever the decimal mark."""
-    text = pc.replace_substring(pc.utf8_trim_whitespace(text), "\u2212", "-")
+    text = pc.utf8_trim_whitespace(text.cast(pa.string()))
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         # An accent may be part of its letter, or follow it.
-        text = pa.array([cell and normalize("NFC", cell) for cell in text.to_pylist()], text.type)
-    text = pc.if_else(pc.is_in(pc.utf8_lower(text), _USUAL_MISSING), _NULL, text)
-    spaced = pc.fill_null(_matches(text, _SPACED), False)
-    joined = pc.replace_substring_regex(text.filter(spaced), _SPACE, "")
-    return pc.replace_with_mask(text, spaced, joined)
+        cells = (c and normalize("NFC", c).translate(_NUMERAL_SIGNS) for c in text.to_pylist())
+        text = pa.array(cells, text.type)
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), _USUAL_MISSING), _NULL, text)
+
+
+def _split(text: Text) -> tuple[Text, Text, Text]:
+    """What stands before a cell's number, the number, and what after. Words stay in the middle."""
+    if not pc.any(pc.match_substring_regex(text, rf"[.,]\d|\d{_SPACE}\d")).as_py():
+        return "", text, ""
+    before, numbers, after = pc.extract_regex(text, _MEASURED).flatten()
+    joined = pc.replace_substring_regex(numbers, _SPACE, "")
+    return before.fill_null(""), pc.coalesce(joined, text), after.fill_null("")
 
 
 def _numbers(text: Text) -> Array | None:

@@ -11,12 +11,20 @@ import numpy as np
 import pandas as pd
 
 from evomed import Array, EvomedError
-from evomed_learn.io.cells import NUMBER, category_key, cell_key, key_number, text_key
+from evomed_learn.io.cells import (
+    NUMBER,
+    answers_among,
+    category_key,
+    cell_key,
+    key_number,
+    key_unit,
+    measurement_key,
+    text_key,
+)
 from evomed_learn.notices import listing
 
 _NUMBER_LIKE = re.compile(r"[<>≤≥~=]* ?[$€£]?[+-]?\d[\d.,' ]*(e[+-]?\d+)? ?[%$€£]?|\d\d+/\d\d+")
-_WITH_UNIT = re.compile(r"[<>]? ?[+-]?\d[\d.,]* ?[a-zµμ°/²³]+2?")
-# More distinct cells such as "72 kg" than this are measurements, not categories such as "2 weeks".
+# Of several units, more distinct cells than this are measurements, not bands such as "2 weeks".
 MAX_BANDS = 10
 # What kind of column it is shows in this many spellings; free text has one for every row.
 SPELLINGS_JUDGED = 2000
@@ -28,10 +36,13 @@ class Cells:
     Attributes
     ----------
     codes : for each row, an index into `spellings`, `keys`, `numbers` and `counts`
+    unit : that of a column of numbers, or "" if it has none; None for any other column
     """
 
-    def __init__(self, series: pd.Series, missing: Sequence[str] = ()) -> None:
-        self.name, self._missing = series.name, missing
+    def __init__(
+        self, series: pd.Series, missing: Sequence[str] = (), unit: str | None = None
+    ) -> None:
+        self.name, self._missing, self.unit = series.name, missing, unit
         self.codes, self._distinct = series.array.factorize(use_na_sentinel=False)
         self.counts = np.bincount(self.codes, minlength=len(self._distinct))
 
@@ -77,6 +88,21 @@ class Cells:
         except ValueError as error:
             raise EvomedError(f"in column {self.name!r}, {error}") from None
 
+    def merge_synonyms(self) -> list[str]:
+        """Give "Y", "yes" and 1 one key and one name. Returns the spellings of merged answers."""
+        tally = self.tally()
+        answers = answers_among(tally)
+        if all(len(tally.keys() & spellings) == 1 for spellings in answers):
+            return []
+        # Where two pairs apply, as to "yes", "true" and "t", the earlier names the answer.
+        names: dict[str, str] = {}
+        for spellings in answers:
+            names |= dict.fromkeys(spellings, names.get(spellings[0], spellings[0]))
+        for index, key in enumerate(self.keys):
+            if (name := names.get(key, key)) != key:
+                self.keys[index], self.spellings[index] = name, tally.get(name, [name])[0]
+        return [spelling for key, (spelling, _) in tally.items() if key in names]
+
     def number_rows(self) -> Array:
         """A number for each row, the same where the keys are, and NaN for a missing value."""
         numbers = np.where(self.keys == "", np.nan, pd.factorize(self.keys)[0])
@@ -95,16 +121,22 @@ class Cells:
     def are_mostly_numbers(self) -> bool:
         """By rows or by distinct values, as a lab value can be "<5" in most rows."""
         rows = self.common
-        numeric = set(filter(_NUMBER_LIKE.fullmatch, rows))
-        if len(with_unit := set(filter(_WITH_UNIT.fullmatch, rows))) > MAX_BANDS:
+        units = {key: unit for key in rows if (unit := key_unit(key)) is not None}
+        numeric = {key for key in rows if _NUMBER_LIKE.fullmatch(key) or units.get(key) == ""}
+        with_unit = units.keys() - numeric
+        # Beside bare numbers a few such cells are codes, as the stages 2, "3a" and 4 are.
+        has_one_unit = len(units) == len(rows) and len(set(units.values())) == 1
+        if has_one_unit or len(with_unit) > MAX_BANDS:
             numeric |= with_unit
-        elif len(numeric) <= 2 and all(key[0] in "<>≤≥" for key in numeric):
+        if len(numeric) <= MAX_BANDS and all(key[0] in "<>≤≥" for key in numeric):
             # Bands, such as "<40", "40-60" and ">60".
             return False
         by_rows = 2 * sum(rows[key] for key in numeric) >= sum(rows.values())
         return by_rows or 2 * len(numeric) > len(rows)
 
     def _keys_of(self, spellings: list[Any]) -> list[str]:
+        if self.unit is not None:
+            return [measurement_key(cell, self.unit, self._missing) for cell in spellings]
         return ["" if key in self._missing else key for key in map(cell_key, spellings)]
 
 
@@ -131,10 +163,10 @@ def check_cell_types(name: str, series: pd.Series) -> None:
                 )
 
 
-def parse_numbers(series: pd.Series, missing: Sequence[str]) -> tuple[Array, Array]:
+def parse_numbers(series: pd.Series, missing: Sequence[str], unit: str = "") -> tuple[Array, Array]:
     """A column as float64, and which cells are no finite number. Those and missing ones are NaN."""
     if not holds_numbers(series):
-        cells = Cells(series, missing)
+        cells = Cells(series, missing, unit)
         strays = ~np.isfinite(cells.numbers) & (cells.keys != "")
         return np.where(strays, np.nan, cells.numbers)[cells.codes], strays[cells.codes]
     values: Array = series.to_numpy(np.float64, na_value=np.nan)
@@ -147,16 +179,33 @@ def parse_numbers(series: pd.Series, missing: Sequence[str]) -> tuple[Array, Arr
     return np.where(strays, np.nan, values) if strays.any() else values, strays
 
 
-def read_numbers(name: str, series: pd.Series, missing: Sequence[str]) -> Array:
+def read_numbers(name: str, series: pd.Series, missing: Sequence[str], unit: str = "") -> Array:
     """A column as float64, with NaN for missing values. Refuses text that is no number."""
-    values, strays = parse_numbers(series, missing)
+    values, strays = parse_numbers(series, missing, unit)
     if strays.any() and holds_numbers(series):
         raise EvomedError(f"column {name!r} is infinite in data row {strays.argmax() + 1}")
     if strays.any():
+        kind = f"numbers in {unit}" if unit else "plain numbers"
         raise EvomedError(
-            f"column {name!r} should hold plain numbers, but has "
+            f"column {name!r} should hold {kind}, but has "
             f"{listing(series[strays].unique())} (first in data row {strays.argmax() + 1}); "
             "correct that, or name it with --missing (missing_values=), or the column with "
             "--categorical"
         )
     return values
+
+
+def missing_keys(values: Iterable[object]) -> tuple[str, ...]:
+    """The keys of values that a user declares missing. Only the empty text itself gives ""."""
+    keys = [
+        key
+        for value in values
+        if (key := cell_key(value)) or (isinstance(value, str) and not value)
+    ]
+    # A number that is typed with a comma, as its file has it, has been read by now.
+    for key in list(keys):
+        if re.fullmatch(r"[+-]?\d+,\d+", key):
+            keys.append(cell_key(key.replace(",", ".")))
+        if re.fullmatch(r"[+-]?\d{1,3}(,\d{3})+", key):
+            keys.append(cell_key(key.replace(",", "")))
+    return tuple(keys)

@@ -3,18 +3,15 @@
 import pandas as pd
 
 from evomed import Array, EvomedError
-from evomed_learn.io.cells import cell_key, text_key
+from evomed_learn.io.cells import ANSWERS, answers_among, cell_key, synonyms, text_key
 from evomed_learn.limits import MAX_CLASSES
 from evomed_learn.notices import listing, notify
 
 EVIDENT_PAIRS = (
-    ("0", "1"),
-    ("-1", "1"),
-    ("false", "true"),
-    ("no", "yes"),
-    ("negative", "positive"),
-    ("absent", "present"),
-    ("benign", "malignant"),
+    *(pair for pair in ANSWERS if "male" not in pair[1]),
+    (("-1",), ("1",)),
+    (("absent",), ("present",)),
+    (("benign",), ("malignant",)),
 )
 
 
@@ -24,6 +21,8 @@ def class_number(label: object, classes: Array, setting: str) -> int:
         spelt = [spelling(each) for each in classes.tolist()]
         if spelling(label) in spelt:
             return spelt.index(spelling(label))
+    if meant := synonyms(spelt).get(cell_key(label)):
+        return spelt.index(meant)
     raise EvomedError(f"{setting} names {label!r}, but the classes are {listing(classes, 20)}")
 
 
@@ -32,9 +31,11 @@ def positive_class(classes: Array, pos_label: object) -> int | None:
     if pos_label is not None:
         return class_number(pos_label, classes, "the positive label")
     keys = [cell_key(label) for label in classes.tolist()]
-    return next(
-        (keys.index(pair[1]) for pair in EVIDENT_PAIRS if sorted(keys) == sorted(pair)), None
-    )
+    for no, yes in EVIDENT_PAIRS if len(keys) == 2 else ():
+        for number in 0, 1:
+            if keys[number] in yes and keys[1 - number] in no:
+                return number
+    return None
 
 
 def required_positive(classes: Array, pos_label: object, purpose: str) -> int:
@@ -56,6 +57,9 @@ def check_spellings(classes: Array) -> None:
                 f"the labels {twin!r} and {label!r} differ only in case or spaces; spell them "
                 "alike if they are one class, and else rename one"
             )
+    for spellings in answers_among(spelt):
+        if len(alike := [spelt[key] for key in spellings if key in spelt]) > 1:
+            raise EvomedError(f"the labels {listing(alike)} are one answer; spell them alike")
 
 
 def check_classes(labels: pd.Series) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 from msgspec import Struct
 
 from evomed import Array
-from evomed_learn.io.cells import category_key
+from evomed_learn.io.cells import TICKS, category_key, synonyms
 from evomed_learn.io.spellings import Cells, find_twins, parse_numbers
 
 
@@ -23,13 +23,19 @@ class Reading(NamedTuple):
 
 
 class _Column(Struct, frozen=True, kw_only=True, tag_field="kind"):
-    """`missing` has the keys of the cells that are declared missing."""
+    """
+    Attributes
+    ----------
+    missing : the keys of the cells that are declared missing, or are codes such as 999
+    ticks : whether a cell is a tick or nothing, and nothing means the first category
+    """
 
     name: str
     position: int
     missing: tuple[str, ...] = ()
     had_missing: bool = False
     two_valued: bool = False
+    ticks: bool = False
 
 
 class NumberColumn(_Column, frozen=True, kw_only=True, tag="number"):
@@ -39,6 +45,7 @@ class NumberColumn(_Column, frozen=True, kw_only=True, tag="number"):
     fill : what a missing value counts as: the median, or the mean of a two-valued column
     low, high : the range that training supports, to which values are held
     floor, ceiling : beyond these a value is implausible, as one in another unit is
+    unit : what training's cells had typed beside their numbers
     extrapolates : whether plausible values stay as they are, as in models of format 1
     """
 
@@ -48,13 +55,14 @@ class NumberColumn(_Column, frozen=True, kw_only=True, tag="number"):
     floor: float
     ceiling: float
     extrapolates: bool = False
+    unit: str = ""
 
     def __post_init__(self) -> None:
         if not self.low <= self.fill <= self.high:
             raise ValueError(f"the range of column {self.name!r} is wrong")
 
     def read(self, series: pd.Series) -> Reading:
-        return Reading(*parse_numbers(series, self.missing))
+        return Reading(*parse_numbers(series, self.missing, self.unit))
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -101,10 +109,8 @@ class CategoryColumn(_Column, frozen=True, kw_only=True, dict=True, tag="categor
     @property
     def positions(self) -> dict[str, int]:
         """`numbering`, with the other keys that mean the same."""
-        known = self.numbering
-        if known.keys() == {"false", "true"}:
-            return known | {"0": known["false"], "1": known["true"]}
-        return known
+        known = self.numbering | dict.fromkeys(TICKS if self.ticks else (), 1)
+        return known | {other: known[key] for other, key in synonyms(self.numbering).items()}
 
     def read(self, series: pd.Series) -> Reading:
         cells, known = Cells(series, self.missing), self.positions
@@ -113,7 +119,7 @@ class CategoryColumn(_Column, frozen=True, kw_only=True, dict=True, tag="categor
         return Reading(values[cells.codes], (np.isnan(values) & (cells.keys != ""))[cells.codes])
 
     def hold(self, values: Array) -> Array:
-        return values
+        return np.nan_to_num(values) if self.ticks else values
 
 
 Column: TypeAlias = NumberColumn | CategoryColumn

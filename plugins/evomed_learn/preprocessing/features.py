@@ -35,7 +35,8 @@ class Feature(NamedTuple):
         cls, column: Column, positions: Iterable[int], share: float, label: str | None = None
     ) -> Self:
         """1 for these categories and 0 for others; `share` for a missing, new or rare one."""
-        return cls(column, "among", float(share), tuple(map(int, positions)), label)
+        among = tuple(map(int, positions))
+        return cls(column, "among", float(0 in among if column.ticks else share), among, label)
 
     @classmethod
     def missing(cls, column: Column) -> Self:

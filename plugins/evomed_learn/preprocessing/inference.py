@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from evomed import EvomedError
-from evomed_learn.io.cells import cell_key, key_number
+from evomed_learn.io.cells import ANSWERS, TICKS, answers_among, cell_key, key_number, key_unit
+from evomed_learn.io.measurements import learn_measurements
 from evomed_learn.io.spellings import (
     Cells,
     check_cell_types,
     find_twins,
     holds_numbers,
-    read_numbers,
 )
 from evomed_learn.limits import MAX_CATEGORIES
 from evomed_learn.notices import listing, notify
@@ -23,11 +23,11 @@ from evomed_learn.preprocessing.counts import MIN_PATIENTS, Patients
 from evomed_learn.preprocessing.ranges import learn_range
 
 EMPTY, CONSTANT = "is empty", "never varies"
-TICKS = "has one value and empty cells (if an empty cell means no, write that in)"
-DATES, IDENTIFIERS = "holds dates", "looks like an identifier or free text"
+ONE_VALUE = "has one value and empty cells (if an empty cell means no, write that in)"
+DATES, IDENTIFIERS = "holds dates or times", "looks like an identifier or free text"
 RARE = f"has no two values that {MIN_PATIENTS} patients share"
 # These are nobody's own words, however few patients gave them.
-PLAIN_ANSWERS = set(map(cell_key, ["yes", "no", "true", "false", "male", "female", "0", "1"]))
+PLAIN_ANSWERS = {spelling for pair in ANSWERS for answer in pair for spelling in answer}
 
 
 def learn_column(
@@ -48,27 +48,36 @@ def learn_column(
     known: dict[str, Any] = {"name": name, "position": position, "missing": missing}
     if series.dtype.kind in "Mm" and not categorical:
         return DATES
+    # 1 or nothing is a tick.
+    categorical = categorical or (holds_numbers(series) and _are_ones(series))
     if categorical or not holds_numbers(series):
         cells = Cells(series, missing)
         if patients.counts is not None:
             cells.counts = np.bincount(cells.codes, patients.counts).astype(np.int64)
         if not cells.common:
             return EMPTY
-        if categorical:
+        if categorical or cells.common.keys() <= {*TICKS}:
             return _category_column(cells, patients, **known)
         if roles.texts_are_dates(cells):
             return DATES
         words = {key for key in cells.common if math.isnan(key_number(key))}
-        if words and roles.texts_identify(name, cells):
+        units = set(map(key_unit, words)) - {""}
+        if (None in units or len(units) > 1) and roles.texts_identify(name, cells):
             return IDENTIFIERS
-        if series.dtype == "category" or not cells.are_mostly_numbers():
+        are_levels = series.dtype == "category" or (words and answers_among(cells.common))
+        if are_levels or not cells.are_mostly_numbers():
             if cells.n_distinct > max(roles.FEW, cells.n_filled / 2):
                 return IDENTIFIERS
-            if 0 < len(words) < len(cells.common) and series.dtype != "category":
+            if 0 < len(words) < len(cells.common) and not are_levels:
                 spelt = listing(text for key, (text, _) in cells.tally().items() if key in words)
                 notify(f"column {name!r} has numbers beside {spelt}; took all as categories")
             return _category_column(cells, patients, **known)
-    return _number_column(read_numbers(name, series, missing), patients, named=named, **known)
+    values, known["missing"], unit = learn_measurements(name, series, missing)
+    return _number_column(values, patients, named=named, unit=unit, **known)
+
+
+def _are_ones(series: pd.Series) -> bool:
+    return bool(series.hasnans and (series.dropna() == 1).all())
 
 
 def _number_column(
@@ -79,7 +88,7 @@ def _number_column(
         return EMPTY
     low, high, had_missing = float(filled.min()), float(filled.max()), len(filled) < len(values)
     if low == high:
-        return TICKS if had_missing else CONSTANT
+        return ONE_VALUE if had_missing else CONSTANT
     if named and roles.numbers_identify(name, filled):
         return IDENTIFIERS
     if named and roles.numbers_are_dates(name, filled):
@@ -103,9 +112,16 @@ def _number_column(
 def _category_column(cells: Cells, patients: Patients, **known: Any) -> CategoryColumn | str:
     twins = find_twins(cells.spellings)
     cells.keep_apart(twins)
-    name, tally, had_missing = known["name"], cells.tally(), "" in cells.keys
+    name = known["name"]
+    if ticks := "" in cells.keys and set(cells.keys) <= {"", *TICKS}:
+        notify(f"column {name!r} has {listing(cells.common)} or nothing; read as yes or no")
+        cells.keys = np.where(cells.keys == "", "no", "yes").astype(object)
+        cells.spellings = cells.keys.tolist()
+    elif merged := cells.merge_synonyms():
+        notify(f"column {name!r} has {listing(merged, 20)}; read as two answers")
+    tally, had_missing = cells.tally(), "" in cells.keys
     if len(tally) == 1:
-        return TICKS if had_missing else CONSTANT
+        return ONE_VALUE if had_missing else CONSTANT
     levels = pd.Index([*tally, ""]).get_indexer(pd.Index(cells.keys))[cells.codes]
     sizes = dict(zip(tally, patients.by_level(levels, len(tally) + 1), strict=False))
     named = [key for key in tally if sizes[key] >= MIN_PATIENTS or tally.keys() <= PLAIN_ANSWERS]
@@ -131,6 +147,7 @@ def _category_column(cells: Cells, patients: Patients, **known: Any) -> Category
         shares=tuple(float(f"{count / sum(rows):.6g}") for count in rows),
         rare=float(f"{1 - sum(rows) / sum(count for _, count in tally.values()):.2g}"),
         two_valued=bool(two_valued),
+        ticks=ticks,
         had_missing=had_missing,
         **known,
     )

@@ -60,7 +60,7 @@ def rules_for(features: Iterable[Feature]) -> Rules:
     modelled = {feature.column.position for feature in features if feature.kind == "missing"}
     return Rules(
         [(columns[n], _column_rules(columns[n], n in modelled)) for n in sorted(columns)],
-        len(modelled) < len(columns),
+        any(n not in modelled and not column.ticks for n, column in columns.items()),
     )
 
 
@@ -77,9 +77,11 @@ def _column_rules(column: Column, is_missing_modelled: bool) -> list[Rule]:
     if isinstance(column, CategoryColumn):
         if column.two_valued:
             first, second = column.categories
-            return [missing, Rule("unknown", f"{name} is neither {first} nor {second}", True)]
+            third = Rule("unknown", f"{name} is neither {first} nor {second}", True)
+            return [third] if column.ticks else [missing, third]
         return [missing, Rule("unknown", f"{name} has a new or rare level{took}")]
-    rules = [missing, Rule("unknown", f"{name} is not a number", True)]
+    unit = f" in {column.unit}" if column.unit else ""
+    rules = [missing, Rule("unknown", f"{name} is not a number{unit}", True)]
     low, high = column.low, column.high
     if column.two_valued:
         note = f"{name} is neither {low:.12g} nor {high:.12g}"

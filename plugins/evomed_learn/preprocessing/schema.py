@@ -1,6 +1,5 @@
 """The schema of a table, learned from training rows. Every estimator uses it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -8,10 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from msgspec import Struct, structs
 
 from evomed import Array, EvomedError, suggestion
-from evomed_learn.io.cells import cell_key
+from evomed_learn.io.spellings import missing_keys
 from evomed_learn.limits import check_size
 from evomed_learn.notices import listing, notify
 from evomed_learn.preprocessing.columns import CategoryColumn, Column
@@ -169,6 +169,8 @@ class Schema(Struct, frozen=True, dict=True):
 
 def as_table(X: Any) -> pd.DataFrame:
     """Any two-dimensional input as a DataFrame, without a copy where none is needed."""
+    if isinstance(X, pa.Table | pa.RecordBatch):
+        X = X.to_pandas(date_as_object=False)
     if not isinstance(X, pd.DataFrame):
         from sklearn.utils import check_array
 
@@ -200,14 +202,7 @@ def missing_by_position(missing_values: Any, names: Sequence[str]) -> dict[int, 
 
 
 def _missing_keys(values: Any) -> tuple[str, ...]:
-    """A number that is typed with a comma, as its file has it, has been read by now."""
-    keys = [cell_key(value) for value in _as_list(values)]
-    for key in list(keys):
-        if re.fullmatch(r"[+-]?\d+,\d+", key):
-            keys.append(cell_key(key.replace(",", ".")))
-        if re.fullmatch(r"[+-]?\d{1,3}(,\d{3})+", key):
-            keys.append(cell_key(key.replace(",", "")))
-    return tuple(keys)
+    return missing_keys(_as_list(values))
 
 
 def _as_list(value: Any) -> list[Any]:

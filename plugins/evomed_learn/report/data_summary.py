@@ -55,7 +55,7 @@ def _describe(column: Column, series: pd.Series) -> tuple[str, float]:
         if more := len(tally) - len(parts):
             parts.append(f"{more} more" if parts else f"{more} rare categories")
         return ", ".join(parts), 1 - filled / len(series)
-    values = read_numbers(column.name, series, column.missing)
+    values = read_numbers(column.name, series, column.missing, column.unit)
     known = values[~np.isnan(values)]
     text = "too few values"
     if len(known) >= MIN_VALUES:

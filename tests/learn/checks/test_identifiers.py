@@ -34,7 +34,7 @@ def table_with(name, cells):
         ("seen", ["Jan-20", "Feb-21"] * 60, "dates"),
         ("seen", ["Monday, 3 May 2021", "Friday, 7 May 2021"] * 60, "dates"),
         ("seen", ["08:30", "14:05"] * 60, "dates"),
-        ("ticked", ["x", None] * 60, "one value and empty cells"),
+        ("ticked", ["seen", None] * 60, "one value and empty cells"),
     ],
 )
 def test_left_out_and_said(name, cells, reason):
@@ -166,6 +166,6 @@ def test_a_long_column_is_judged_by_its_commonest_spellings():
     with pytest.warns(DataNotice):
         schema = Schema.learn(table)
     assert schema.feature_names == ["age", "level"]
-    assert schema.left_out["seen"] == "holds dates"
+    assert schema.left_out["seen"] == "holds dates or times"
     with pytest.raises(EvomedError, match="'who' looks like a patient's id"):
         check_patients(table)

@@ -106,7 +106,7 @@ def test_a_stray_is_named_by_its_row_in_the_file_until_it_is_declared(evomed):
     table.loc[2, "ill"], table.loc[[7, 9], "glucose"] = None, ["n.d.", "<=5"]
     table.to_csv("t.csv", index=False)
     fit = f"fit t.csv --target ill -o m.json {QUICK}"
-    assert "'n.d.', '<=5' (first in data row 8)" in evomed(fit)[2]
+    assert "'n.d.' (first in data row 8)" in evomed(fit)[2]
     assert evomed(f"{fit} --missing glucose=N.D. --missing <=5")[0] == 0
     assert evomed("predict m.json t.csv")[0] == 0
 

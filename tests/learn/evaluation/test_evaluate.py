@@ -247,7 +247,7 @@ def test_every_method(method, tmp_path):
         ({"estimator": LinearRegression()}, "takes a classifier"),
         ({"subgroups": [f"s{row}" for row in range(120)]}, "120 subgroups"),
         ({"y": ["yes"] * 120}, "only one class"),
-        ({"X": NUMBERS.assign(age=[*range(99), "<5", *range(20)])}, "data row 100"),
+        ({"X": NUMBERS.assign(age=[*range(99), "n.d.", *range(20)])}, "data row 100"),
     ],
     ids=range(9),
 )

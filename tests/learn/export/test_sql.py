@@ -103,7 +103,7 @@ def test_cells_as_people_type_them():
     assert_exports_agree(model, typed)
 
 
-@pytest.mark.parametrize("cell", ["<5", "1,5", "12 mg", np.inf])
+@pytest.mark.parametrize("cell", ["~5", "1,5", "12 mg", np.inf])
 def test_an_unreadable_number_gives_null_even_inside_a_condition(cell):
     model = model_of(TABLE, "1 if a > 3 else -1", thresholds=[0])
     scored = in_sqlite(model.to_sql(), pd.DataFrame({"a": [cell, 4]}))

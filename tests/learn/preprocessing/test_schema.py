@@ -58,11 +58,10 @@ def test_codes_match_however_they_are_spelt():
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["1", "2", "<5", "7"], "'<5' .first in data row 3"),
-        (["<5", "<5", "<5", "7", "9"], "'<5'"),
+        (["1", "2", "~5", "7"], "'~5' .first in data row 3"),
         (["1", "n.d.", "3"], "'n.d.'"),
         (["1,234", "2,500"], "'1,234'"),
-        ([f"{n} kg" for n in range(60, 80)], "'60 kg'"),
+        ([f"{n} kg" for n in range(60, 80)] + ["150 lb"], "numbers in kg.*'150 lb'"),
         (["120/80", "135/85", "120/80"], "'120/80'"),
         ([1, np.inf], "infinite in data row 2"),
     ],
