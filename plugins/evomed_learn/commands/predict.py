@@ -60,7 +60,7 @@ def _table_pieces(arguments: Namespace, estimator: Any) -> Iterator[tuple[Any, A
     from evomed_learn.preprocessing.matching import as_trained, category_columns, match_columns
 
     schema = estimator.schema_
-    with open_table(arguments.data, **file_options(arguments)) as file:
+    with open_table(arguments.data, keep_empty=True, **file_options(arguments)) as file:
         matches = match_columns(schema, estimator.used_columns_, file.names)
         ids = list(dict.fromkeys(find_column(file.columns, name) for name in arguments.id))
         used = list(matches.values())

@@ -19,6 +19,7 @@ from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.model_selection.splits import complete_folds
 from evomed_learn.notices import listing, noting, numbering_rows, without_notices
 from evomed_learn.outcomes.base import Outcome
+from evomed_learn.preprocessing.remarks import from_training_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +146,7 @@ def _fit(shared: tuple[Plan, bool], task: Task) -> Fit:
             fit = fit._replace(model=model)
         else:
             # That a rare category or missing is new to a fold says nothing about the data.
-            with without_notices(), numbering_rows(np.flatnonzero(held)):
+            with without_notices(), from_training_table(), numbering_rows(np.flatnonzero(held)):
                 fit = fit._replace(scored=score(model, cohort.table[held], cohort.classes))
     except EvomedError as error:
         raise EvomedError(f"{error} (while fitting {task})") from error

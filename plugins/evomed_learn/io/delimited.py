@@ -74,7 +74,9 @@ def delimited(file: IO[bytes], options: Options) -> Source:
     separator = max(SEPARATORS, key=partial(_regular_rows, lines))
     if 2 * _regular_rows(lines, separator) < _regular_rows(lines, " "):
         separator = " "
-    layout = find_layout(_records(chain(lines, text), separator), options.header)
+    layout = find_layout(
+        _records(chain(lines, text), separator), options.header, options.keep_empty
+    )
     text.seek(0)
     return Source(
         layout.names,

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import TypeAlias
 
 from evomed import EvomedError
@@ -41,15 +41,17 @@ class Layout:
     named : how many columns are left without those at the end that have no name
     start : the line on which the first row of data begins
     prose : the columns that usually hold several words, as one of names does
+    keeps_empty : whether a row of empty cells is a row. A blank line without separators is not.
     """
 
     names: list[str]
     named: int
     start: int
     prose: frozenset[int]
+    keeps_empty: bool = False
 
     def fitted(self, rows: Iterable[Row]) -> Iterator[list[str]]:
-        """The rows that are not empty, each with one cell a name.
+        """The rows of data, each with one cell a name.
 
         A row that is too short or too long has its values in the wrong columns.
         """
@@ -57,8 +59,14 @@ class Layout:
         empty = skipped = 0
         for line, cells in self._above_footnotes(rows):
             if not any(map(str.strip, cells[:named])):
-                empty += 1
-                continue
+                # In a table of one column, a blank line is a row if another row follows.
+                if not (self.keeps_empty and len(cells) >= min(2, width)):
+                    empty += 1
+                    continue
+                cells = [""] * width
+            if self.keeps_empty and width == 1:
+                yield from [[""]] * empty
+                empty = 0
             skipped = empty
             if len(cells) == width:
                 yield cells
@@ -103,9 +111,17 @@ class Layout:
             yield from held
 
 
-def find_layout(rows: Iterable[Row], header: bool | None) -> Layout:
+def find_layout(rows: Iterable[Row], header: bool | None, keep_empty: bool = False) -> Layout:
     """Judged by the first rows. `header` is None if the user has not said; one is then expected."""
-    sample = list(islice((row for row in rows if any(map(str.strip, row[1]))), SAMPLE_ROWS))
+    # By the line of a row that is not empty, the line on which the empty rows above it begin.
+    sample, tops, top = [], {}, None
+    for line, cells in rows:
+        top = top or line
+        if any(map(str.strip, cells)):
+            sample.append((line, cells))
+            tops[line], top = top if keep_empty else line, None
+            if len(sample) == SAMPLE_ROWS:
+                break
     if not sample:
         raise EvomedError("the file is empty")
     (line, cells), *below = sample[_first_row(sample, with_header=header is not False) :]
@@ -113,17 +129,17 @@ def find_layout(rows: Iterable[Row], header: bool | None) -> Layout:
         data = [cells, *(cells for _, cells in below)]
         usual = Counter(map(len, data)).most_common(1)[0][0]
         width = max(_extent(cells) for cells in data if len(cells) == usual)
-        return Layout([numbered_name(i) for i in range(width)], width, line, _prose(data))
+        names = [numbered_name(i) for i in range(width)]
+        return Layout(names, width, tops[line], _prose(data), keep_empty)
     if header is None and _looks_like_data(cells):
         raise EvomedError(
             f"line {line} holds numbers where the columns' names should be; pass --no-header if "
             "the file has none, or --header if these are the names"
         )
-    if not below:
+    if not (start := tops[below[0][0]] if below else keep_empty and top):
         raise EvomedError("there are no rows under the header")
-    return Layout(
-        clean_names(cells), _extent(cells), below[0][0], _prose([row for _, row in below])
-    )
+    prose = _prose([row for _, row in below])
+    return Layout(clean_names(cells), _extent(cells), start, prose, keep_empty)
 
 
 def _prose(rows: list[list[str]]) -> frozenset[int]:

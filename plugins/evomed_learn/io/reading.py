@@ -115,13 +115,18 @@ def open_table(
     sheet: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    keep_empty: bool = False,
 ) -> Iterator[TableFile]:
-    """Open a file as `read_table` does, for a table that need not fit in memory."""
+    """Open a file as `read_table` does, for a table that need not fit in memory.
+
+    With `keep_empty`, empty rows stay, so that results can stand beside the file's rows.
+    """
     if decimal is not None and decimal not in OTHER_MARK:
         raise EvomedError(f"the decimal mark must be '.' or ',', not {decimal!r}")
     with ExitStack() as stack:
         with _naming(path):
-            source = stack.enter_context(open_source(Path(path), Options(header, sheet, encoding)))
+            options = Options(header, sheet, encoding, keep_empty)
+            source = stack.enter_context(open_source(Path(path), options))
             check_size(1, len(source.names))
             file = TableFile(Path(path), source, decimal)
         yield file

@@ -39,6 +39,7 @@ class Options:
     header: bool | None = None
     sheet: str | None = None
     encoding: str | None = None
+    keep_empty: bool = False
 
 
 def check_bytes(path: Path, largest: int) -> None:

@@ -38,10 +38,12 @@ def workbook(path: Path, file: IO[bytes], options: Options) -> Source:
 
     # A title that spans the table is no header, and a header may span several rows.
     downwards = [(first, (last[0], first[1])) for first, last in merged if last[0] > first[0]]
-    layout = find_layout(rows(downwards), options.header)
+    layout = find_layout(rows(downwards), options.header, options.keep_empty)
     below = [last[0] for first, last in downwards if first[0] + 1 < layout.start <= last[0] + 1]
     if below and options.header is not False:
-        layout = find_layout(islice(rows(downwards), max(below), None), options.header)
+        layout = find_layout(
+            islice(rows(downwards), max(below), None), options.header, options.keep_empty
+        )
     data = layout.fitted(islice(rows(merged), layout.start - 1, None))
     return Source(layout.names, in_pieces(data, len(layout.names)), lambda: sheet.height - 1)
 

@@ -26,7 +26,8 @@ from evomed_learn.outcomes.base import Outcome, as_target
 from evomed_learn.outcomes.classes import Classes
 from evomed_learn.outcomes.continuous import Continuous
 from evomed_learn.outcomes.labels import positive_class
-from evomed_learn.preprocessing.schema import Schema, as_table
+from evomed_learn.preprocessing.matching import as_trained, match_columns
+from evomed_learn.preprocessing.schema import Schema, as_table, column_names
 
 # A checkpoint judges for itself whether it can go on under other limits.
 LIMITS = ("max_time", "max_evaluations", "max_generations")
@@ -69,7 +70,8 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
             Each row's patient. No split inside the fit parts a patient's rows.
         """
         budget = Budget(max_time=self.max_time)
-        self.__dict__.pop("model_", None)
+        for name in "model_", "_is_loaded":
+            self.__dict__.pop(name, None)
         table = as_table(X)
         validate_data(self, table, y, skip_check_array=True)
         target = as_target(y, len(table))
@@ -165,8 +167,12 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
         return int(self.random_state)
 
     def _table(self, X: Any) -> Any:
+        """A loaded model finds its columns by name. Else they are as in `fit`, as is usual."""
         check_is_fitted(self)
-        validate_data(self, table := as_table(X), reset=False, skip_check_array=True)
+        table, schema = as_table(X), self.schema_
+        if "_is_loaded" in vars(self) and schema.named and column_names(table) == (*table,):
+            return as_trained(schema, table, match_columns(schema, self.used_columns_, [*table]))
+        validate_data(self, table, reset=False, skip_check_array=True)
         return table
 
     def _features(self, X: Any) -> Array:

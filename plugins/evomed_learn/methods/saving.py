@@ -52,7 +52,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         settings=_settings(estimator, kind),
         classes=estimator._labels or None,
         texture=texture and _texture_settings(texture),
-        schema=estimator.schema_,
+        schema=estimator.schema_.reduced_to(_all_inputs(estimator.model_)),
         n_evaluations=estimator.n_evaluations_,
         stop_reason=estimator.stop_reason_,
         logbook=list(estimator.logbook_),
@@ -158,6 +158,7 @@ def _filled(kind: Any, saved: SavedModel[Any]) -> Any:
         estimator = kind()
         estimator.pos_label = saved.settings.get("pos_label")
     estimator.schema_, estimator.model_ = saved.schema, saved.model
+    estimator._is_loaded = True
     estimator.n_features_in_ = len(saved.schema.names)
     if saved.schema.named:
         estimator.feature_names_in_ = np.array(saved.schema.names, dtype=object)
@@ -171,6 +172,11 @@ def _filled(kind: Any, saved: SavedModel[Any]) -> Any:
         {k: math.inf if v is None else v for k, v in row.items()} for row in saved.logbook
     )
     return estimator
+
+
+def _all_inputs(model: Any) -> set[int]:
+    """The features that a model reads, or one that can be picked from its front."""
+    return {index for each in (model, *getattr(model, "front", ())) for index in each.inputs}
 
 
 def _texture_settings(texture: Any) -> TextureSettings:

@@ -19,6 +19,7 @@ from evomed.catalogue import OURS
 from evomed_learn.limits import MAX_CLASSES, check_size
 from evomed_learn.models.calibration import checked_probabilities
 from evomed_learn.models.migrations import MIGRATIONS
+from evomed_learn.preprocessing.features import UNUSED
 from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.expressions import functions_of
 
@@ -152,7 +153,7 @@ def _try_out(saved: SavedModel[Any]) -> None:
     """Score one typical row, so that parts which do not fit together fail now."""
     model, classes, features = saved.model, saved.classes or [], saved.schema.features
     check_size(1, max(len(features), len(saved.schema.names)))
-    if any(not 0 <= index < len(features) for index in model.inputs):
+    if any(not 0 <= n < len(features) or features[n] is UNUSED for n in model.inputs):
         raise ValueError("the model reads a feature that the table lacks")
     row = np.array([[feature.typical for feature in features]])
     if saved.classes is None:

@@ -75,6 +75,12 @@ class Feature(NamedTuple):
         return self.fill if self.kind == "value" else 0.0
 
 
+# Keeps the place of a feature that a model file says nothing about. It is always 0.
+UNUSED = Feature.value(
+    NumberColumn(name="", position=-1, fill=0, low=0, high=0, floor=0, ceiling=0)
+)
+
+
 def default_features(column: Column) -> list[Feature]:
     """The number, or a feature a category. Of two categories, the second says everything."""
     if isinstance(column, NumberColumn):

@@ -1,7 +1,9 @@
 """Applying a model's rules to rows. What is unusual is gathered over all pieces, and said once."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 import pandas as pd
@@ -18,6 +20,19 @@ MIN_ROWS_JUDGED = 10
 USUAL_SHARE_HELD = 0.1
 # Values that are mostly outside the range, and off by this factor, are in another unit.
 UNIT_FACTOR = 5
+
+
+_is_training_table = ContextVar("is_training_table", default=False)
+
+
+@contextmanager
+def from_training_table() -> Iterator[None]:
+    """For scoring held-out rows. They have the units of the others, however unlike they are."""
+    token = _is_training_table.set(True)
+    try:
+        yield
+    finally:
+        _is_training_table.reset(token)
 
 
 class Remarks:
@@ -90,7 +105,7 @@ class Remarks:
         return codes, texts
 
     def refuse_mismatches(self) -> None:
-        if self.mismatches:
+        if self.mismatches and not _is_training_table.get():
             reasons = "; ".join(self.mismatches.values())
             raise EvomedError(f"{reasons}. Give the unit and the coding of training")
 

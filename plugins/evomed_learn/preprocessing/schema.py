@@ -16,7 +16,7 @@ from evomed_learn.limits import check_size
 from evomed_learn.notices import listing, notify
 from evomed_learn.preprocessing.columns import CategoryColumn, Column
 from evomed_learn.preprocessing.counts import Patients
-from evomed_learn.preprocessing.features import Feature, Kind, default_features
+from evomed_learn.preprocessing.features import UNUSED, Feature, Kind, default_features
 from evomed_learn.preprocessing.inference import learn_column
 from evomed_learn.preprocessing.remarks import Remarks
 from evomed_learn.preprocessing.rules import Rules, rules_for
@@ -39,14 +39,14 @@ class Schema(Struct, frozen=True, dict=True):
     ----------
     names : all columns' names, "x0" and so on if the table has none
     left_out : why a column is not used, by its name
-    chosen : the features, where a method has chosen its own
+    chosen : the features, where a method has chosen its own; None for one that no model reads
     """
 
     names: tuple[str, ...]
     named: bool
     columns: tuple[Column, ...]
     left_out: dict[str, str]
-    chosen: tuple[StoredFeature, ...] | None = None
+    chosen: tuple[StoredFeature | None, ...] | None = None
 
     def __post_init__(self) -> None:
         places = dict(enumerate(self.names))
@@ -55,7 +55,7 @@ class Schema(Struct, frozen=True, dict=True):
         if len(set(self.names)) < len(self.names):
             raise ValueError("two columns have one name")
         by_name = {column.name: column for column in self.columns}
-        for each in self.chosen or ():
+        for each in filter(None, self.chosen or ()):
             column = by_name.get(each.column)
             count = len(column.categories) if isinstance(column, CategoryColumn) else 0
             suits = each.kind != ("value" if count else "among")
@@ -107,12 +107,22 @@ class Schema(Struct, frozen=True, dict=True):
         if self.chosen is None:
             return [feature for column in self.columns for feature in default_features(column)]
         by_name = {column.name: column for column in self.columns}
-        return [Feature(by_name[each.column], *structs.astuple(each)[1:]) for each in self.chosen]
+        return [
+            Feature(by_name[each.column], *structs.astuple(each)[1:]) if each else UNUSED
+            for each in self.chosen
+        ]
 
     def with_features(self, features: Iterable[Feature]) -> "Schema":
         """The same columns, with just these features."""
-        chosen = tuple(StoredFeature(each.column.name, *each[1:]) for each in features)
+        chosen = tuple(map(_stored, features))
         return Schema(self.names, self.named, self.columns, self.left_out, chosen)
+
+    def reduced_to(self, inputs: Collection[int]) -> "Schema":
+        """With nothing but the names of the columns that these features do not read."""
+        used = set(self.names_of(inputs))
+        columns = tuple(column for column in self.columns if column.name in used)
+        features = (each if each.column.name in used else UNUSED for each in self.features)
+        return Schema(self.names, self.named, columns, {}, tuple(map(_stored, features)))
 
     @property
     def feature_names(self) -> list[str]:
@@ -150,7 +160,8 @@ class Schema(Struct, frozen=True, dict=True):
         if needed is None:
             check_size(len(table), len(features), "features (a category counts as one)")
         for index in range(len(features)) if needed is None else needed:
-            by_position[features[index].column.position].append(index)
+            if (position := features[index].column.position) >= 0:
+                by_position[position].append(index)
         matrix = np.zeros((len(table), len(features)), order="F")
         if remarks:
             remarks.begin(len(table))
@@ -165,6 +176,10 @@ class Schema(Struct, frozen=True, dict=True):
         if remarks:
             remarks.end()
         return matrix
+
+
+def _stored(feature: Feature) -> StoredFeature | None:
+    return None if feature == UNUSED else StoredFeature(feature.column.name, *feature[1:])
 
 
 def as_table(X: Any) -> pd.DataFrame:

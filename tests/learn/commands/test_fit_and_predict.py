@@ -89,8 +89,9 @@ def test_a_repeated_patient_must_be_named(evomed):
 def test_a_measurement_that_looks_like_row_numbers_can_be_kept(evomed):
     clean_table().assign(dose=range(120)).to_csv("t.csv", index=False)
     assert "--keep" in evomed(f"fit t.csv --target ill -o m.json {QUICK}")[2]
-    evomed(f"fit t.csv --target ill -o m.json --keep dose {QUICK}")
-    assert "dose" in evomed_learn.load("m.json").schema_.feature_names
+    code, _, said = evomed(f"fit t.csv --target ill -o m.json --keep dose {QUICK}")
+    assert code == 0
+    assert "'dose' is used as a measurement" in said
 
 
 def test_a_leak_is_pointed_out(evomed):
