@@ -88,7 +88,12 @@ class Kernel(Struct, frozen=True):
 
 
 class SVMModel(Struct, frozen=True, dict=True):
-    """A kernel and a `Machine`. The support vectors are training rows, in the user's units."""
+    """A kernel and a `Machine`.
+
+    Attributes
+    ----------
+    support_vectors : in the user's units; training rows if it `holds_rows`, and else centres
+    """
 
     kernel: Kernel
     C: float
@@ -98,6 +103,7 @@ class SVMModel(Struct, frozen=True, dict=True):
     intercepts: tuple[float, ...]
     calibration: Calibration
     iterations: int
+    holds_rows: bool = True
 
     def __post_init__(self) -> None:
         classes, total = len(self.counts), len(self.support_vectors)
@@ -115,13 +121,13 @@ class SVMModel(Struct, frozen=True, dict=True):
         return list(self.kernel.inputs)
 
     @cached_property
-    def _arrays(self) -> tuple[Array, Machine]:
+    def arrays(self) -> tuple[Array, Machine]:
         """The standardised support vectors and the machine. They take longer than scoring a row."""
         support = self.kernel.standardised(np.array(self.support_vectors, order="F"))
         return support, Machine(*map(np.array, (self.counts, self.coefficients, self.intercepts)))
 
     def decisions(self, X: Array) -> Decisions:
-        kernel, (support, machine) = self.kernel, self._arrays
+        kernel, (support, machine) = self.kernel, self.arrays
         rows = kernel.standardised(X[:, self.inputs])
         return machine.decisions(lambda s: kernel.values(rows[s], support, s.start + 1), len(X))
 

@@ -41,6 +41,7 @@ class EvolvedSVM(FittedSVM, EvolvedClassifier):
     search_rows: int
     class_weight: Any
     max_iter: int | None
+    keep_support_vectors: bool
 
     def decision_function(self, X: Any) -> Array:
         """The SVM's scores, laid out as by `SVC.decision_function`. They govern `predict`."""
@@ -72,7 +73,8 @@ class EvolvedSVM(FittedSVM, EvolvedClassifier):
         rows = SVMRows.of(dataset, complete_folds(dataset, self.cv, context.rng("folds")))
         fresh_folds = complete_folds(dataset, CALIBRATION_FOLDS, context.rng("calibration"))
         by_class = class_weights(self.class_weight, self.classes_)
-        final = FinalTraining(replace(rows, folds=fresh_folds), by_class, self.max_iter, context)
+        all_rows, keep = replace(rows, folds=fresh_folds), self.keep_support_vectors
+        final = FinalTraining(all_rows, by_class, self.max_iter, context, keep)
         # BLAS's threads gain nothing on matrices of this size, and would ignore `n_jobs`.
         with threadpool_limits(1):
             sample, seconds = self._sample(final, rows, context)

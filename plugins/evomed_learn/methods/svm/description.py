@@ -9,6 +9,7 @@ from evomed import Array
 from evomed_learn.methods.fitted import Fitted
 from evomed_learn.methods.svm.row_kernel import RowKernel
 from evomed_learn.models.svm import SVMModel
+from evomed_learn.preprocessing.counts import MIN_PATIENTS
 from evomed_plugins.expressions import Constant, format_number, nodes_of
 
 
@@ -23,7 +24,7 @@ class FittedSVM(Fitted):
 
     @property
     def n_support_(self) -> Array:
-        """The number of support vectors of each class."""
+        """The number of centres, or else of support vectors, of each class."""
         return np.array(self.model_.counts)
 
     @property
@@ -32,7 +33,9 @@ class FittedSVM(Fitted):
         return self.model_.iterations
 
     @property
-    def saving_notice(self) -> str:
+    def saving_notice(self) -> str | None:
+        if not self.model_.holds_rows:
+            return None
         return (
             f"the model holds {sum(self.model_.counts):,} patients' rows as support vectors, with "
             "their classes; protect the file as you do the data"
@@ -41,13 +44,16 @@ class FittedSVM(Fitted):
     def describe(self) -> str:
         """The kernel, the features and the size of the SVM."""
         counts = zip(self.model_.counts, self._labels, strict=True)
+        basis = f"expanded on centres that each average {MIN_PATIENTS} patients"
+        if self.model_.holds_rows:
+            basis = "whose support vectors are training rows"
         lines = [
             f"k(x, y) = {self.kernel_}",
             "",
             f"x and y are rows, standardised, of: {', '.join(self.used_columns_)}.",
             *self._about_the_search(),
-            f"Prediction: an SVM with C = {format_number(self.model_.C)}, whose support vectors "
-            f"are training rows: {', '.join(f'{n:,} of {label}' for n, label in counts)}.",
+            f"Prediction: an SVM with C = {format_number(self.model_.C)}, {basis}: "
+            f"{', '.join(f'{n:,} of {label}' for n, label in counts)}.",
             "Probabilities: a logistic function of its scores, fitted on inner folds.",
         ]
         return "\n".join(lines)

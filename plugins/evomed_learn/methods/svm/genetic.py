@@ -64,6 +64,9 @@ class GeneticSVC(FittedGeneticSVC, EvolvedSVM):
         Of a longer table, the search sees a subsample of about this many rows.
     max_iter : int, optional
         The cap on the iterations of a candidate's solver. See `SVMFitness`.
+    keep_support_vectors : bool
+        Whether the model is the SVM itself, which holds patients' rows. By default its decision
+        function is expanded on centres that each average five patients.
     max_time, categorical, missing_values, plugins, checkpoint, random_state, n_jobs, verbose
         See `EvolvedClassifier`.
 
@@ -88,6 +91,7 @@ class GeneticSVC(FittedGeneticSVC, EvolvedSVM):
     cv: int = 5
     search_rows: int = DEFAULT_SEARCH_ROWS
     max_iter: int | None = None
+    keep_support_vectors: bool = False
 
     def _breeding(self, coding: RBFCoding) -> list[object]:
         check_number("mutation_rate", self.mutation_rate, 0, 1)

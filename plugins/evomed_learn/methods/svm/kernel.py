@@ -75,6 +75,9 @@ class KernelClassifier(EvolvedSVM):
         Of a longer table, the search sees a subsample of about this many rows.
     max_iter : int, optional
         The cap on the iterations of a candidate's solver. See `SVMFitness`.
+    keep_support_vectors : bool
+        Whether the model is the SVM itself, which holds patients' rows. By default its decision
+        function is expanded on centres that each average five patients.
     max_time, categorical, missing_values, plugins, checkpoint, random_state, n_jobs, verbose
         See `EvolvedClassifier`.
 
@@ -97,6 +100,7 @@ class KernelClassifier(EvolvedSVM):
     cv: int = 5
     search_rows: int = 1000
     max_iter: int | None = None
+    keep_support_vectors: bool = False
 
     def _check_size(self, rows: int, features: int) -> None:
         super()._check_size(rows, features)

@@ -10,6 +10,7 @@ import numpy as np
 
 from evomed import Array
 from evomed_learn.methods.context import FitContext
+from evomed_learn.methods.svm.centres import on_centres
 from evomed_learn.methods.svm.rows import SVMRows
 from evomed_learn.model_selection.sampling import RARE_CLASS_ROWS
 from evomed_learn.models.calibration import Calibration
@@ -23,6 +24,8 @@ GROWTH_EXPONENT = 2.5
 LAST_PATIENCE = 10
 # More held-out rows than this would hardly change the few numbers of a calibration.
 CALIBRATION_ROWS = 2000
+# The share of predictions that centres may change without a notice.
+MAX_CHANGED = 0.1
 
 
 class Finalist(NamedTuple):
@@ -53,6 +56,7 @@ class FinalTraining:
     class_weights: Array | None
     max_iter: int | None
     context: FitContext
+    keeps_rows: bool
 
     def model(self, finalists: Iterable[Finalist], fewest_rows: int) -> SVMModel:
         """That of the first finalist that does not fail. The last one must never fail."""
@@ -103,7 +107,16 @@ class FinalTraining:
             _calibrate(solver.cross_validate(matrix, finalist.C, rows.folds), solver),
             iterations,
         )
-        return _Fitted(model, len(rows), notices)
+        if self.keeps_rows:
+            return _Fitted(model, len(rows), notices)
+        del found, matrix
+        reduced, some = on_centres(model, dataset), dataset.X[:: 1 + len(rows) // 500]
+        if (changed := np.mean(reduced.decide(some) != model.decide(some))) > MAX_CHANGED:
+            notices.append(
+                f"centres in place of patients' rows change {changed:.0%} of the SVM's predictions "
+                "on its training rows; keep_support_vectors=True keeps the SVM, and those rows"
+            )
+        return _Fitted(reduced, len(rows), notices)
 
 
 def _calibrate(folds: Iterable[Fold], solver: Solver) -> Calibration:

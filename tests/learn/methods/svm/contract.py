@@ -104,12 +104,20 @@ class SVMContract(ClassifierContract):
     def test_units_do_not_matter(self):
         X, y = table()
         expected = self.make().fit(X, y).predict_proba(X)
-        X = X * [2.0**-40, 1, 2.0**40, 1]
+        X = X * [1e-12, 1, 1e12, 1]
         np.testing.assert_allclose(self.make().fit(X, y).predict_proba(X), expected, atol=1e-6)
 
-    def test_saving_says_that_the_file_holds_patients(self, fitted, tmp_path):
-        with pytest.warns(DataNotice, match=f"{fitted.n_support_.sum()} patients' rows"):
-            evomed_learn.save(fitted, tmp_path / "model.json")
+    def test_patients_rows_are_kept_only_on_request_and_saving_then_says_so(self, tmp_path):
+        X, y = table(rows=500)
+        exact = self.make(keep_support_vectors=True).fit(X[:200], y[:200])
+        with pytest.warns(DataNotice, match=f"{exact.n_support_.sum()} patients' rows"):
+            evomed_learn.save(exact, tmp_path / "model.json")
+        model = self.make().fit(X[:200], y[:200])
+        assert not np.isin(model.model_.support_vectors, X).any()
+        assert np.isin(exact.model_.support_vectors, X).any()
+        assert model.n_support_.sum() <= 200 / 5
+        areas = [roc_auc_score(y[200:], m.decision_function(X[200:])) for m in (model, exact)]
+        assert areas[0] > areas[1] - 0.01
 
     def test_a_file_of_the_first_format_still_predicts(self):
         model = evomed_learn.load(SAVED / f"{self.saved_name}.json")

@@ -30,8 +30,10 @@ class TestContract(SVMContract):
 def test_the_model_is_svc_with_the_chosen_settings(classes):
     X, y = table(rows=200, classes=classes)
     model = small(select_features=True, class_weight="balanced", C_range=(0.1, 100))
-    model.fit(X[:120], y[:120])
-    chosen = X[:, [int(name[1:]) for name in model.selected_features_]]
+    model.set_params(keep_support_vectors=True).fit(X[:120], y[:120])
+    chosen = model.schema_.encode(pd.DataFrame(X))[
+        :, [int(name[1:]) for name in model.selected_features_]
+    ]
     svc = SVC(C=model.C_, gamma=model.gamma_, class_weight="balanced")
     peer = make_pipeline(StandardScaler(), svc).fit(chosen[:120], y[:120])
     expected = peer.decision_function(chosen[120:])

@@ -27,9 +27,10 @@ class TestContract(SVMContract):
     def test_the_kernel_serves_svc_on_raw_rows(self, fitted):
         (X, y), (new, _) = self.data(), self.data(seed=1)
         svc = clone(SVC(kernel=fitted.kernel_, class_weight="balanced")).fit(X, y)
-        plain = small(calibrated_threshold=False).fit(X, y)
+        plain = small(calibrated_threshold=False, keep_support_vectors=True).fit(X, y)
         expected = svc.decision_function(new)
         np.testing.assert_allclose(plain.decision_function(new), expected, atol=1e-3)
+        plain = small(calibrated_threshold=False).fit(X, y)
         np.testing.assert_allclose(plain.predict_proba(new), fitted.predict_proba(new))
         assert fitted.kernel_(new[:3], X.to_numpy()).shape == (3, len(X))
         with pytest.raises(EvomedError, match="in that order"):
@@ -135,7 +136,7 @@ def test_a_row_without_a_finite_value_is_named():
     model = small(functions=["dot"]).fit(X, y)
     X[41] = 1.7e308
     with pytest.raises(EvomedError, match="data row 42"):
-        model.predict(X)
+        model.model_.decide(X)
 
 
 @pytest.mark.parametrize(
