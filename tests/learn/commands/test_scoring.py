@@ -23,6 +23,8 @@ FORMULA = "0.05 * (age - 60) + male + 4 * troponin + `smoker = yes` - 2 * `ward 
 ROWS = [
     ([None] * 5, None, "none of the model's columns has a value"),
     ([70, 1, 0.05, "yes", "south"], 2.7, ""),
+    ([70, 1, 0.05, "Y", "south"], 2.7, ""),
+    ([70, 1, "<0.01", "no", "south"], 1.54, ""),
     ([70, 2, 0.05, "yes", "south"], None, "male is neither 0 nor 1"),
     ([70, 1, 50, "yes", "south"], None, "troponin is far outside its training range"),
     ([93, 1, 0.05, "yes", "south"], 3.7, "age is above its training range: took 90"),
@@ -109,7 +111,7 @@ def test_a_blank_line_is_a_row_in_a_table_of_one_column(evomed):
 
 def test_an_estimator_scores_every_row_within_the_range_and_warns(model):
     with pytest.warns(DataNotice, match=r"male is neither 0 nor 1 \(data row 1\).*check\(X\)"):
-        held = model.predict_proba(table_of([ROWS[2], ROWS[1]]))
+        held = model.predict_proba(table_of([ROWS[4], ROWS[1]]))
     np.testing.assert_array_equal(held[0], held[1])
 
 
