@@ -21,6 +21,7 @@ CONSTANTS = {
     "Repeats of a cross-validation": "evomed_learn.evaluation.study:MAX_REPEATS",
     "Subgroups of one column": "evomed_learn.evaluation.subgroups:MAX_SUBGROUPS",
     "Pixels of an image": "evomed_learn.io.images.pixels:MAX_PIXELS",
+    "Pixels of a file's slices together": "evomed_learn.io.images.pixels:MAX_VOXELS",
     "A workbook, which is read whole": f"{TABLES}:MAX_WORKBOOK_BYTES",
     "The same, unpacked": f"{TABLES}:MAX_SHEET_BYTES",
     "One of a text file's first 200 lines": f"{TABLES}:MAX_LINE_BYTES",

@@ -7,7 +7,7 @@ from typing import Any
 
 from evomed import EvomedError, catalogue
 from evomed_learn.commands._output import check_output
-from evomed_learn.commands._reading import add_file_arguments, texture_step
+from evomed_learn.commands._reading import add_file_arguments
 from evomed_learn.commands._settings import (
     missing_values,
     named_column,
@@ -50,7 +50,7 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
     add_many("--categorical", "COL", "a column whose numbers are codes")
     add_many("--missing", "[COL=]VALUE", "a cell that means not measured, such as insulin=0")
     add_file_arguments(parser)
-    add_many("--texture", "NAME=VALUE", "a setting of the images' features, such as features=all")
+    add_many("--texture", "NAME=VALUE", "a setting of the images' features, such as features=paper")
     add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
     add("--jobs", type=int, default=-1, metavar="N", help="cores to use; default: all")
     add("--max-time", type=float, metavar="SECONDS", help="stop with the best so far")
@@ -95,7 +95,7 @@ def whole_model(arguments: Namespace, estimator: Any) -> Any:
         return estimator
     from evomed_learn.io.images.pipeline import ImagePipeline
 
-    return ImagePipeline.of(texture_step(arguments), estimator)
+    return ImagePipeline.of(arguments.texture_step, estimator)
 
 
 def _estimator_class(arguments: Namespace) -> Any:

@@ -41,4 +41,4 @@ def texture_step(arguments: Namespace) -> Any:
     from evomed_learn.io.images.texture import TextureFeatures
 
     settings = dict(read_setting(text, "--texture") for text in arguments.texture)
-    return with_settings(TextureFeatures(n_jobs=arguments.jobs), settings, "--texture").fit()
+    return with_settings(TextureFeatures("all", n_jobs=arguments.jobs), settings, "--texture").fit()

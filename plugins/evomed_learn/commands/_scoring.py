@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,7 +13,8 @@ from evomed_learn.commands._output import as_text
 from evomed_learn.io.numerals import TEXT
 from evomed_learn.methods.fitted import Fitted
 from evomed_learn.models.calibration import checked_probabilities
-from evomed_learn.notices import numbering_rows
+from evomed_learn.models.pooling import pool_by_patient
+from evomed_learn.notices import notify, numbering_rows
 from evomed_learn.preprocessing.remarks import Remarks
 
 FLAG_COLUMN = "outside_training_range"
@@ -24,28 +26,35 @@ def write_scores(
     estimator: Fitted,
     pieces: Iterable[tuple[pd.DataFrame, pd.DataFrame]],
     file: IO[str],
+    images: pd.DataFrame | None = None,
     *,
     flag: bool,
     explain: bool,
 ) -> None:
     """Each piece is a pair of tables: columns to copy, and the model's in their order.
 
-    With `explain`, the estimator's `contributions` are written too.
+    With `explain`, the estimator's `contributions` are written too. For one piece of images,
+    `images` has each one's patient, and a note if it is none to score.
     """
     schema, inputs = estimator.schema_, estimator.model_.inputs
     remarks, done = Remarks(schema.rules(inputs)), 0
     step = max(1, FEATURES_AT_ONCE // max(1, len(schema.features)))
+    step = step if images is None else len(images)
     for copied, table in pieces:
         for start in range(0, len(table), step):
             rows = table.iloc[start : start + step]
             with numbering_rows(range(done, done + len(rows))):
-                results = _scores(estimator, schema.transform(rows, inputs, remarks))
+                results = _scores(estimator, features := schema.transform(rows, inputs, remarks))
             if explain:
                 results += _contributions(estimator, rows)
-            if (withheld := remarks.withheld).any():
-                results = [(name, pc.if_else(withheld, "", cells)) for name, cells in results]
             said = {FLAG_COLUMN: remarks.far_columns()} if flag else {}
-            said["note"] = remarks.notes()
+            withheld, said["note"] = remarks.withheld, remarks.notes()
+            if images is not None:
+                withheld, said["note"] = _with_image_notes(images["note"], withheld, *said["note"])
+            if withheld.any():
+                results = [(name, pc.if_else(withheld, "", cells)) for name, cells in results]
+            if images is not None:
+                results += _patients_scores(estimator, features, images["patient"], withheld)
             columns = [(n, _text(s.iloc[start : start + step])) for n, s in copied.items()]
             columns += [
                 *results,
@@ -68,6 +77,34 @@ def _scores(estimator: Fitted, features: Array) -> list[tuple[str, Any]]:
         ("prediction", _text(list(map(str, labels))).take(model.decide(features))),
         *((f"probability_{label}", _numbers(values)) for label, values in probabilities),
     ]
+
+
+def _with_image_notes(
+    own: pd.Series, withheld: Array, codes: Array, texts: list[str]
+) -> tuple[Array, tuple[Array, list[str]]]:
+    if (odd := (own != "").to_numpy()).any():
+        notify(f"{odd.sum():,} images are blank or unlike those of training, and have no score")
+    codes, notes = pd.factorize(own.where(odd, np.take(texts, codes)))
+    return withheld | odd, (codes, notes.tolist())
+
+
+def _patients_scores(
+    estimator: Fitted, features: Array, patients: pd.Series, withheld: Array
+) -> list[tuple[str, Any]]:
+    """Beside each image that has a score, that of all such images of its patient."""
+    model, labels, numbers = estimator.model_, estimator._labels, pd.factorize(patients)[0]
+    if not labels:
+        return [("patient", _text(patients))]
+    given = checked_probabilities(model, features)[~withheld], model.decide(features)[~withheld]
+    probabilities, decisions = pool_by_patient(*given, numbers[~withheld], len(patients))
+    results = [("prediction", _text(list(map(str, labels))).take(decisions))]
+    results += [
+        (f"probability_{k}", _numbers(p)) for k, p in zip(labels, probabilities.T, strict=True)
+    ]
+    pooled = [
+        (f"patient_{n}", pc.if_else(withheld, "", cells.take(numbers))) for n, cells in results
+    ]
+    return [("patient", _text(patients)), *pooled]
 
 
 def _contributions(estimator: Any, rows: pd.DataFrame) -> list[tuple[str, Any]]:

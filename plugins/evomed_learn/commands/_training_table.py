@@ -10,7 +10,17 @@ from evomed_learn.commands._settings import missing_values, read_setting
 from evomed_learn.notices import listing, notify, numbering_rows
 from evomed_plugins.column_names import find_column
 
-_FOR_TABLES = ("target", "group", "sheet", "decimal", "categorical", "missing", "keep", "drop")
+_FOR_TABLES = (
+    "target",
+    "group",
+    "sheet",
+    "decimal",
+    "encoding",
+    "categorical",
+    "missing",
+    "keep",
+    "drop",
+)
 
 
 def read_training_table(arguments: Namespace, model: Any = None) -> tuple[Any, Any, Any]:
@@ -130,10 +140,16 @@ def _read_images(arguments: Namespace, texture: Any, estimator: Any) -> tuple[An
             f"images have no columns, so leave out {given[0]}: subfolders name the classes, and "
             "the folders within them, or DICOM ids, the patients"
         )
-    texture = texture_step(arguments) if texture is None else texture
     paths, labels, groups = read_images(arguments.data)
-    table = texture_table(texture, paths)
-    if estimator is not None and not estimator.schema_.named:
-        table.columns = range(table.shape[1])
-    notify(f"read {len(paths):,} images of {groups.max() + 1:,} patients")
-    return table, pd.Series(labels, name="class"), pd.Series(groups, name="patient")
+    step = texture_step(arguments) if texture is None else texture
+    measured = step.measure(paths)
+    if texture is None:
+        step.learn_limits(measured)
+        # It is saved with the model.
+        arguments.texture_step = step
+    if not (kept := step.notes(measured) == "").all():
+        notify(f"left out {(~kept).sum():,} images that are blank, or unlike training's")
+    table = texture_table(step, measured, named=estimator is None or estimator.schema_.named)
+    classes, patients = pd.Series(labels, name="class"), pd.Series(groups, name="patient")
+    notify(f"read {kept.sum():,} images of {patients[kept].nunique():,} patients")
+    return table[kept], classes[kept], patients[kept]

@@ -2,7 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -48,11 +48,14 @@ def run(arguments: Namespace) -> None:
     if arguments.contributions:
         additive(estimator, "--contributions")
     if holds_images(arguments, texture, has_model=True):
-        pieces = _image_pieces(arguments, texture, estimator.schema_.named)
+        piece, images = _read_images(arguments, texture, estimator)
+        pieces: Iterable[tuple[Any, Any]] = [piece]
     else:
-        pieces = _table_pieces(arguments, estimator)
+        pieces, images = _table_pieces(arguments, estimator), None
     with replacing(arguments.output) if arguments.output else nullcontext(sys.stdout) as file:
-        write_scores(estimator, pieces, file, flag=arguments.flag, explain=arguments.contributions)
+        write_scores(
+            estimator, pieces, file, images, flag=arguments.flag, explain=arguments.contributions
+        )
 
 
 def _table_pieces(arguments: Namespace, estimator: Any) -> Iterator[tuple[Any, Any]]:
@@ -69,19 +72,27 @@ def _table_pieces(arguments: Namespace, estimator: Any) -> Iterator[tuple[Any, A
             yield piece[ids], as_trained(schema, piece, matches)
 
 
-def _image_pieces(arguments: Namespace, texture: Any, named: bool) -> Iterator[tuple[Any, Any]]:
+def _read_images(arguments: Namespace, texture: Any, estimator: Any) -> tuple[Any, Any]:
+    """The one piece of `write_scores`, and its `images`."""
     import pandas as pd
 
-    from evomed_learn.io.images.folders import find_images
+    from evomed_learn.io.images.folders import find_images, name_patients
     from evomed_learn.io.images.pipeline import texture_table
 
     if arguments.id:
         raise EvomedError("images have no columns, so leave out --id: each row names its file")
     given = Path(arguments.data)
     paths, root = find_images(given), given if given.is_dir() else given.parent
-    names = pd.DataFrame({"image": [path.relative_to(root).as_posix() for path in paths]})
-    table = texture_table(texture.set_params(n_jobs=-1), paths)
-    yield names, table if named else pd.DataFrame(table.to_numpy())
+    names = pd.DataFrame(
+        {"image": [Path(str(path)).relative_to(root).as_posix() for path in paths]}
+    )
+    measured = texture.set_params(n_jobs=-1).measure(paths)
+    table = texture_table(texture, measured, named=estimator.schema_.named)
+    about = {
+        "patient": name_patients(paths, root, estimator._labels),
+        "note": texture.notes(measured),
+    }
+    return (names, table), pd.DataFrame(about)
 
 
 command = Command("score a table's rows, or images, with a model, as CSV", add_arguments, run)

@@ -145,7 +145,9 @@ def _restore(content: bytes, subject: str, class_of: Callable[[str, str], Any]) 
             return estimator
         from evomed_learn.io.images.pipeline import ImagePipeline
 
-        texture = evomed_learn.TextureFeatures(**msgspec.structs.asdict(saved.texture))
+        settings = msgspec.structs.asdict(saved.texture)
+        limits, texture = settings.pop("limits"), evomed_learn.TextureFeatures(**settings)
+        texture.limits_ = limits
         return ImagePipeline.of(texture.fit(), estimator)
 
 
@@ -180,8 +182,9 @@ def _all_inputs(model: Any) -> set[int]:
 
 
 def _texture_settings(texture: Any) -> TextureSettings:
-    settings = {name: getattr(texture, name) for name in TextureSettings.__struct_fields__}
-    return TextureSettings(**settings | {"features": texture.get_feature_names_out().tolist()})
+    settings = texture.get_params() | {"features": texture.get_feature_names_out().tolist()}
+    del settings["n_jobs"]
+    return TextureSettings(**settings, limits=getattr(texture, "limits_", {}))
 
 
 def _settings(estimator: Any, kind: type) -> dict[str, Any]:

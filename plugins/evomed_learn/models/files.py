@@ -49,7 +49,9 @@ class TextureSettings(msgspec.Struct, forbid_unknown_fields=True):
     level: int
     grey_levels: int
     distance: int
+    metric: str
     size: int | None
+    limits: dict[str, tuple[float, float]]
 
 
 class SavedModel(

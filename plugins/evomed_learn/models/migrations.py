@@ -9,6 +9,8 @@ from evomed_plugins.expressions import terms_of
 
 def _from_1(document: dict[str, Any]) -> None:
     document["schema"] = document.pop("preparation")
+    if document.get("texture"):
+        _texture(document["texture"], document["schema"]["columns"])
     for column in document["schema"]["columns"]:
         column["had_missing"] = column.pop("had_blanks")
         (_number_column if column["kind"] == "number" else _category_column)(column)
@@ -17,6 +19,14 @@ def _from_1(document: dict[str, Any]) -> None:
         for each in model, *model["front"]:
             each.update(sums=list(map(_sum, each.pop("formulas"))), order=model["order"])
             each.pop("calibration", None)
+
+
+def _texture(texture: dict[str, Any], columns: list[dict[str, Any]]) -> None:
+    """Version 1 measures diagonals by their length. Its columns' ranges give the limits."""
+    ranges = {texture["features"][c["position"]]: (c["low"], c["high"]) for c in columns}
+    means = {name: ends for name, ends in ranges.items() if name.startswith("mean_")}
+    limits = {name: (2 * low - high, 2 * high - low) for name, (low, high) in means.items()}
+    texture.update(metric="euclidean", limits=limits)
 
 
 def _number_column(column: dict[str, Any]) -> None:

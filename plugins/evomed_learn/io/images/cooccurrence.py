@@ -36,12 +36,19 @@ PAPER_FEATURES = (
 )
 
 
-def cooccurrence_features(levels: Array, n_levels: int, distance: int) -> dict[str, float]:
+def cooccurrence_features(
+    levels: Array, n_levels: int, distance: int, metric: str
+) -> dict[str, float]:
     """Each statistic's mean and range over four directions, for an image of levels from 0."""
     from skimage.feature import graycomatrix
 
-    matrices = graycomatrix(levels, [distance], ANGLES, n_levels, symmetric=True, normed=True)
-    values = _statistics(np.moveaxis(matrices[:, :, 0], 2, 0))
+    # scikit-image rounds a distance along the diagonal to whole pixels.
+    diagonal = distance * (np.sqrt(2) if metric == "chebyshev" else 1)
+    matrices = [
+        graycomatrix(levels, [length], [angle], n_levels, symmetric=True, normed=True)[..., 0, 0]
+        for length, angle in zip([distance, diagonal] * 2, ANGLES, strict=True)
+    ]
+    values = _statistics(np.array(matrices))
     table = np.array([values[name] for name in STATISTICS])
     summaries = np.column_stack([table.mean(axis=1), np.ptp(table, axis=1)])
     return dict(zip(ALL_FEATURES, summaries.ravel().tolist(), strict=True))

@@ -20,6 +20,13 @@ class ImagePipeline(Pipeline):  # type: ignore[misc]
         texture.set_output(transform="pandas" if schema.named else "default")
         return cls([("texture", texture), ("model", estimator)])
 
+    def check(self, X: Any) -> pd.Series:
+        """Each image's note: why it gets no score, or what is assumed. Empty if all is well."""
+        texture, estimator = self[0], self[-1]
+        own = texture.notes(measured := texture.measure(X))
+        notes = estimator.check(texture_table(texture, measured, named=estimator.schema_.named))
+        return notes.where(own == "", own)
+
     def describe(self) -> str:
         """The whole model in words, as `evomed show` prints it."""
         texture, estimator = self[0], self[-1]
@@ -36,6 +43,8 @@ class ImagePipeline(Pipeline):  # type: ignore[misc]
         return "\n".join(lines)
 
 
-def texture_table(texture: TextureFeatures, images: Any) -> pd.DataFrame:
-    table = pd.DataFrame(texture.transform(images))
-    return table.set_axis(texture.get_feature_names_out(), axis=1)
+def texture_table(texture: TextureFeatures, measured: pd.DataFrame, *, named: bool) -> pd.DataFrame:
+    """The table that a model takes, from what `measure` gave."""
+    return pd.DataFrame(
+        texture.select(measured), columns=texture.get_feature_names_out() if named else None
+    )

@@ -47,7 +47,7 @@ def test_without_patients_copies_stay_together_and_other_files_are_said(tmp_path
     assert patients_of(found) == {"ac", "b"}
     assert found.labels.tolist() == [0, 0, 1]
     assert str(notices[0].message).endswith("image: 'notes.txt'")
-    assert "3 images have no patient" in str(notices[1].message)
+    assert "3 files have no patient" in str(notices[1].message)
 
 
 def test_one_anonymous_id_gives_way_to_folders(tmp_path):
