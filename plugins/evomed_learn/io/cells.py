@@ -75,6 +75,9 @@ def key_unit(key: str) -> str | None:
     if not (parts := MEASUREMENT.fullmatch(key)):
         return None
     unit = parts["currency"] + parts["unit"].replace(" ", "")
+    if unit in ("a", "b", "th"):
+        # Stages, wards and ranks.
+        return None
     return unit.removesuffix("s") if len(unit) > 3 else unit
 
 

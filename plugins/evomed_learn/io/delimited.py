@@ -82,7 +82,7 @@ def delimited(file: IO[bytes], options: Options) -> Source:
         layout.names,
         _pieces(islice(text, layout.start - 1, None), layout, separator),
         lambda: _count_lines(text.buffer) - layout.start + 1,
-        separator,
+        separator if layout.names[1:] else " ",
     )
 
 

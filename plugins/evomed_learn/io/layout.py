@@ -14,7 +14,8 @@ from evomed_learn.notices import listing, notify
 Row: TypeAlias = tuple[int, list[str]]
 
 SAMPLE_ROWS = 200
-_WORD, _PROSE = re.compile(r"[^\W\d_]{2}"), re.compile(r"^[*†‡#]|\s|[:=]")
+_LETTER = re.compile(r"[^\W\d_]")
+_PROSE = re.compile(r"^[*†‡#]|[:\uff1a=]|\s\S+\s")
 _NUMERAL = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*")
 
 
@@ -40,13 +41,14 @@ class Layout:
     ----------
     named : how many columns are left without those at the end that have no name
     start : the line on which the first row of data begins
-    prose : the columns that usually hold several words, as one of names does
+    words, prose : the columns that hold letters, and those that hold sentences
     keeps_empty : whether a row of empty cells is a row. A blank line without separators is not.
     """
 
     names: list[str]
     named: int
     start: int
+    words: frozenset[int]
     prose: frozenset[int]
     keeps_empty: bool = False
 
@@ -81,13 +83,16 @@ class Layout:
     def is_footnote(self, cells: list[str], *, apart: bool = False) -> bool:
         """Whether a row is a remark, if no patient follows. `apart`: after a gap or a remark."""
         first = next((i for i, cell in enumerate(cells) if cell.strip()), None)
-        if first is None or self.named == 1 or not _WORD.search(cells[first]):
+        if first is None or self.named == 1 or not _LETTER.search(text := cells[first].strip()):
             return False
-        is_prose = bool(_PROSE.search(cells[first].strip()))
-        if len(cells) != len(self.names):
-            return is_prose or (apart and _filled(cells) == 1)
-        is_sparse = 2 * _filled(cells) <= self.named and not _has_numbers(cells)
-        return is_sparse and is_prose and (apart or first not in self.prose)
+        is_prose, is_short = bool(_PROSE.search(text)), len(cells) != len(self.names)
+        if is_short and is_prose:
+            return True
+        if 2 * _filled(cells) > self.named + 1 or _has_numbers(cells):
+            return False
+        # Alone, each of these is also seen in the row of a patient with few values.
+        signs = apart, " " in text or is_prose, is_short or first not in self.words
+        return sum(signs) > 1 or (is_prose and first not in self.prose)
 
     def _above_footnotes(self, rows: Iterable[Row]) -> Iterator[Row]:
         held: list[Row] = []
@@ -130,7 +135,7 @@ def find_layout(rows: Iterable[Row], header: bool | None, keep_empty: bool = Fal
         usual = Counter(map(len, data)).most_common(1)[0][0]
         width = max(_extent(cells) for cells in data if len(cells) == usual)
         names = [numbered_name(i) for i in range(width)]
-        return Layout(names, width, tops[line], _prose(data), keep_empty)
+        return Layout(names, width, tops[line], *_text_columns(data), keep_empty)
     if header is None and _looks_like_data(cells):
         raise EvomedError(
             f"line {line} holds numbers where the columns' names should be; pass --no-header if "
@@ -138,14 +143,14 @@ def find_layout(rows: Iterable[Row], header: bool | None, keep_empty: bool = Fal
         )
     if not (start := tops[below[0][0]] if below else keep_empty and top):
         raise EvomedError("there are no rows under the header")
-    prose = _prose([row for _, row in below])
-    return Layout(clean_names(cells), _extent(cells), start, prose, keep_empty)
+    texts = _text_columns([row for _, row in below])
+    return Layout(clean_names(cells), _extent(cells), start, *texts, keep_empty)
 
 
-def _prose(rows: list[list[str]]) -> frozenset[int]:
-    full = [cells for cells in rows if 2 * _filled(cells) > len(cells) > 1]
-    found = ((i, cell.strip()) for cells in full for i, cell in enumerate(cells))
-    return frozenset(i for i, cell in found if _PROSE.search(cell))
+def _text_columns(rows: list[list[str]]) -> tuple[frozenset[int], frozenset[int]]:
+    full = [cells for cells in rows if 2 * _filled(cells) > len(cells) + 1]
+    words = [(i, c.strip()) for cells in full for i, c in enumerate(cells) if _LETTER.search(c)]
+    return frozenset(i for i, _ in words), frozenset(i for i, c in words if _PROSE.search(c))
 
 
 def _filled(cells: list[str]) -> int:

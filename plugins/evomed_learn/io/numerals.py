@@ -107,8 +107,8 @@ class Numerals:
             return settled
         if seen := self.decimals[name] or self.in_file:
             return next(iter(seen)) if len(seen) == 1 else None
-        # Where points stand between thousands, commas do not part cells.
-        return "." if self.separator in ("", ",") and name not in self.padded else None
+        # Where points stand between thousands, semicolons, tabs or bars part cells.
+        return "." if self.separator in ("", ",", " ") and name not in self.padded else None
 
     def _respell(self, name: str, text: Text) -> tuple[Text, Any]:
         """The distinct cells, with decimal points and no thousands, and each row's index."""

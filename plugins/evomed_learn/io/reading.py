@@ -5,7 +5,6 @@ import os
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from gzip import BadGzipFile
 from itertools import chain
 from lzma import LZMAError
 from pathlib import Path
@@ -140,7 +139,10 @@ def _naming(path: object) -> Iterator[None]:
         raise EvomedError(
             f"{path}: it is not all in {error.encoding}; save it as UTF-8, or name its --encoding"
         ) from error
-    except (EOFError, BadGzipFile, BadZipFile, LZMAError, zlib.error) as error:
+    except (EOFError, OSError, BadZipFile, LZMAError, zlib.error) as error:
+        # gzip and bz2 raise an OSError that is not the system's.
+        if getattr(error, "errno", None):
+            raise
         raise EvomedError(f"{path}: it is damaged or cut short: {error}") from error
     except (EvomedError, pa.ArrowException) as error:
         raise EvomedError(f"{path}: {error}") from error

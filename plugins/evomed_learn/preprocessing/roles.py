@@ -14,6 +14,8 @@ from evomed_learn.limits import MAX_COLUMNS
 FEW = 20
 # Nor is a number of which each value stands in more rows than this, on average.
 MAX_VISITS = 50
+# The years 1990 to 2040, as a spreadsheet counts days.
+DAY_NUMBERS = 32_874, 51_501
 
 _SERIAL = "(id|no|nr|nbr|num|number|code|key|name|#)"
 _PERSON = "(patient|patienten|pat|pt|subject|subj|participant|person)"
@@ -98,7 +100,9 @@ def numbers_may_identify(values: Array) -> bool:
     if in_runs and is_many and fills_range and values.min() % 100 <= 1:
         return are_spread_evenly(values)
     # Measurements of this size are nearly always rounded.
-    return bool(values.min() >= 10_000 and distinct > FEW and (values % 10 != 0).mean() > 0.5)
+    are_days = distinct > 2 and DAY_NUMBERS[0] <= values.min() and values.max() <= DAY_NUMBERS[1]
+    is_large = are_days or (values.min() >= 10_000 and distinct > FEW)
+    return bool(is_large and (values % 10 != 0).mean() > 0.5)
 
 
 def are_spread_evenly(values: Array) -> bool:

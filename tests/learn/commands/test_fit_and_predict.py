@@ -1,3 +1,4 @@
+import gzip
 import subprocess
 import sys
 from io import StringIO
@@ -252,3 +253,21 @@ def test_help_imports_no_heavy_library():
     assert all(command in shown.stdout for command in ("fit", "predict", "show", "demo", "plugins"))
     assert "pluggy" in imported
     assert not imported & {"numba", "sklearn", "pandas", "scipy", "scoop", "matplotlib"}
+
+
+def test_cells_as_clinics_type_them_give_the_same_model_and_scores(evomed):
+    fit = f"--target ill -o m.json {QUICK}"
+    model, scored = evomed(f"fit t.csv {fit}")[1], evomed("predict m.json t.csv")[1]
+    table = clean_table()
+    highest = table["glucose"] == table["glucose"].max()
+    table["glucose"] = np.where(highest, ">", "") + table["glucose"].map("{} mg/dl".format)
+    table["age"] = table["age"].fillna(999)
+    table["smoker"] = table["smoker"].map({"yes": "x"})
+    table.loc[::3, "ill"] = table["ill"][::3].map({"yes": "Y", "no": "0"})
+    text = table.to_csv(index=False) + "\n* Größe: see the protocol\n"
+    Path("messy.gz").write_bytes(gzip.compress(text.encode("cp850")))
+    assert (
+        evomed(f"fit messy.gz --encoding cp850 {fit}")[1].split("\n\n")[0] == model.split("\n\n")[0]
+    )
+    again = evomed("predict m.json messy.gz --encoding cp850")[1]
+    pd.testing.assert_frame_equal(scores(again), scores(scored))

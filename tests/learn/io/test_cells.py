@@ -168,6 +168,7 @@ def test_mixed_units_and_codings_are_refused(cells, message):
         ["<5 mm", "5-10 mm", ">10 mm"],
         ["2 weeks", "3 months", "4 years"],
         ["1st", "2nd", "3rd"],
+        ["1A", "2A", "3A"],
         ["A", "F", "N", "T", "Y"],
         ["no", "x", "yes"],
     ],
@@ -240,3 +241,8 @@ def test_arrow_tables_and_durations(tmp_path):
     arrow = pa.Table.from_pandas(table)
     for X in read_table(tmp_path / "t.parquet"), arrow, arrow.to_pandas(types_mapper=pd.ArrowDtype):
         pd.testing.assert_frame_equal(features(X), features(CLEAN))
+
+
+def test_a_few_dates_as_day_numbers_are_pointed_out():
+    with pytest.warns(DataNotice, match="'seen'.*look like ids or dates"):
+        features(CLEAN.assign(seen=45_301 + 7 * (ROWS % 9)))

@@ -70,6 +70,11 @@ ROWS = [list(CELLS), *map(list, zip(*CELLS.values(), strict=True))]
         "Exported on 1 March, 2026\n\n",
         '\n"BMI, body mass index; n.d., not done"\nConfidential\n',
         "(4 rows affected)\n",
+        "\nConfidential,,,\n",
+        "Exported 2026-03-01,,,\n",
+        "\nExported:,2026-03-01,,\n",
+        "\nn = 4\n",
+        "注\uff1a上限は90\n",
     ],
 )
 def test_footnotes_are_no_patients(notes):
@@ -87,6 +92,8 @@ def test_footnotes_under_a_long_table_and_in_a_workbook(monkeypatch):
 def test_a_last_patient_with_few_values_is_no_footnote():
     assert cells(written("id,a,b\nP1,1,2\nP2,,\n"))["id"] == ["P1", "P2"]
     assert len(cells(written("name,a,b\nAnn Lee,1,2\nBo Ek,,\n"))["name"]) == 2
+    assert len(cells(written("sex,a,b\nmale,1,2\nnot stated,,\n"))["sex"]) == 2
+    assert len(cells(written(CSV + "haemolysed,,,\n"))["age"]) == 5
     for text in CSV + "58,0.1\n", CSV + "A note\n58,0.1,no,no\n":
         with pytest.raises(EvomedError, match="line 6 has"):
             cells(written(text))
@@ -96,8 +103,9 @@ def test_a_last_patient_with_few_values_is_no_footnote():
 def test_compressed_text(name, module):
     packed = module.compress(CSV.encode())
     assert cells(written(packed, name)) == CELLS
-    with pytest.raises(EvomedError, match="damaged or cut short"):
-        cells(written(packed[:-20], name))
+    for damaged in packed[:-20], packed[:20] + b"x" * 99:
+        with pytest.raises(EvomedError, match="damaged or cut short"):
+            cells(written(damaged, name))
 
 
 def test_an_archive_of_one_table():
