@@ -2,12 +2,14 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 from evomed import EvomedError
+
+MAX_PROBLEMS = 20
 
 
 class DataNotice(UserWarning):
@@ -31,13 +33,16 @@ def numbering_rows(positions: Any) -> Iterator[None]:
     try:
         yield
     except EvomedError as error:
-
-        def in_file(found: re.Match[str]) -> str:
-            row = int(found[0])
-            return str(positions[row - 1] + 1 if 0 < row <= len(positions) else row)
-
-        error.args = (re.sub(r"(?<=data row )\d+", in_file, str(error)),)
+        error.args = (renumbered(str(error), positions),)
         raise
+
+
+def renumbered(message: str, positions: Any) -> str:
+    def in_file(found: re.Match[str]) -> str:
+        row = int(found[0])
+        return str(positions[row - 1] + 1 if 0 < row <= len(positions) else row)
+
+    return re.sub(r"(?<=data row )\d+", in_file, message)
 
 
 @contextmanager
@@ -59,3 +64,13 @@ def listing(values: Iterable[object], most: int = 5) -> str:
     """The first few values, quoted, for a message."""
     quoted = [repr(str(value)[:60]) for value in values]
     return ", ".join(quoted[:most]) + (f" and {len(quoted) - most} more" if quoted[most:] else "")
+
+
+def refuse_all(problems: Collection[str]) -> None:
+    """One error for all that is wrong with a table, so that it can be put right in one go."""
+    if len(problems) > 1:
+        listed = [f"({n}) {problem}" for n, problem in enumerate(problems, 1)][:MAX_PROBLEMS]
+        listed += ["`evomed check` lists the others"] * (len(problems) > MAX_PROBLEMS)
+        raise EvomedError(f"the table has {len(problems):,} problems:\n" + ".\n".join(listed))
+    if problems:
+        raise EvomedError(*problems)

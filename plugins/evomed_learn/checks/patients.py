@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evomed import Array, EvomedError
+from evomed import Array
 from evomed_learn.io.spellings import Cells, holds_numbers
-from evomed_learn.notices import listing, notify
+from evomed_learn.notices import listing, notify, refuse_all
 from evomed_learn.preprocessing import roles
+from evomed_learn.preprocessing.schema import column_names
 
 # An id that only the other columns reveal is sought in so many rows, and with so many columns.
 ROWS_COMPARED, COLUMNS_COMPARED, PAIRS_COMPARED = 50_000, 40, 1000
@@ -17,16 +18,29 @@ ROWS_COMPARED, COLUMNS_COMPARED, PAIRS_COMPARED = 50_000, 40, 1000
 CLEAR_DIFFERENCE = 5
 # No number speaks with more rows, or those who never smoked would pass for one patient.
 ROWS_A_NUMBER = 5
+# Rows with the same finding are alike too, but not this many times as alike as any two rows.
+TIMES_AS_ALIKE = 10
+# Equal rows are copies if chance would put fewer than so many of them into the table.
+BY_CHANCE = 0.01
 
 
-def check_patients(table: pd.DataFrame, groups: Any = None, codes: Container[str] = ()) -> None:
-    """Refuse a table in which an id repeats, unless `groups` keeps each id's rows together.
+def check_patients(
+    table: pd.DataFrame, groups: Any = None, codes: Container[str] = (), labels: Any = None
+) -> None:
+    refuse_all(parted_patients(table, groups, codes, labels).values())
+
+
+def parted_patients(
+    table: pd.DataFrame, groups: Any, codes: Container[str], labels: Any
+) -> dict[str, str]:
+    """The ids that repeat though `groups` does not keep each one's rows together; and what to do.
 
     An id whose name says that many patients share it, such as a ward's, passes. So do the
     columns that are declared to hold `codes`.
     """
-    for name, series in table.items():
-        if name in codes or not (isinstance(name, str) and roles.is_identifier(name, series)):
+    found, hidden = {}, hidden_names(table, labels, codes) if groups is None else []
+    for name, (_, series) in zip(column_names(table), table.items(), strict=True):
+        if name in codes or not (name in hidden or roles.is_identifier(name, series)):
             continue
         own = np.arange(len(table)) if groups is None else np.asarray(groups)
         ids = series.to_numpy() if holds_numbers(series) else Cells(series).number_rows()
@@ -38,12 +52,35 @@ def check_patients(table: pd.DataFrame, groups: Any = None, codes: Container[str
         pairs = rows.drop_duplicates()
         if len(parted := pairs[pairs["id"].duplicated()]):
             first, second = rows.index[rows["id"] == parted["id"].iloc[0]][0], parted.index[0]
-            raise EvomedError(
+            found[name] = (
                 f"column {name!r} looks like a patient's id, and repeats (as in data row "
                 f"{first + 1} and data row {second + 1}). One patient in both training and test "
-                f"rows inflates every score; pass --group {name!r} (groups= in Python), or "
-                f"--drop {name!r} if the rows are independent"
+                f"rows inflates every score; pass --group {name!r} (groups= in Python), "
+                f"--drop {name!r} if the rows are independent, or --categorical {name!r} if it "
+                "holds findings"
             )
+    return found
+
+
+def hidden_names(table: pd.DataFrame, labels: Any, codes: Container[str] = ()) -> list[str]:
+    """The columns of text whose equal cells mark rows of one patient, whatever their header.
+
+    Such rows all but agree in the label or in some measurement, as they would in age.
+    """
+    found, ranks, some = [], None, table.iloc[:ROWS_COMPARED]
+    for name, (_, series) in zip(column_names(table), some.items(), strict=True):
+        if name in codes or series.dtype.kind != "O" or len(series.array.unique()) <= roles.FEW:
+            continue
+        cells = Cells(series)
+        if cells.are_mostly_numbers() or roles.texts_are_dates(cells):
+            continue
+        ranks = _ranks(table.select_dtypes(["number", "bool"]), labels) if ranks is None else ranks
+        # In a random order, as a sorted table would make neighbours alike.
+        shuffled = np.random.default_rng(0).permutation(len(cells.keys)).astype(float)
+        numbers = np.where(cells.keys == "", np.nan, shuffled[pd.factorize(cells.keys)[0]])
+        if _binds_rows(pd.Series(numbers[cells.codes]), ranks, TIMES_AS_ALIKE):
+            found.append(name)
+    return found
 
 
 def doubtful_identifiers(table: pd.DataFrame) -> list[str]:
@@ -89,12 +126,13 @@ def _may_number_patients(values: Array) -> bool:
 def _ranks(table: pd.DataFrame, labels: Any) -> Array:
     """Of the first columns and the label, each value's rank among those of its column."""
     columns = [series for _, series in table.iloc[:ROWS_COMPARED, :COLUMNS_COMPARED].items()]
-    columns.append(pd.Series(np.asarray(labels)[:ROWS_COMPARED]))
+    labels = np.zeros(len(table)) if labels is None else np.asarray(labels)
+    columns.append(pd.Series(labels.reshape(len(table), -1)[:ROWS_COMPARED, 0]))
     sortable = (each.astype(str) if each.dtype == object else each for each in columns)
     return np.column_stack([pd.factorize(each, sort=True)[0] for each in sortable])
 
 
-def _binds_rows(series: pd.Series, ranks: Array) -> bool:
+def _binds_rows(series: pd.Series, ranks: Array, times: float = 2) -> bool:
     """Whether rows with the same number are alike in some column, and those of the next are not.
 
     Patient 17 says nothing about patient 18, whereas an age of 17 is much like one of 18.
@@ -117,7 +155,7 @@ def _binds_rows(series: pd.Series, ranks: Array) -> bool:
     by_chance = gaps(order, rng.permutation(order)).mean(axis=0)
     error = np.vstack([same, next_]).std(axis=0) * np.sqrt(1 / len(same) + 1 / len(next_))
     is_clear = between - within > CLEAR_DIFFERENCE * error
-    return bool((is_clear & (2 * within < between) & (2 * between > by_chance)).any())
+    return bool((is_clear & (times * within < between) & (2 * between > by_chance)).any())
 
 
 def mention_copies(table: pd.DataFrame, patients: Array) -> None:
@@ -131,3 +169,36 @@ def mention_copies(table: pd.DataFrame, patients: Array) -> None:
             f"{copies:,} of the {len(rows):,} rows repeat another in every column; if they are "
             "copies of one patient, all results are too good until they are removed or grouped"
         )
+
+
+def copies_as_patients(table: pd.DataFrame, labels: Array) -> Array | None:
+    """Each row's patient, if some rows agree in everything and cannot do so by chance."""
+    rows, numbers, used = np.arange(len(table)), np.zeros(len(table), np.int64), []
+    for name, (_, series) in zip(column_names(table), table.items(), strict=True):
+        # A paste or a join gives each copy a number or a date of its own.
+        if series.dtype.kind in "Mm" or roles.is_identifier(name, series):
+            continue
+        levels = series.array[rows].factorize(use_na_sentinel=False)[0]
+        numbers = pd.factorize(numbers * len(rows) + levels)[0]
+        is_repeated = np.bincount(numbers)[numbers] > 1
+        rows, numbers = rows[is_repeated], numbers[is_repeated]
+        used.append(series)
+        if not len(rows):
+            return None
+    log_chance = np.full(len(rows), np.log(len(table)))
+    for series in used:
+        cells = Cells(series)
+        log_chance += np.log(cells.counts[cells.codes[rows]] / len(table))
+    is_copy = log_chance < np.log(BY_CHANCE)
+    rows, numbers = rows[is_copy], numbers[is_copy]
+    # Columns that follow from each other make equal rows likelier, and then their labels differ.
+    sets = pd.DataFrame(labels.reshape(len(table), -1)[rows]).groupby(numbers).nunique()
+    if not len(rows) or (sets > 1).any(axis=1).mean() > 1 / TIMES_AS_ALIKE:
+        return None
+    patients = np.arange(len(table))
+    patients[rows] = len(table) + numbers
+    notify(
+        f"{len(rows) - len(sets):,} of the {len(table):,} rows repeat another in every column, "
+        "as chance would not; counted the copies as one patient"
+    )
+    return np.asarray(pd.factorize(patients)[0])

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,19 +23,31 @@ def method_names() -> list[str]:
     return list(dict.fromkeys(n.removesuffix(REGRESSOR) for n in catalogue().offered["methods"]))
 
 
+def add_table_arguments(parser: ArgumentParser) -> None:
+    """The options that say what each column is."""
+    add, add_many = parser.add_argument, partial(_add_many, parser)
+    add("--target", metavar="COL", help="the column to predict")
+    add("--group", metavar="COL", help="the patient's id, where a patient has several rows")
+    add_many("--drop", "COL", "a column to leave out")
+    add_many("--keep", "COL", "a measurement whose values look like ids or dates")
+    add_many("--categorical", "COL", "a column whose numbers are codes")
+    add_many("--missing", "[COL=]VALUE", "a cell that means not measured, such as insulin=0")
+    add_file_arguments(parser)
+
+
+def _add_many(parser: ArgumentParser, option: str, metavar: str, summary: str) -> None:
+    parser.add_argument(option, action="append", default=[], metavar=metavar, help=summary)
+
+
 def add_fitting_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-
-    def add_many(option: str, metavar: str, summary: str) -> None:
-        add(option, action="append", default=[], metavar=metavar, help=summary)
-
+    add, add_many = parser.add_argument, partial(_add_many, parser)
     add(
         "data",
         metavar="DATA",
         help="a CSV, Excel, Parquet, ARFF, SPSS, Stata or SAS file, or a folder with a subfolder "
         "of images for each class",
     )
-    add("--target", metavar="COL", help="the column to predict")
+    add_table_arguments(parser)
     add("--method", choices=method_names(), default=DEFAULT_METHOD, help="default: %(default)s")
     add_many("--set", "NAME=VALUE", "an estimator's setting, in TOML")
     add("--positive", metavar="LABEL", help="the label that stands for the disease")
@@ -44,12 +57,6 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
         metavar="S",
         help="set the threshold so as to find this share of the positives, such as 0.9",
     )
-    add("--group", metavar="COL", help="the patient's id, where a patient has several rows")
-    add_many("--drop", "COL", "a column to leave out")
-    add_many("--keep", "COL", "a measurement whose values look like ids or dates")
-    add_many("--categorical", "COL", "a column whose numbers are codes")
-    add_many("--missing", "[COL=]VALUE", "a cell that means not measured, such as insulin=0")
-    add_file_arguments(parser)
     add_many("--texture", "NAME=VALUE", "a setting of the images' features, such as features=paper")
     add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
     add("--jobs", type=int, default=-1, metavar="N", help="cores to use; default: all")

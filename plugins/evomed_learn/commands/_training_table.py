@@ -2,12 +2,13 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from evomed import EvomedError
 from evomed_learn.commands._reading import file_options, holds_images, texture_step
 from evomed_learn.commands._settings import missing_values, read_setting
-from evomed_learn.notices import listing, notify, numbering_rows
+from evomed_learn.notices import notify, refuse_all, renumbered, without_notices
 from evomed_plugins.column_names import find_column
 
 _FOR_TABLES = (
@@ -23,59 +24,132 @@ _FOR_TABLES = (
 )
 
 
+@dataclass
+class Screening:
+    """A file's table as the options part it, with all that stands in the way of a fit.
+
+    Attributes
+    ----------
+    table : the features of the rows that have a label; its index has their positions in the file
+    aside : the target, the group and the dropped columns
+    problems : by column, what is wrong and what settles it
+    """
+
+    table: Any
+    aside: Any
+    codes: set[str]
+    labels: Any = None
+    groups: Any = None
+    problems: dict[str, str] = field(default_factory=dict)
+
+    def survey(self, arguments: Namespace) -> dict[str, Any]:
+        """The columns as a fit would learn them. Their problems are added to the others."""
+        from evomed_learn.preprocessing.counts import Patients
+        from evomed_learn.preprocessing.schema import survey
+
+        codes, patients = self.codes & {*self.table}, Patients.of(self.groups)
+        learned, problems = survey(self.table, codes, _missing(arguments, self.table), patients)
+        self.add(problems)
+        return learned
+
+    def add(self, problems: dict[str, str]) -> None:
+        """They number the rows of `table`."""
+        for name, problem in problems.items():
+            self.problems.setdefault(name, renumbered(problem, self.table.index))
+
+
 def read_training_table(arguments: Namespace, model: Any = None) -> tuple[Any, Any, Any]:
     """The features, labels and groups of the rows or images that have a label.
 
     Given a saved model, the features are the columns of its estimator.
     The table's index holds each row's position in the file.
     """
-    from evomed_learn.checks.leakage import find_leaks
-    from evomed_learn.checks.patients import check_patients
-    from evomed_learn.io.reading import open_table
     from evomed_learn.methods.saving import split_model
-    from evomed_learn.preprocessing.matching import as_trained, category_columns, match_columns
+    from evomed_learn.preprocessing.matching import as_trained, match_columns
 
     texture, estimator = (None, None) if model is None else split_model(model)
     if holds_images(arguments, texture, has_model=model is not None):
         return _read_images(arguments, texture, estimator)
     if arguments.texture:
         raise EvomedError(f"--texture is for a folder of images, and {arguments.data} is none")
+    if arguments.target is None:
+        raise EvomedError("name the column to predict with --target")
+    found = screen(arguments, estimator)
+    if found.problems and estimator is None:
+        # Otherwise the fit itself tells of the columns' problems, which saves reading them twice.
+        with without_notices():
+            found.survey(arguments)
+    refuse_all(found.problems.values())
+    table = found.table
+    if estimator is None:
+        mention_leaks(arguments, found)
+    else:
+        matches = match_columns(estimator.schema_, estimator.used_columns_, [*table])
+        table = as_trained(estimator.schema_, table, matches)
+    return table, found.labels, found.groups
+
+
+def screen(arguments: Namespace, estimator: Any = None) -> Screening:
+    """Read the table. Only a file that cannot be read, or a wrong option, is an error."""
+    from evomed_learn.checks.patients import parted_patients
+    from evomed_learn.io.labels import clean_labels
+    from evomed_learn.io.reading import open_table
+    from evomed_learn.preprocessing.matching import category_columns, match_columns
+
     with open_table(arguments.data, **file_options(arguments)) as file:
         # Positions count the file's columns, some of which are about to go.
         arguments.file_columns = file.columns
-        target, *others = _set_aside(arguments)
-        inputs = [name for name in file.columns if name not in (target, *others)]
+        aside = _set_aside(arguments)
+        inputs = [name for name in file.columns if name not in aside]
         if estimator is None:
             codes = _declared_codes(arguments, inputs)
         else:
             matches = match_columns(estimator.schema_, estimator.used_columns_, inputs)
             codes = category_columns(estimator.schema_, matches)
-        table = file.read(others if arguments.regression else [target, *others], codes)
-    labels = _read_labels(arguments, table, target)
-    if len(labels) < len(table):
-        table = table.loc[labels.index]
-    groups = _read_groups(table[others[0]]) if arguments.group else None
-    table = table.drop(columns=[target, *others], errors="ignore")
-    with numbering_rows(table.index):
-        check_patients(table, groups, codes)
-    if estimator is not None:
-        return as_trained(estimator.schema_, table, matches), labels, groups
-    _check_doubtful(arguments, table, labels, groups)
-    if not arguments.regression:
-        for leak in find_leaks(table, labels, missing_values(arguments, table)):
+        table = file.read(aside[1:] if arguments.regression else aside, codes)
+    problems, labels, groups, names = {}, None, None, iter(aside)
+    if arguments.target is not None:
+        try:
+            labels = _read_labels(arguments, table, target := next(names))
+            table = table.loc[labels.index] if len(labels) < len(table) else table
+        except EvomedError as error:
+            problems[target] = str(error)
+    if arguments.group:
+        groups = clean_labels(table[group := next(names)])
+        if (absent := groups.isna()).any():
+            problems[group] = (
+                f"the group is missing in data row {absent.idxmax() + 1}; fill it in, or remove "
+                "the row"
+            )
+            groups = groups.astype(str).fillna("")
+    features = table.drop(columns=aside, errors="ignore")
+    found = Screening(features, table.filter(aside), codes, labels, groups, problems)
+    found.add(parted_patients(features, groups, codes, labels))
+    if estimator is None:
+        found.add(_doubtful(arguments, features, labels, groups))
+    return found
+
+
+def mention_leaks(arguments: Namespace, found: Screening) -> None:
+    from evomed_learn.checks.leakage import find_leaks
+
+    if found.labels is not None and not arguments.regression:
+        for leak in find_leaks(found.table, found.labels, _missing(arguments, found.table)):
             notify(leak.message)
-    return table, labels, groups
+
+
+def _missing(arguments: Namespace, table: Any) -> Any:
+    settings = dict(read_setting(text, "--set") for text in arguments.set)
+    return missing_values(arguments, table) or settings.get("missing_values")
 
 
 def _set_aside(arguments: Namespace) -> list[str]:
-    """The target, the group if there is one, and the dropped columns."""
-    if arguments.target is None:
-        raise EvomedError("name the column to predict with --target")
-    named = [arguments.target, *filter(None, [arguments.group]), *arguments.drop]
-    target, *others = (find_column(arguments.file_columns, name) for name in named)
-    if target in others:
-        raise EvomedError(f"the target {target!r} cannot also be the group, or be dropped")
-    return [target, *others]
+    """The target and the group, where they are given, and the dropped columns."""
+    named = [*filter(None, [arguments.target, arguments.group]), *arguments.drop]
+    aside = [find_column(arguments.file_columns, name) for name in named]
+    if arguments.target is not None and aside[0] in aside[1:]:
+        raise EvomedError(f"the target {aside[0]!r} cannot also be the group, or be dropped")
+    return aside
 
 
 def _declared_codes(arguments: Namespace, inputs: Sequence[str]) -> set[str]:
@@ -103,16 +177,7 @@ def _read_labels(arguments: Namespace, table: Any, target: str) -> Any:
     return labels.infer_objects()
 
 
-def _read_groups(cells: Any) -> Any:
-    from evomed_learn.io.labels import clean_labels
-
-    groups = clean_labels(cells)
-    if (absent := groups.isna()).any():
-        raise EvomedError(f"the group is missing in data row {absent.idxmax() + 1}")
-    return groups
-
-
-def _check_doubtful(arguments: Namespace, table: Any, labels: Any, groups: Any) -> None:
+def _doubtful(arguments: Namespace, table: Any, labels: Any, groups: Any) -> dict[str, str]:
     from evomed_learn.checks.patients import doubtful_identifiers, hidden_identifiers
 
     declared = [*arguments.keep, *arguments.categorical]
@@ -120,12 +185,13 @@ def _check_doubtful(arguments: Namespace, table: Any, labels: Any, groups: Any) 
     found = doubtful_identifiers(table)
     # Once the patients are known, what is measured once a patient would be found too.
     found += hidden_identifiers(table, labels) if groups is None else []
-    if doubtful := [name for name in dict.fromkeys(found) if name not in kept]:
-        raise EvomedError(
-            f"column {listing(doubtful)} looks like row numbers, ids or dates; name it with "
-            "--drop, with --group if it is the patient's id, with --categorical if it holds "
-            "codes, or with --keep if it is a measurement"
-        )
+    return {
+        name: f"column {name!r} looks like row numbers, ids or dates; name it with --drop, with "
+        "--group if it is the patient's id, with --categorical if it holds codes, or with --keep "
+        "if it is a measurement"
+        for name in found
+        if name not in kept
+    }
 
 
 def _read_images(arguments: Namespace, texture: Any, estimator: Any) -> tuple[Any, Any, Any]:

@@ -80,6 +80,10 @@ class Cells:
     def n_filled(self) -> int:
         return sum(self.common.values()) + int(np.sort(self.counts)[:-SPELLINGS_JUDGED].sum())
 
+    def sample(self, count: int) -> list[Any]:
+        """About so many of the distinct cells."""
+        return list(self._distinct[:: 1 + len(self._distinct) // count].tolist())
+
     def keep_apart(self, twins: tuple[str, ...]) -> None:
         """Give each spelling of these numbers a key of its own."""
         try:

@@ -14,7 +14,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evomed import Array, EvomedError, Interrupted, check_number
 from evomed.algorithm import MAX_POPULATION
-from evomed_learn.checks.patients import mention_hidden_identifiers
+from evomed_learn.checks.patients import (
+    copies_as_patients,
+    hidden_names,
+    mention_hidden_identifiers,
+)
 from evomed_learn.methods.context import FitContext
 from evomed_learn.methods.fitted import Fitted
 from evomed_learn.model_selection.budget import Budget
@@ -27,7 +31,7 @@ from evomed_learn.outcomes.classes import Classes
 from evomed_learn.outcomes.continuous import Continuous
 from evomed_learn.outcomes.labels import positive_class
 from evomed_learn.preprocessing.matching import as_trained, match_columns
-from evomed_learn.preprocessing.schema import Schema, as_table, column_names
+from evomed_learn.preprocessing.schema import Schema, as_table, categorical_names, is_named
 
 # A checkpoint judges for itself whether it can go on under other limits.
 LIMITS = ("max_time", "max_evaluations", "max_generations")
@@ -82,10 +86,14 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
         if not (kept := weights > 0).all():
             table, target, weights, numbers = (a[kept] for a in (table, target, weights, numbers))
         outcome, encoded = self._learn_outcome(target)
+        patients, names = None if groups is None else numbers, []
         if groups is None:
             mention_hidden_identifiers(table, encoded)
-        patients = None if groups is None else numbers
-        self.schema_ = Schema.learn(table, self.categorical, self.missing_values, patients, weights)
+            names = hidden_names(table, encoded, categorical_names(self.categorical, table))
+            patients = copies_as_patients(table, encoded)
+            numbers = numbers if patients is None else patients
+        reading = self.categorical, self.missing_values
+        self.schema_ = Schema.learn(table, *reading, patients, weights, names)
         prepare = self.schema_.encode if self.reads_columns else self.schema_.transform
         dataset = Dataset(prepare(table), encoded, weights, numbers, outcome)
         # A caller who keeps no table gets its memory back for the search.
@@ -170,7 +178,7 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
         """A loaded model finds its columns by name. Else they are as in `fit`, as is usual."""
         check_is_fitted(self)
         table, schema = as_table(X), self.schema_
-        if "_is_loaded" in vars(self) and schema.named and column_names(table) == (*table,):
+        if "_is_loaded" in vars(self) and schema.named and is_named(table):
             return as_trained(schema, table, match_columns(schema, self.used_columns_, [*table]))
         validate_data(self, table, reset=False, skip_check_array=True)
         return table

@@ -68,10 +68,14 @@ def learn_column(
         if are_levels or not cells.are_mostly_numbers():
             if cells.n_distinct > max(roles.FEW, cells.n_filled / 2):
                 return IDENTIFIERS
-            if 0 < len(words) < len(cells.common) and not are_levels:
-                spelt = listing(text for key, (text, _) in cells.tally().items() if key in words)
-                notify(f"column {name!r} has numbers beside {spelt}; took all as categories")
-            return _category_column(cells, patients, **known)
+            column = _category_column(cells, patients, **known)
+            if 0 < len(words) < len(cells.common) and not (are_levels or isinstance(column, str)):
+                # Reports repeat notices, so only named levels are quoted.
+                spelt = listing(each for each in column.categories if cell_key(each) in words)
+                notify(
+                    f"column {name!r} has numbers beside {spelt or 'words'}; took all as categories"
+                )
+            return column
     values, known["missing"], unit = learn_measurements(name, series, missing)
     return _number_column(values, patients, named=named, unit=unit, **known)
 

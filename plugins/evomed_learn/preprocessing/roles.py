@@ -31,6 +31,9 @@ _COUNTER = re.compile(r"unnamed \d+|index|row|no|nr|#|(lfd|s|sl|sr|serial) (no|n
 # What many patients share.
 _SHARED = re.compile(r"(ward|site|centre|center|clinic|unit|doctor|device|batch|visit|wave).*")
 _CODE = re.compile(r"[^\d\s]*[ -]?\d\S*")
+_NAME_PART = r"[^\W\d_]+(?:[-'\u2019.][^\W\d_]+)*\.?"
+_PERSONAL = re.compile(rf"{_NAME_PART}(?:(?:, ?| +|\^){_NAME_PART}){{1,4}}|[^\s@]+@[^\s@]+")
+SPELLINGS_SAMPLED = 200
 
 _MONTH = "(jan|feb|mar|mär|apr|may|mai|jun|jul|aug|sep|oct|okt|nov|dec|dez)[a-z]*"
 _DATE = re.compile(
@@ -64,14 +67,28 @@ def names_what_patients_share(name: str) -> bool:
 
 
 def texts_identify(name: str, cells: Cells) -> bool:
-    """Whether a column of text is an id, by its name or by its codes."""
+    """Whether a column of text is an id, by its name or by its content."""
     distinct, rows = cells.n_distinct, int(cells.counts.sum())
     if _named_as_identifier(name, distinct, rows):
+        return True
+    if distinct > max(FEW / 2, rows / MAX_VISITS) and _are_personal(cells):
         return True
     # Such as P001, with up to ten visits each.
     return distinct > max(FEW, rows / 10) and all(
         _CODE.fullmatch(key) and re.search(r"[a-z].*\d\d|\d{3}-", key) for key in cells.common
     )
+
+
+def _are_personal(cells: Cells) -> bool:
+    """Whether most values are written as people's names or e-mail addresses are."""
+    some = [str(each).strip() for each in cells.sample(SPELLINGS_SAMPLED)]
+    found = sum(bool(_PERSONAL.fullmatch(each)) and _is_capitalised(each) for each in some)
+    return found > 0.8 * len(some)
+
+
+def _is_capitalised(text: str) -> bool:
+    words = text.split()
+    return "@" in text or (words[0][0].isupper() and words[-1][0].isupper())
 
 
 def numbers_identify(name: str, values: Array) -> bool:

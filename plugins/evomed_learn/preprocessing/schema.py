@@ -13,11 +13,11 @@ from msgspec import Struct, structs
 from evomed import Array, EvomedError, suggestion
 from evomed_learn.io.spellings import missing_keys
 from evomed_learn.limits import check_size
-from evomed_learn.notices import listing, notify
+from evomed_learn.notices import listing, notify, refuse_all
 from evomed_learn.preprocessing.columns import CategoryColumn, Column
 from evomed_learn.preprocessing.counts import Patients
 from evomed_learn.preprocessing.features import UNUSED, Feature, Kind, default_features
-from evomed_learn.preprocessing.inference import learn_column
+from evomed_learn.preprocessing.inference import IDENTIFIERS, learn_column
 from evomed_learn.preprocessing.remarks import Remarks
 from evomed_learn.preprocessing.rules import Rules, rules_for
 
@@ -70,25 +70,16 @@ class Schema(Struct, frozen=True, dict=True):
         missing_values: Any = None,
         groups: Any = None,
         sample_weight: Any = None,
+        identifiers: Collection[str] = (),
     ) -> "Schema":
         """`missing_values` maps columns to a value or a list, or is one for all columns.
 
         Rows of one group are one patient. Without groups, whole-number weights count patients.
+        `identifiers` are columns that only the others or the target show to be ids.
         """
         patients = Patients.of(groups, sample_weight)
-        named = all(isinstance(name, str) for name in table.columns)
-        names = column_names(table)
-        check_size(len(table), len(names))
-        if repeated := sorted(set(table.columns[table.columns.duplicated()])):
-            raise EvomedError(f"more than one column is called {listing(repeated)}")
-        codes = categorical_positions(categorical, names)
-        missing = missing_by_position(missing_values, names)
-        learned = {
-            name: learn_column(
-                name, i, series, missing.get(i, ()), patients, categorical=i in codes, named=named
-            )
-            for i, (name, (_, series)) in enumerate(zip(names, table.items(), strict=True))
-        }
+        learned, problems = survey(table, categorical, missing_values, patients, identifiers)
+        refuse_all(problems.values())
         left_out = {name: reason for name, reason in learned.items() if isinstance(reason, str)}
         for reason in dict.fromkeys(left_out.values()):
             alike = [name for name in left_out if left_out[name] == reason]
@@ -99,7 +90,7 @@ class Schema(Struct, frozen=True, dict=True):
             raise EvomedError(
                 f"the table has no column to learn from (n_samples={len(table)}): {reasons}"
             )
-        return cls(names, named, columns, left_out)
+        return cls(column_names(table), is_named(table), columns, left_out)
 
     @cached_property
     def features(self) -> list[Feature]:
@@ -178,6 +169,35 @@ class Schema(Struct, frozen=True, dict=True):
         return matrix
 
 
+def survey(
+    table: pd.DataFrame,
+    categorical: Any,
+    missing_values: Any,
+    patients: Patients,
+    identifiers: Collection[str] = (),
+) -> tuple[dict[str, Column | str], dict[str, str]]:
+    """By name: each column as learned, or why it is left out; and what is wrong with the others."""
+    names, named = column_names(table), is_named(table)
+    check_size(len(table), len(names))
+    if repeated := sorted(set(table.columns[table.columns.duplicated()])):
+        raise EvomedError(f"more than one column is called {listing(repeated)}")
+    codes = categorical_positions(categorical, names)
+    missing = missing_by_position(missing_values, names)
+    learned: dict[str, Column | str] = {}
+    problems = {}
+    for i, (name, (_, series)) in enumerate(zip(names, table.items(), strict=True)):
+        if name in identifiers:
+            learned[name] = IDENTIFIERS
+            continue
+        try:
+            learned[name] = learn_column(
+                name, i, series, missing.get(i, ()), patients, categorical=i in codes, named=named
+            )
+        except EvomedError as error:
+            problems[name] = str(error)
+    return learned, problems
+
+
 def _stored(feature: Feature) -> StoredFeature | None:
     return None if feature == UNUSED else StoredFeature(feature.column.name, *feature[1:])
 
@@ -198,10 +218,17 @@ def as_table(X: Any) -> pd.DataFrame:
     return X.infer_objects()
 
 
+def is_named(table: pd.DataFrame) -> bool:
+    return all(isinstance(name, str) for name in table.columns)
+
+
 def column_names(table: pd.DataFrame) -> tuple[str, ...]:
-    if all(isinstance(name, str) for name in table.columns):
-        return tuple(table.columns)
-    return tuple(f"x{i}" for i in range(table.shape[1]))
+    return tuple(table.columns if is_named(table) else (f"x{i}" for i in range(table.shape[1])))
+
+
+def categorical_names(categorical: Any, table: pd.DataFrame) -> set[str]:
+    names = column_names(table)
+    return {names[position] for position in categorical_positions(categorical, names)}
 
 
 def categorical_positions(categorical: Any, names: Sequence[str]) -> set[int]:
