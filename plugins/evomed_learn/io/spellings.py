@@ -81,8 +81,9 @@ class Cells:
         return sum(self.common.values()) + int(np.sort(self.counts)[:-SPELLINGS_JUDGED].sum())
 
     def sample(self, count: int) -> list[Any]:
-        """About so many of the distinct cells."""
-        return list(self._distinct[:: 1 + len(self._distinct) // count].tolist())
+        """The cells of up to so many rows, spread over the column, without the missing ones."""
+        cells = self._distinct.take(self.codes[:: 1 + len(self.codes) // count]).tolist()
+        return [cell for cell, key in zip(cells, self._keys_of(cells), strict=True) if key]
 
     def keep_apart(self, twins: tuple[str, ...]) -> None:
         """Give each spelling of these numbers a key of its own."""

@@ -143,8 +143,8 @@ def _category_column(cells: Cells, patients: Patients, **known: Any) -> Category
     two_valued = len(named) == 2 and sum(sizes.values()) - sum(sizes[key] for key in named) <= 1
     if len(named) < len(tally):
         notify(
-            f"column {name!r} has {len(tally) - len(named):,} levels that fewer than "
-            f"{MIN_PATIENTS} patients share; they are not named, and count as missing"
+            f"column {name!r} has levels that fewer than {MIN_PATIENTS} patients share "
+            f"({len(tally) - len(named):,}); they are not named, and count as missing"
         )
     return CategoryColumn(
         categories=categories,

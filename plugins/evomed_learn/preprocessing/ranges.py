@@ -66,7 +66,7 @@ def _positive_limits(
     """A wrong unit is a factor, and a skewed column has a long tail, so these go by ratios."""
     values, patients = values[positive := values > 0], patients.take(positive)
     middle, least = patients.median(values), -patients.highest(-values)[0][:2].min()
-    ceiling = max(ceiling, high * min(math.sqrt(high / middle), 10))
+    ceiling = max(ceiling, high * min(max(math.sqrt(high / middle), 1.5), 10))
     # Where values come close to zero, none is too small.
     floor = _rounded(least / 3, _round_step(least / 3), math.floor) if 3 * least > middle else 0.0
     return floor, _rounded(ceiling, _round_step((ceiling - high) / 10), math.ceil)

@@ -33,7 +33,7 @@ _SHARED = re.compile(r"(ward|site|centre|center|clinic|unit|doctor|device|batch|
 _CODE = re.compile(r"[^\d\s]*[ -]?\d\S*")
 _NAME_PART = r"[^\W\d_]+(?:[-'\u2019.][^\W\d_]+)*\.?"
 _PERSONAL = re.compile(rf"{_NAME_PART}(?:(?:, ?| +|\^){_NAME_PART}){{1,4}}|[^\s@]+@[^\s@]+")
-SPELLINGS_SAMPLED = 200
+ROWS_SAMPLED = 200
 
 _MONTH = "(jan|feb|mar|mär|apr|may|mai|jun|jul|aug|sep|oct|okt|nov|dec|dez)[a-z]*"
 _DATE = re.compile(
@@ -81,7 +81,7 @@ def texts_identify(name: str, cells: Cells) -> bool:
 
 def _are_personal(cells: Cells) -> bool:
     """Whether most values are written as people's names or e-mail addresses are."""
-    some = [str(each).strip() for each in cells.sample(SPELLINGS_SAMPLED)]
+    some = [str(each).strip() for each in cells.sample(ROWS_SAMPLED)]
     found = sum(bool(_PERSONAL.fullmatch(each)) and _is_capitalised(each) for each in some)
     return found > 0.8 * len(some)
 
