@@ -215,6 +215,17 @@ class ClassifierContract(EstimatorContract):
         assert roc_auc_score(y == "disease", fitted.predict_proba(X)[:, 0]) > 0.88
         assert fitted.score(X, y) > 0.78
 
+    @pytest.mark.parametrize("wild", [999, 1e6])
+    def test_one_wild_cell_spoils_neither_the_fit_nor_the_range(self, wild):
+        rng = np.random.default_rng(0)
+        X = rng.normal(size=(1200, 3))
+        y = X[:, 0] + rng.normal(0, 0.5, 1200) > 0
+        X[0, 0] = wild
+        model = self.make().fit(X[:200], y[:200])
+        found = roc_auc_score(y[200:], model.predict_proba(X[200:])[:, 1])
+        assert found > roc_auc_score(y[200:], X[200:, 0]) - 0.03
+        assert "far outside" in model.check([[50, 0, 0]])[0]
+
     def test_three_text_labels_one_with_two_rows(self):
         X, y = self.data()
         y = y.astype(object)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from evomed_learn.models.formula import Formula
+from evomed_learn.preprocessing.ranges import plausible_multiple
 from evomed_plugins.expressions import terms_of
 
 
@@ -32,12 +33,13 @@ def _texture(texture: dict[str, Any], columns: list[dict[str, Any]]) -> None:
 def _number_column(column: dict[str, Any]) -> None:
     """Version 1 has the extremes, and `least`: the lowest positive value, if none is negative."""
     low, high, least = column["low"], column["high"], column.pop("least", 0.0)
-    floor = low - (high - low)
+    floor, ceiling = low - (high - low), high + (high - low)
     if low >= 0:
+        ceiling = max(ceiling, plausible_multiple(high, column["fill"] or high))
         floor = least / 3 if 3 * least > max(column["fill"], high / 10) else 0.0
     two_valued = (low, least, high) == (0, 1, 1)
     column.update(two_valued=two_valued, extrapolates=not two_valued)
-    column.update(floor=floor, ceiling=2 * high - low)
+    column.update(floor=floor, ceiling=ceiling)
 
 
 def _category_column(column: dict[str, Any]) -> None:

@@ -66,7 +66,7 @@ def _positive_limits(
     """A wrong unit is a factor, and a skewed column has a long tail, so these go by ratios."""
     values, patients = values[positive := values > 0], patients.take(positive)
     middle, least = patients.median(values), -patients.highest(-values)[0][:2].min()
-    ceiling = max(ceiling, high * min(max(math.sqrt(high / middle), 1.5), 10))
+    ceiling = max(ceiling, plausible_multiple(high, middle))
     # Where values come close to zero, none is too small.
     floor = _rounded(least / 3, _round_step(least / 3), math.floor) if 3 * least > middle else 0.0
     return floor, _rounded(ceiling, _round_step((ceiling - high) / 10), math.ceil)
@@ -83,3 +83,8 @@ def _rounded(value: float, step: float, how: Callable[[float], int]) -> float:
     if not abs(value) < 1e13 * step or abs(value) < FINEST:
         return float(value)
     return float(f"{how(round(value / step, 9)) * step:.15g}") + 0.0
+
+
+def plausible_multiple(high: float, middle: float) -> float:
+    """How high a positive column may go: half as far again from its median on a log scale."""
+    return high * min(max(math.sqrt(high / middle), 1.5), 10)

@@ -7,6 +7,8 @@ from contextvars import ContextVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from evomed import Array, EvomedError
 from evomed_learn.notices import notify
@@ -56,6 +58,7 @@ class Remarks:
         """The next piece has so many rows."""
         self.rows_before, self._n_rows = self.rows_before + self._n_rows, n_rows
         self._found: list[tuple[Column, Array]] = []
+        self._hits: list[tuple[str, Array, float]] = []
         self._empty = np.full(n_rows, self._needs_a_value)
         self._refused = np.zeros(n_rows, bool)
 
@@ -67,10 +70,10 @@ class Remarks:
         for number, rule in enumerate(rules, 1):
             if rule.when == "between" and not (highest > rule.above and lowest < rule.below):
                 continue
-            rows = np.flatnonzero(rule.applies(reading))
-            rows = rows[which[rows] == 0]
-            which[rows], refused[rows] = number, rule.withholds
-            self._count(rule.note, rows, _usual_share(column, rule))
+            if len(rows := np.flatnonzero(rule.applies(reading))):
+                rows = rows[which[rows] == 0]
+                which[rows], refused[rows] = number, rule.withholds
+                self._hits.append((rule.note, rows, _usual_share(column, rule)))
         if not which.any():
             return
         self._refused |= refused
@@ -79,7 +82,10 @@ class Remarks:
             self.mismatches.setdefault(column.name, reason)
 
     def end(self) -> None:
+        """All columns of the piece have been added."""
         self._count(NOTHING_MEASURED, np.flatnonzero(self._empty), 0)
+        for note, rows, usual_share in self._hits:
+            self._count(note, rows[~self._empty[rows]], usual_share)
 
     @property
     def withheld(self) -> Array:
@@ -96,13 +102,20 @@ class Remarks:
         return self._joined(lambda c, rule: c.name * (rule.when == "between" and rule.withholds))
 
     def _joined(self, text_of: Callable[[Column, Rule], str]) -> tuple[Array, list[str]]:
-        codes, texts = np.zeros(self._n_rows, np.int64), [""]
+        codes, most = np.zeros(self._n_rows, np.int64), 1
+        for column, which in self._found:
+            if (most := most * (size := len(self._rules[column.name]) + 1)) > 2**62:
+                codes, most = pd.factorize(codes)[0], self._n_rows * size
+            codes = codes * size + which
+        # Texts are made once for rows that are alike, and by Arrow, as there may be many kinds.
+        codes, kinds = pd.factorize(codes)
+        examples, parts = np.zeros(len(kinds), int), [pa.array([""] * len(kinds))]
+        examples[codes] = np.arange(self._n_rows)
         for column, which in self._found:
             own = ["", *(text_of(column, rule) for rule in self._rules[column.name])]
-            codes, pairs = pd.factorize(codes * len(own) + which)
-            both = ((texts[n // len(own)], own[n % len(own)]) for n in pairs.tolist())
-            texts = [SEPARATOR.join(filter(None, each)) for each in both]
-        return codes, texts
+            parts.append(pa.array([t and SEPARATOR + t for t in own]).take(which[examples]))
+        joined = pc.binary_join_element_wise(*parts, "")
+        return codes, pc.binary_replace_slice(joined, 0, len(SEPARATOR), "").to_pylist()
 
     def refuse_mismatches(self) -> None:
         if self.mismatches and not _is_training_table.get():
@@ -144,6 +157,13 @@ def _rows_text(first: list[int], count: int) -> str:
     return f"data row{'s' * (count > 1)} {', '.join(map(str, sorted(first)))}{more}"
 
 
+def _is_rarer(column: Column, value: float) -> bool:
+    """Whether few training rows had this one of the column's two values."""
+    if isinstance(column, CategoryColumn):
+        return column.shares[int(value)] < 2 * USUAL_SHARE_HELD
+    return 1 - abs(value - column.fill) / (column.high - column.low) < 2 * USUAL_SHARE_HELD
+
+
 def _mismatch(column: Column, reading: Reading, refused: Array) -> str | None:
     """Why the column as a whole cannot be what training had, if that is so."""
     values, unknown = reading
@@ -153,9 +173,10 @@ def _mismatch(column: Column, reading: Reading, refused: Array) -> str | None:
     is_category = isinstance(column, CategoryColumn)
     odd = int((unknown if is_category else refused).sum())
     is_off = odd > count * (0.5 + getattr(column, "rare", 0))
-    if column.two_valued and odd > max(1, USUAL_SHARE_HELD * count):
+    if column.two_valued:
         # As with 1 and 2 for 0 and 1: one value has made way for another.
-        is_off |= len(pd.unique(values[filled & ~refused])) < 2
+        if odd and len(kept := pd.unique(values[filled & ~refused])) == 1:
+            is_off |= odd > max(1, USUAL_SHARE_HELD * count) or _is_rarer(column, kept[0])
     elif not is_off and not isinstance(column, CategoryColumn) and column.fill > 0:
         odd = int(((values < column.low) | (values > column.high)).sum())
         if 2 * odd > count:

@@ -157,3 +157,34 @@ def test_a_file_has_only_the_names_of_unused_columns(evomed):
     assert [column["name"] for column in schema["columns"]] == ["age"]
     assert "ward" in schema["names"]
     assert "north" not in text
+
+
+def test_a_rare_finding_coded_1_and_2_is_refused():
+    table = pd.DataFrame({"stroke": (np.arange(200) % 25 == 0).astype(int)})
+    with pytest.raises(EvomedError, match="training had 0 or 1"):
+        model_of(table, "stroke").predict(table + 1)
+
+
+def test_notes_of_many_columns_and_ticks_agree_with_the_exports():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(60, 25))).add_prefix("é").assign(tick=["x", None] * 30)
+    model = model_of(table, " + ".join(f"`{name}`" for name in [*table.columns[:-1], "tick = yes"]))
+    table.iloc[:, :-1] = table.iloc[:, :-1].mask(rng.random((60, 25)) < 0.2) * 1.5
+    table.iloc[:2, :-1] = np.nan
+    assert model.check(table)[1] == ROWS[0][2]
+    assert model.check(table)[2].count("missing") == table.iloc[2].isna().sum()
+    assert_exports_agree(model, table)
+
+
+@pytest.mark.parametrize(
+    ("trained", "near", "far"),
+    [
+        ([70, 120, 200], [40, 330], [5.5, 0, -1, 400]),
+        ([0, 70, 200], [0, 40], [5.5, 450]),
+        ([0.01, 0.1, 50], [0, 0.001, 300], [-1, 1000]),
+        ([-3, 0, 3], [-9, 0.001, 9], [-10, 10]),
+    ],
+)
+def test_which_values_are_far(trained, near, far):
+    notes = model_of(pd.DataFrame({"c": trained}), "c").check(pd.DataFrame({"c": near + far}))
+    assert notes.str.contains("far outside").tolist() == [False] * len(near) + [True] * len(far)
