@@ -65,7 +65,8 @@ def _positive_limits(
 ) -> tuple[float, float]:
     """A wrong unit is a factor, and a skewed column has a long tail, so these go by ratios."""
     values, patients = values[positive := values > 0], patients.take(positive)
-    middle, least = patients.median(values), -patients.highest(-values)[0][:2].min()
+    middle, (lowest, n_patients) = patients.median(values), patients.highest(-values)
+    least = -lowest[int(n_patients >= 2 * PATIENTS_AN_OUTLIER)]
     ceiling = max(ceiling, plausible_multiple(high, middle))
     # Where values come close to zero, none is too small.
     floor = _rounded(least / 3, _round_step(least / 3), math.floor) if 3 * least > middle else 0.0
