@@ -60,6 +60,8 @@ nav:
       - methods/genetic-svm.md
   - Data and results:
       - tables.md
+      - scoring.md
+      - privacy.md
       - images.md
       - evaluating.md
       - exports.md

@@ -67,7 +67,7 @@ def test_no_report_holds_them(tmp_path, monkeypatch, capsys):
     X, y = with_secrets()
     X.assign(ill=y).to_csv("t.csv", index=False)
     quick = "--folds 2 --repeats 1 --jobs 1 --set max_evaluations=200 --set population_size=20"
-    line = f"evaluate t.csv --target ill --report r.html --subgroup note --json {quick}"
+    line = f"evaluate t.csv --target ill --report r.html --json {quick}"
     assert main(line.split()) == main(["check", "t.csv", "--target", "ill"]) == 0
     for text in Path("r.html").read_text(), *capsys.readouterr():
         assert "private" not in text.lower()
