@@ -94,4 +94,5 @@ nav:
       - Framework: benchmarks/framework.md
       - Clusters: benchmarks/clusters.md
       - Tables: benchmarks/tables.md
+      - Coverage of intervals: benchmarks/intervals.md
       - Evaluation and checkpoints: benchmarks/overheads.md

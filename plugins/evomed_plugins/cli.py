@@ -18,7 +18,22 @@ BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
 OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
+class _StoreOnce(argparse.Action):
+    """argparse would let a second value replace the first in silence."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, option: str | None = None) -> None:
+        first = parser.given.setdefault(self.dest, value)
+        if first is not value and first != value:
+            parser.error(f"{option} takes one value, and was given {first!r} and {value!r}")
+        setattr(namespace, self.dest, value)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.given: dict[str, Any] = {}
+        self.register("action", None, _StoreOnce)
+
     def error(self, message: str) -> NoReturn:
         raise EvomedError(f"{message} (see {self.prog} --help)")
 

@@ -1,6 +1,6 @@
 """What an evaluation costs besides its fits, and how fast the SQL export scores.
 
-The intervals are set beside the usual loop, which calls scikit-learn once a resample.
+The intervals are set beside the usual bootstrap, which calls scikit-learn 1,000 times.
 """
 
 import sqlite3
@@ -15,10 +15,8 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from evomed_learn import FormulaClassifier, evaluate
-from evomed_learn.evaluation.intervals import count_resamples, resample
-from evomed_learn.evaluation.metrics import Scorer
 
-LOOPED = 10
+LOOPED, RESAMPLES = 10, 1000
 
 
 def table(rows):
@@ -43,28 +41,25 @@ def usual_loop(y, risk):
         LogisticRegression(C=1e12).fit(logit(risk[rows])[:, None], y[rows])
 
 
-def intervals(y, predictions):
-    scorer = Scorer(predictions, y, np.arange(len(y)), len(y), [1])
-    resample([scorer], len(y), np.random.default_rng(0))
+def intervals(found):
+    found.cohort.estimates(found.scores["model"].held_out, found.assessment.measure)
 
 
 def main():
     model = FormulaClassifier(max_rounds=1, random_state=0).fit(*table(500))
-    print("rows, resamples, then CPU seconds: intervals, usual loop, evaluate, report, SQL")
+    print("rows, then CPU seconds: intervals, usual loop, evaluate, report, SQL")
     for rows in 500, 10_000, 100_000:
         X, y = table(rows)
         whole, found = seconds(evaluate, model, X, y, external=True)
-        predictions = found.scores["model"].predictions
-        ours, _ = seconds(intervals, y, predictions)
-        loop, _ = seconds(usual_loop, y, predictions.probabilities[0, :, 1])
+        ours, _ = seconds(intervals, found)
+        loop, _ = seconds(usual_loop, y, found.predictions()["probability_1"].to_numpy())
         with tempfile.TemporaryDirectory() as folder:
             report, _ = seconds(found.write_report, Path(folder, "report.html"))
         database = sqlite3.connect(":memory:")
         X.to_sql("patients", database)
         sql, _ = seconds(lambda d: d.execute(model.to_sql()).fetchall(), database)
-        count = count_resamples(rows)
-        times = ours, loop * count / LOOPED, whole, report, sql
-        print(rows, count, *(f"{each:.2f}" for each in times), flush=True)
+        times = ours, loop * RESAMPLES / LOOPED, whole, report, sql
+        print(rows, *(f"{each:.2f}" for each in times), flush=True)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ CONSTANTS = {
     "Rows for `kernel` and `genetic-svm`": "evomed_learn.methods.svm.base:MAX_ROWS",
     "Rows × columns for `kernel` and `genetic-svm`": "evomed_learn.methods.svm.base:MAX_CELLS",
     "Columns for `kernel`": "evomed_learn.methods.svm.kernel:MAX_FEATURES",
-    "Rows for `--compare svm`": "evomed_learn.evaluation.baselines:MAX_SVM_ROWS",
+    "Rows for `--compare svm`": "evomed_learn.evaluation.classes.baselines:MAX_SVM_ROWS",
     "Repeats of a cross-validation": "evomed_learn.evaluation.study:MAX_REPEATS",
     "Subgroups of one column": "evomed_learn.evaluation.subgroups:MAX_SUBGROUPS",
     "Pixels of an image": "evomed_learn.io.images.pixels:MAX_PIXELS",

@@ -12,11 +12,13 @@ from evomed_learn.commands._reading import add_file_arguments
 from evomed_learn.commands._settings import (
     missing_values,
     named_column,
-    read_setting,
+    read_settings,
     with_settings,
 )
 from evomed_learn.methods import DEFAULT_METHOD, REGRESSOR
 from evomed_plugins.commands import add_worker_arguments
+
+THRESHOLD_OPTIONS = ("threshold", "sensitivity", "specificity")
 
 
 def method_names() -> list[str]:
@@ -52,11 +54,14 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
     add_many("--set", "NAME=VALUE", "an estimator's setting, in TOML")
     add("--positive", metavar="LABEL", help="the label that stands for the disease")
     add(
-        "--sensitivity",
-        type=float,
-        metavar="S",
-        help="set the threshold so as to find this share of the positives, such as 0.9",
+        "--threshold",
+        type=_threshold,
+        metavar="P",
+        help="the probability from which a row is positive, or prevalence",
     )
+    for name, side in ("sensitivity", "positives"), ("specificity", "negatives"):
+        summary = f"set the threshold so as to recognise this share of new {side}, such as 0.9"
+        add(f"--{name}", type=float, metavar="S", help=summary)
     add_many("--texture", "NAME=VALUE", "a setting of the images' features, such as features=paper")
     add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
     add("--jobs", type=int, default=-1, metavar="N", help="cores to use; default: all")
@@ -66,17 +71,15 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
     parser.set_defaults(regression=False)
 
 
-def build_estimator(arguments: Namespace, table: Any) -> Any:
+def build_estimator(arguments: Namespace, table: Any, labels: Any) -> Any:
     """The estimator that the options ask for, for the table from `read_training_table`."""
     estimator = _estimator_class(arguments)()
     if arguments.checkpoint:
         check_output(arguments.checkpoint, arguments.data)
-    if arguments.sensitivity is not None:
-        _check_sensitivity(arguments, estimator)
     codes = (named_column(arguments, table, name) for name in arguments.categorical)
     options = {
         "pos_label": arguments.positive,
-        "sensitivity": arguments.sensitivity,
+        **{name: getattr(arguments, name) for name in THRESHOLD_OPTIONS},
         "categorical": [name for name in codes if name in table] or None,
         "missing_values": missing_values(arguments, table),
         "max_time": arguments.max_time,
@@ -89,10 +92,13 @@ def build_estimator(arguments: Namespace, table: Any) -> Any:
     }
     settings = {name: value for name, value in usual.items() if name in estimator.get_params()}
     settings |= {name: value for name, value in options.items() if value is not None}
-    for name, value in (read_setting(text, "--set") for text in arguments.set):
-        if name in ("categorical", "missing_values") and options[name]:
+    for name, value in read_settings(arguments.set, "--set").items():
+        if options.get(name) is not None:
             raise EvomedError(f"give {name} with --set or with its own option, not with both")
         settings[name] = value
+    has_rule = settings.keys() & set(THRESHOLD_OPTIONS)
+    if has_rule and arguments.regression:
+        raise EvomedError(f"a number to predict has no threshold; leave out {has_rule.pop()}")
     return with_settings(estimator, settings, arguments.method)
 
 
@@ -119,14 +125,9 @@ def _estimator_class(arguments: Namespace) -> Any:
     return methods[name + REGRESSOR].load()
 
 
-def _check_sensitivity(arguments: Namespace, estimator: Any) -> None:
-    if "sensitivity" not in estimator.get_params():
-        raise EvomedError(
-            f"--method {arguments.method} cannot aim at a sensitivity; use --method formula, or "
-            "leave out --sensitivity"
-        )
-    if not 0 < arguments.sensitivity <= 1:
-        raise EvomedError(
-            f"--sensitivity is a share above 0 and up to 1, such as 0.9, not "
-            f"{arguments.sensitivity:g}"
-        )
+def _threshold(text: str) -> float | str:
+    """The estimator refuses what is neither a probability nor the one word."""
+    try:
+        return float(text)
+    except ValueError:
+        return text.lower()

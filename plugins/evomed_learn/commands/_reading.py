@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from evomed import EvomedError
-from evomed_learn.commands._settings import read_setting, with_settings
+from evomed_learn.commands._settings import read_settings, with_settings
 
 
 def add_file_arguments(parser: ArgumentParser) -> None:
@@ -40,5 +40,5 @@ def holds_images(arguments: Namespace, texture: Any, *, has_model: bool) -> bool
 def texture_step(arguments: Namespace) -> Any:
     from evomed_learn.io.images.texture import TextureFeatures
 
-    settings = dict(read_setting(text, "--texture") for text in arguments.texture)
+    settings = read_settings(arguments.texture, "--texture")
     return with_settings(TextureFeatures("all", n_jobs=arguments.jobs), settings, "--texture").fit()

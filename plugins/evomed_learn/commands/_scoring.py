@@ -74,7 +74,7 @@ def _scores(estimator: Fitted, features: Array) -> list[tuple[str, Any]]:
         return [("prediction", _numbers(model.estimate(features)))]
     probabilities = zip(labels, checked_probabilities(model, features).T, strict=True)
     return [
-        ("prediction", _text(list(map(str, labels))).take(model.decide(features))),
+        ("prediction", _text(list(map(str, labels))).take(estimator._decide(features))),
         *((f"probability_{label}", _numbers(values)) for label, values in probabilities),
     ]
 

@@ -25,6 +25,14 @@ def read_setting(text: str, option: str) -> tuple[str, Any]:
     return name, int(read) if is_count else read
 
 
+def read_settings(texts: list[str], option: str) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for name, value in (read_setting(text, option) for text in texts):
+        if settings.setdefault(name, value) is not value and settings[name] != value:
+            raise EvomedError(f"{option} gives {name} twice, as {settings[name]!r} and {value!r}")
+    return settings
+
+
 def with_settings(estimator: Any, settings: dict[str, Any], owner: str) -> Any:
     for name in settings:
         if name not in (known := estimator.get_params()):

@@ -10,6 +10,7 @@ from typing import Any
 import evomed_learn
 from evomed import Command, EvomedError
 from evomed_learn.commands._fitting import (
+    THRESHOLD_OPTIONS,
     add_fitting_arguments,
     build_estimator,
     method_names,
@@ -19,7 +20,12 @@ from evomed_learn.commands._output import check_output
 from evomed_learn.commands._reading import file_options
 from evomed_learn.commands._settings import missing_values
 from evomed_learn.commands._training_table import read_training_table
-from evomed_learn.evaluation.names import DEFAULT_FOLDS, DEFAULT_REPEATS, OPTIONAL_BASELINES
+from evomed_learn.evaluation.names import (
+    DEFAULT_FOLDS,
+    DEFAULT_REFITS,
+    DEFAULT_REPEATS,
+    OPTIONAL_BASELINES,
+)
 from evomed_learn.methods import DEFAULT_METHOD
 from evomed_learn.notices import notify, noting, numbering_rows, without_notices
 from evomed_plugins.column_names import find_column
@@ -27,8 +33,8 @@ from evomed_plugins.commands import on_workers
 
 # A saved model has settled these.
 _FOR_FITTING = (
-    *("set", "sensitivity", "categorical", "missing", "texture"),
-    *("max_time", "checkpoint", "output"),
+    *("set", *THRESHOLD_OPTIONS, "categorical", "missing", "texture"),
+    *("refits", "max_time", "checkpoint", "output"),
 )
 # These do not change the results, and some name a user's folders and hosts.
 _NOT_REPEATED = (
@@ -52,7 +58,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         f"{', '.join([*method_names(), *OPTIONAL_BASELINES])}, "
         "or baselines for the last four",
     )
-    add("--subgroup", metavar="COL", help="also give the results by this column's values")
+    for option, summary in {
+        "--compare-column": "an existing score to compare with; a predictor only with --keep",
+        "--subgroup": "also give the results by this column's values",
+    }.items():
+        add(option, action="append", default=[], metavar="COL", help=summary)
+    add("--site", metavar="COL", help="the centre: also leave each one out, and score it")
+    add(
+        "--refits",
+        type=int,
+        metavar="N",
+        help=f"fits to halves of the patients, for the effects' intervals; default: "
+        f"{DEFAULT_REFITS} for the formula, and else 0",
+    )
     add("--report", metavar="OUT.html", help="write a report")
     add("-o", "--output", metavar="MODEL.json", help="save the model fitted to all rows")
     add("--json", action="store_true", help="print the results as JSON")
@@ -64,14 +82,20 @@ def run(arguments: Namespace) -> None:
     _check_options(arguments)
     command = _command_line(arguments)
     saved = evomed_learn.load(arguments.model) if arguments.model else None
+    if saved is None:
+        kept = {name.casefold() for name in arguments.keep}
+        aside = filter(None, [arguments.site, *arguments.compare_column])
+        arguments.drop = [*arguments.drop, *(n for n in aside if n.casefold() not in kept)]
     notes: list[str] = []
     with noting(notes):
         table, labels, groups = read_training_table(arguments, saved)
-        subgroups = _read_subgroups(arguments, table.index) if arguments.subgroup else None
+        subgroups, scores, sites = _read_columns(arguments, table.index)
     # Before the long wait, so that the user can mend the table at once.
     for note in notes:
         notify(note)
-    estimator = build_estimator(arguments, table) if saved is None else split_model(saved)[1]
+    estimator = (
+        build_estimator(arguments, table, labels) if saved is None else split_model(saved)[1]
+    )
     if arguments.output:
         saved_as(estimator)
     names = (name.strip() for given in arguments.compare for name in given.split(","))
@@ -82,12 +106,15 @@ def run(arguments: Namespace) -> None:
             labels,
             groups=groups,
             subgroups=subgroups,
+            sites=sites,
+            compare_columns=scores,
+            refits=arguments.refits,
             pos_label=arguments.positive,
             folds=arguments.folds,
             repeats=arguments.repeats,
             compare=[name for name in names if name],
             external=saved is not None,
-            refit=bool(arguments.report or arguments.output),
+            refit=bool(arguments.report or arguments.output or arguments.json),
             random_state=arguments.seed,
             n_jobs=arguments.jobs,
             verbose=sys.stderr.isatty(),
@@ -110,6 +137,9 @@ def _check_options(arguments: Namespace) -> None:
         raise EvomedError(
             f"--model tests a saved model as it is, so leave out --{given[0].replace('_', '-')}"
         )
+    for name in ("subgroup", "compare_column", "site") if Path(arguments.data).is_dir() else ():
+        if getattr(arguments, name):
+            raise EvomedError(f"images have no columns, so leave out --{name.replace('_', '-')}")
     inputs = arguments.data, arguments.model, arguments.checkpoint
     if arguments.output:
         check_output(arguments.output, *inputs)
@@ -117,17 +147,26 @@ def _check_options(arguments: Namespace) -> None:
         check_output(arguments.report, *inputs, arguments.output)
 
 
-def _read_subgroups(arguments: Namespace, rows: Any) -> Any:
-    """From the file, as the column may be one that is dropped or that the model does not use."""
+def _read_columns(arguments: Namespace, rows: Any) -> list[dict[str, Any]]:
+    """The subgroups, scores and sites. From the file, as the model may have no such columns."""
     from evomed_learn.io.labels import clean_labels
-    from evomed_learn.io.reading import read_table
+    from evomed_learn.io.reading import open_table
 
-    if Path(arguments.data).is_dir():
-        raise EvomedError("images have no columns, so leave out --subgroup")
-    table = read_table(arguments.data, [arguments.subgroup], **file_options(arguments))
-    name = find_column(table, arguments.subgroup)
+    asked = arguments.subgroup, arguments.compare_column, [arguments.site] * bool(arguments.site)
+    if not any(asked):
+        return [{}, {}, {}]
+    with open_table(arguments.data, **file_options(arguments)) as file:
+        subgroups, scores, sites = (
+            [find_column(file.columns, name) for name in names] for names in asked
+        )
+        table = file.read([*subgroups, *sites], ())
+    if find_column(table, arguments.target) in scores:
+        raise EvomedError("the target cannot also be the score to compare with")
     declared = missing_values(arguments, table) or {}
-    return clean_labels(table[name], declared.get(name, ())).loc[rows]
+    return [
+        {name: clean_labels(table[name], declared.get(name, ())).loc[rows] for name in names}
+        for names in (subgroups, scores, sites)
+    ]
 
 
 def _write_files(arguments: Namespace, evaluation: Any, command: str) -> None:

@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
 
     check_output(arguments.output, arguments.data, arguments.checkpoint)
     table, labels, groups = read_training_table(arguments)
-    saved_as(estimator := build_estimator(arguments, table))
+    saved_as(estimator := build_estimator(arguments, table, labels))
     if arguments.method in WEIGH_RECALL and labels.nunique() == 2:
         required_positive(labels.drop_duplicates().to_numpy(), estimator.pos_label, "recall")
     # Handed over rather than kept, so that a large table is freed once it is prepared.

@@ -4,60 +4,64 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 
 from evomed import EvomedError, catalogue, suggestion
-from evomed_learn.evaluation.baselines import Baseline, check_size
-from evomed_learn.evaluation.names import BASELINES, OPTIONAL_BASELINES
+from evomed_learn.evaluation.assessment import Assessment
+from evomed_learn.evaluation.classes.assessment import Classification
+from evomed_learn.evaluation.wrappers import own_setting, set_everywhere
 from evomed_learn.models.files import RUNNING
 from evomed_learn.notices import listing
 
+ASSESSMENTS = (Classification,)
 ALL_BASELINES = ("baselines", "rivals")
 # Another of evomed's methods reads the table as the model does, and has the same time.
 _INHERITED = ("categorical", "missing_values", "max_time", "checkpoint")
 
 
-def check_classifier(estimator: Any) -> None:
-    is_estimator = hasattr(estimator, "get_params") and not isinstance(estimator, type)
-    if not (is_estimator and is_classifier(estimator) and hasattr(estimator, "predict_proba")):
-        raise EvomedError(f"evaluating takes a classifier with predict_proba, not {estimator!r}")
+def assessment_type(estimator: Any) -> type[Assessment]:
+    if hasattr(estimator, "get_params") and not isinstance(estimator, type):
+        for kind in ASSESSMENTS:
+            if kind.accepts(estimator):
+                return kind
+    raise EvomedError(f"evaluating takes a classifier with predict_proba, not {estimator!r}")
 
 
-def methods_to_compare(compare: Any, own: Mapping[str, Any], n_rows: int) -> dict[str, Any]:
+def methods_to_compare(
+    compare: Any, model: Any, assessment: Assessment, n_rows: int
+) -> dict[str, Any]:
     """The slow ones first, so that no core is left alone with one at the end."""
-    inherited = {name: own[name] for name in _INHERITED if own.get(name) is not None}
-    reading = own.get("categorical"), own.get("missing_values")
+    own = {name: own_setting(model, name) for name in _INHERITED}
+    reading = {name: own[name] for name in _INHERITED[:2]}
     given = compare if isinstance(compare, Mapping) else {}
     asked = [compare] if isinstance(compare, str) else list(compare)
-    if taken := given.keys() & {"model", *BASELINES}:
+    always, optional = assessment.baselines, assessment.optional_baselines
+    if taken := given.keys() & {"model", *always}:
         raise EvomedError(f"a method to compare cannot be called {listing(taken)}")
     others, methods = {}, catalogue().offered["methods"]
-    for name in [*asked, *BASELINES]:
-        if name in given:
-            check_classifier(given[name])
-            others[name] = given[name]
-        elif name in (*BASELINES, *OPTIONAL_BASELINES, *ALL_BASELINES):
-            for each in OPTIONAL_BASELINES if name in ALL_BASELINES else [name]:
-                check_size(each, n_rows)
-                others[each] = Baseline(each, *reading)
-        elif name in methods:
-            check_classifier(other := methods[name].load()())
-            taken = inherited.keys() & other.get_params().keys()
-            others[name] = other.set_params(**{each: inherited[each] for each in taken})
-        else:
-            hint = suggestion(str(name), [*methods, *OPTIONAL_BASELINES, ALL_BASELINES[0]])
+    for name in [*asked, *always]:
+        if name not in given and name in (*always, *optional, *ALL_BASELINES):
+            for each in optional if name in ALL_BASELINES else [name]:
+                others[each] = assessment.baseline(each, n_rows, **reading)
+            continue
+        if name not in given and name not in methods:
+            hint = suggestion(str(name), [*methods, *optional, ALL_BASELINES[0]])
             raise EvomedError(f"there is no method {name!r} to compare with; {hint}")
+        other = given[name] if name in given else methods[name].load()()
+        if assessment_type(other) is not type(assessment):
+            raise EvomedError(f"{name!r} predicts another kind of outcome than the model")
+        if name not in given:
+            set_everywhere(other, **{key: each for key, each in own.items() if each is not None})
+        others[name] = assessment.on_equal_terms(clone(other))
     return others
 
 
 def with_seed(estimator: Any, pos_label: Any, seed: int) -> Any:
     """A copy with a seed wherever it has none, and with the evaluation's positive label."""
-    settings = estimator.get_params()
-    unset = (k for k, v in settings.items() if k.endswith("random_state") and v is None)
-    changes: dict[str, Any] = dict.fromkeys(unset, seed)
-    if "pos_label" in settings and settings["pos_label"] is None:
-        changes["pos_label"] = pos_label
-    return clone(estimator).set_params(**changes)
+    wanted = {"random_state": seed, "pos_label": pos_label}
+    unset = (path for path, value in estimator.get_params().items() if value is None)
+    changes = {path: wanted.get(path.rpartition("__")[2]) for path in unset}
+    return clone(estimator).set_params(**{k: v for k, v in changes.items() if v is not None})
 
 
 def plain_settings(estimator: Any) -> dict[str, Any]:

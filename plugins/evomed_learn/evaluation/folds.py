@@ -1,4 +1,4 @@
-"""Cross-validation: splitting patients into folds, and fitting every method in each."""
+"""Fitting every method in each fold, and scoring the rows that it has not seen."""
 
 import re
 import sys
@@ -7,54 +7,15 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from evomed import Array, EvomedError, map_plugin
-from evomed_learn.evaluation.baselines import Baseline
-from evomed_learn.evaluation.metrics import Predictions
+from evomed_learn.evaluation.assessment import Assessment
+from evomed_learn.evaluation.cohort import Cohort, HeldOut, Predictions
 from evomed_learn.evaluation.names import title_of
-from evomed_learn.model_selection.dataset import Dataset
-from evomed_learn.model_selection.splits import complete_folds
-from evomed_learn.notices import listing, noting, numbering_rows, without_notices
-from evomed_learn.outcomes.base import Outcome
+from evomed_learn.evaluation.wrappers import fit_with_groups, set_everywhere
+from evomed_learn.notices import noting, numbering_rows, without_notices
 from evomed_learn.preprocessing.remarks import from_training_table
-
-
-@dataclass(frozen=True, eq=False)
-class Cohort:
-    """The rows of an evaluation, with each one's class and patient as numbers."""
-
-    table: pd.DataFrame
-    y: Array
-    outcome: Outcome
-    patients: Array
-    grouped: bool
-
-    @property
-    def classes(self) -> Array:
-        return self.outcome.classes
-
-    @property
-    def n_patients(self) -> int:
-        return int(self.patients.max()) + 1
-
-    def count_patients(self, rows: Array) -> int:
-        return len(np.unique(self.patients[rows]))
-
-    def split(self, n_folds: int, repeats: int, rng: np.random.Generator) -> Array:
-        """Each row's fold in each repeat. Every class is among every fold's training rows."""
-        sizes = {c: self.count_patients(self.y == c) for c in np.unique(self.y)}
-        if len(sizes) < 2:
-            raise EvomedError(f"there is only one class, {listing(self.classes[list(sizes)])}")
-        if n_folds > max(sizes.values()):
-            raise EvomedError(
-                f"{n_folds} folds are too many: no class has over {max(sizes.values())} patients"
-            )
-        no_features, weights = np.empty((len(self.y), 0)), np.ones(len(self.y))
-        rows = Dataset(no_features, self.y, weights, self.patients, self.outcome)
-        return np.array([complete_folds(rows, n_folds, rng) for _ in range(repeats)])
 
 
 class Task(NamedTuple):
@@ -63,12 +24,6 @@ class Task(NamedTuple):
     method: str
     repeat: int = 0
     fold: int | None = None
-
-    def __str__(self) -> str:
-        where = (
-            "all rows" if self.fold is None else f"repeat {self.repeat + 1}, fold {self.fold + 1}"
-        )
-        return f"{title_of(self.method)} on {where}"
 
 
 class Fit(NamedTuple):
@@ -82,13 +37,42 @@ class Fit(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Fitting:
+    """What all fits of an evaluation share."""
+
     cohort: Cohort
-    methods: Mapping[str, Any]
-    folds: Array
+    assessment: Assessment
+    n_jobs: int | None
     verbose: bool
 
-    def run(self, n_jobs: int | None, *, refit: bool) -> dict[Task, Fit]:
+    def fit(self, estimator: Any, rows: Array, *, in_parallel: bool) -> Any:
+        """A copy, fitted to the rows at these positions."""
+        cohort = self.cohort
+        model = set_everywhere(clone(estimator), verbose=False)
+        if in_parallel:
+            set_everywhere(model, n_jobs=None)
+        y, groups = self.assessment.target(cohort.y[rows]), cohort.patients[rows]
+        with numbering_rows(rows):
+            fit_with_groups(model, cohort.table.iloc[rows], y, groups if cohort.grouped else None)
+        return model
+
+    def score(self, model: Any, rows: Any = slice(None)) -> tuple[Array, Array]:
+        table = self.cohort.table.iloc[rows]
+        values = self.assessment.values(model, table)
+        with without_notices():
+            return values, self.assessment.decisions(model, table)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """`folds` has each row's fold in each repeat; if `sites` names them, they are sites."""
+
+    fitting: Fitting
+    methods: Mapping[str, Any]
+    folds: Array
+    sites: tuple[str, ...] = ()
+
+    def run(self, *, refit: bool = False) -> dict[Task, Fit]:
         tasks = [Task("model")] if refit else []
         tasks += [
             Task(method, repeat, int(fold))
@@ -96,69 +80,60 @@ class Plan:
             for repeat, folds in enumerate(self.folds)
             for fold in np.unique(folds)
         ]
-        pool = map_plugin(n_jobs)
         # Starting workers takes longer than the baselines alone do.
-        if self.methods.keys() <= {"logistic", "majority"}:
+        if self.methods.keys() <= set(self.fitting.assessment.baselines):
             return {task: _fit((self, False), task) for task in tasks}
-        fits = pool.map(_fit, (self, pool.workers > 1), tasks)
-        return dict(zip(tasks, fits, strict=True))
+        pool = map_plugin(self.fitting.n_jobs)
+        return dict(zip(tasks, pool.map(_fit, (self, pool.workers > 1), tasks), strict=True))
 
-    def gather(self, method: str, fits: Mapping[Task, Fit]) -> Predictions:
-        probabilities = np.zeros((*self.folds.shape, len(self.cohort.classes)))
-        decisions = np.zeros_like(self.folds)
-        for task, fit in fits.items():
-            if task.method == method and fit.scored:
-                rows = task.repeat, self.folds[task.repeat] == task.fold
-                probabilities[rows], decisions[rows] = fit.scored
-        return Predictions(probabilities, decisions, self.folds)
+    def gather(self, method: str, fits: Mapping[Task, Fit]) -> HeldOut:
+        repeats = []
+        for repeat, folds in enumerate(self.folds):
+            scored: Any = [fits[Task(method, repeat, fold)].scored for fold in np.unique(folds)]
+            places = folds.argsort(kind="stable").argsort()
+            values, decisions = (np.concatenate(each)[places] for each in zip(*scored, strict=True))
+            repeats.append(Predictions(values, decisions, folds))
+        # Each site is reported alone, and its model has seen none of it.
+        return HeldOut(repeats, 1 if self.sites else len(np.unique(self.folds)))
 
-
-def score(model: Any, table: pd.DataFrame, classes: Array) -> tuple[Array, Array]:
-    """The probability of each of `classes`, and the number of the one that the model says."""
-    index, probabilities = pd.Index(classes), np.zeros((len(table), len(classes)))
-    probabilities[:, index.get_indexer(model.classes_)] = model.predict_proba(table)
-    if not np.isfinite(probabilities).all():
-        raise EvomedError(f"the {type(model).__name__} gave a probability that is no number")
-    with without_notices():
-        return probabilities, index.get_indexer(model.predict(table))
+    def describe(self, task: Task) -> str:
+        where = "all rows"
+        if task.fold is not None:
+            where = f"repeat {task.repeat + 1}, fold {task.fold + 1}"
+            where = f"all sites but {self.sites[task.fold]!r}" if self.sites else where
+        return f"{title_of(task.method)} on {where}"
 
 
 def _fit(shared: tuple[Plan, bool], task: Task) -> Fit:
     plan, in_parallel = shared
-    cohort, model = plan.cohort, clone(plan.methods[task.method])
+    fitting, estimator = plan.fitting, plan.methods[task.method]
     # The fit to all rows has no fold, and so holds none out.
-    held = plan.folds[task.repeat] == task.fold
-    known = np.flatnonzero(~held)
-    model.set_params(**_running_settings(model.get_params(deep=False), task, in_parallel))
-    given = {}
-    if cohort.grouped and has_fit_parameter(model, "groups"):
-        given["groups"] = cohort.patients[known]
+    held = np.flatnonzero(plan.folds[task.repeat] == task.fold)
+    # A patient may have been seen at two sites.
+    known = np.flatnonzero(~np.isin(fitting.cohort.patients, fitting.cohort.patients[held]))
+    if (journal := getattr(estimator, "checkpoint", None)) is not None and task.fold is not None:
+        # A journal belongs to one set of rows.
+        method = "site" if plan.sites else re.sub(r"\W", "-", task.method)
+        journal = f"{journal}.{method}-{task.repeat + 1}-{task.fold + 1}"
+        estimator = clone(estimator).set_params(checkpoint=journal)
+    heard: list[str] = []
     try:
-        with noting(heard := list[str]()), numbering_rows(known):
-            model.fit(cohort.table.iloc[known], cohort.classes[cohort.y[known]], **given)
-        reason = getattr(model, "stop_reason_", None)
+        with noting(heard):
+            model = fitting.fit(estimator, known, in_parallel=in_parallel)
         fit = Fit(
-            [] if isinstance(model, Baseline) else heard,
-            getattr(model, "used_columns_", None),
-            reason,
+            heard, getattr(model, "used_columns_", None), getattr(model, "stop_reason_", None)
         )
         if task.fold is None:
             fit = fit._replace(model=model)
         else:
-            # That a rare category or missing is new to a fold says nothing about the data.
-            with without_notices(), from_training_table(), numbering_rows(np.flatnonzero(held)):
-                fit = fit._replace(scored=score(model, cohort.table[held], cohort.classes))
+            # That a rare category or a missing value is new to a fold says nothing about the data.
+            with without_notices(), from_training_table(), numbering_rows(held):
+                fit = fit._replace(scored=fitting.score(model, held))
     except EvomedError as error:
-        raise EvomedError(f"{error} (while fitting {task})") from error
-    if plan.verbose and not isinstance(model, Baseline):
-        print(f"evomed: fitted {task}", file=sys.stderr)
+        raise EvomedError(f"{error} (while fitting {plan.describe(task)})") from error
+    if task.method in (*fitting.assessment.baselines, *fitting.assessment.optional_baselines):
+        # A baseline's notices would repeat the model's.
+        return fit._replace(notices=[])
+    if fitting.verbose:
+        print(f"evomed: fitted {plan.describe(task)}", file=sys.stderr)
     return fit
-
-
-def _running_settings(own: Mapping[str, Any], task: Task, in_parallel: bool) -> dict[str, Any]:
-    settings: dict[str, Any] = {"verbose": 0} | ({"n_jobs": None} if in_parallel else {})
-    if own.get("checkpoint") is not None and task.fold is not None:
-        # A journal belongs to one set of rows.
-        method = re.sub(r"\W", "-", task.method)
-        settings["checkpoint"] = f"{own['checkpoint']}.{method}-{task.repeat + 1}-{task.fold + 1}"
-    return {name: value for name, value in settings.items() if name in own}

@@ -1,16 +1,23 @@
-"""Estimates with intervals from resampling patients."""
+"""Estimates with 95% confidence intervals, from each patient's influence on them.
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+Summed by patient, influences give the sandwich variance, which for an AUC is DeLong's. They
+subtract and average as the estimates do, so paired differences need nothing more.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from scipy.special import betaincinv, expit, logit, stdtrit
 
 from evomed import Array
-from evomed_learn.evaluation.metrics import BY_CLASS, Scorer
 
 TAIL = 0.025
-RESAMPLES, FEWER_RESAMPLES, MANY_PATIENTS = 1000, 200, 50_000
-WEIGHTS_AT_ONCE = 4_000_000
+# The most variance that training adds, in units of the test rows'. The overlap between folds adds
+# up to one, and the final model's own luck another; a jackknife overstates an unstable search.
+MAX_TRAINED = 2
+Scale = Literal["share", "concordance", "positive", "plain"]
 
 
 class Estimate(NamedTuple):
@@ -23,75 +30,159 @@ class Estimate(NamedTuple):
 Estimates = dict[str, Estimate]
 
 
-class Replicates:
-    """A scorer's estimates. Along the last axis, the estimate comes first, then each resample."""
+class Measure(NamedTuple):
+    """A metric of one prediction for each row; NaN if it is undefined.
 
-    def __init__(self, values: dict[str, Array], trials: dict[str, Array]) -> None:
-        self._values, self._trials = values, trials
+    Attributes
+    ----------
+    influence : the value's derivative by each row's weight
+    among : the weights of the rows that its precision rests on: for a sensitivity, the cases
+    scale : the values that it can take, which shape its interval
+    """
 
-    def estimates(self, chosen: Sequence[int], *, by_chance: bool = True) -> Estimates:
-        """With the classes at these positions averaged.
+    value: float
+    influence: Array
+    among: Array
+    scale: Scale = "plain"
 
-        A perfect result is perfect in every resample too. If it may be so `by_chance`, it gets
-        the exact binomial interval for its number of patients instead.
+
+def ratio(above: Array, below: Array, scale: Scale = "plain") -> Measure:
+    """Of two sums over the rows."""
+    total = below.sum() or np.nan
+    value = above.sum() / total
+    return Measure(value, (above - value * below) / total, below != 0, scale)
+
+
+@dataclass(frozen=True, eq=False)
+class Statistic:
+    """A metric over all repeats of a cross-validation in `n_folds`; 1 for a fixed model.
+
+    Attributes
+    ----------
+    influence : of shape (repeats, patients)
+    n_patients, n_rows : how many of equal weight its precision rests on
+    """
+
+    value: float
+    influence: Array
+    n_patients: float
+    n_rows: float
+    scale: Scale
+    n_folds: int
+
+    @classmethod
+    def of(cls, repeats: Sequence[Measure], patients: Array, n_folds: int) -> "Statistic":
+        defined = [each for each in repeats if np.isfinite(each.value)] or repeats
+        weights = [each.among * 1.0 for each in defined]
+        n_patients = float(np.mean([_effective(np.bincount(patients, each)) for each in weights]))
+        n_rows = float(np.mean([_effective(each) for each in weights]))
+        influence = np.array([np.bincount(patients, each.influence) for each in defined])
+        value = float(np.mean([each.value for each in defined]))
+        return cls(value, influence, n_patients, n_rows, defined[0].scale, n_folds)
+
+    @property
+    def variance(self) -> float:
+        """In cross-validation a patient moves the result twice: as a test row, and by training.
+
+        The usual variance has only the first part (Bates, Hastie and Tibshirani 2024). The second
+        shows in how a patient's influence differs between repeats, whose models each leave out
+        another fold, as in a jackknife. With one repeat it is taken at its largest.
         """
-        estimates = {name: _estimate(self._mean(name, chosen)) for name in self._values}
-        for name, counts in self._trials.items() if by_chance else ():
-            counts = counts[list(chosen)] if name in BY_CLASS else counts
-            bound = float(np.mean(TAIL ** (1 / np.maximum(counts, 1))))
-            if (value := estimates[name].value) in (0, 1):
-                estimates[name] = Estimate(value, (bound, 1.0) if value else (0.0, 1 - bound))
-        return estimates
+        tested = (self.influence.mean(axis=0) ** 2).sum()
+        trained = MAX_TRAINED * tested * (self.n_folds > 1)
+        if len(self.influence) > 1:
+            trained = min(trained, (self.n_folds - 1) * self.influence.var(axis=0, ddof=1).sum())
+        return float((tested + trained) * self.n_patients / max(self.n_patients - 1, 1))
 
-    def difference(self, other: "Replicates", chosen: Sequence[int]) -> Estimates:
-        """This minus the other, on the same resamples."""
-        with np.errstate(invalid="ignore"):
-            return {
-                n: _estimate(self._mean(n, chosen) - other._mean(n, chosen)) for n in self._values
-            }
+    def estimate(self) -> Estimate:
+        value, variance, n = self.value, self.variance, self.n_patients
+        if not np.isfinite(value):
+            return Estimate(None)
+        if self.scale == "share" or (self.scale == "concordance" and value in (0, 1)):
+            # Korn and Graubard's effective sample size. One made-up patient keeps it finite at
+            # 0 and 1, where it is the number of patients.
+            size = min(self.n_rows, (value * (1 - value) + 1 / n) / (variance + 1 / n**2))
+            size *= (_quantile(max(self.n_rows - 1, 1)) / _quantile(max(n - 1, 1))) ** 2
+            return Estimate(value, _clopper_pearson(value * size, size))
+        return with_interval(value, variance, self._degrees_of_freedom(), self.scale)
 
-    def _mean(self, name: str, chosen: Sequence[int]) -> Array:
-        values = self._values[name]
-        with np.errstate(invalid="ignore"):
-            return values[list(chosen)].mean(axis=0) if name in BY_CLASS else values
+    def minus(self, other: "Statistic") -> Estimate:
+        """The paired difference."""
+        ours, theirs = self.influence, other.influence
+        if len(ours) != len(theirs) and min(len(ours), len(theirs)) > 1:
+            ours, theirs = (each.mean(axis=0, keepdims=True) for each in (ours, theirs))
+        n, n_folds = min(self.n_patients, other.n_patients), max(self.n_folds, other.n_folds)
+        paired = replace(self, influence=ours - theirs, n_patients=n, n_folds=n_folds)
+        if not np.isfinite(value := self.value - other.value):
+            return Estimate(None)
+        variance = paired.variance
+        # Few patients may happen to agree, so each side gets one more (Bonett and Price 2012).
+        if self.scale == "share" or (self.scale == "concordance" and not variance):
+            variance += 2 / n**2
+        found = with_interval(value, variance, paired._degrees_of_freedom())
+        if found.interval and self.scale in ("share", "concordance"):
+            return Estimate(value, (max(found.interval[0], -1.0), min(found.interval[1], 1.0)))
+        return found
 
-
-def count_resamples(n_patients: int) -> int:
-    return RESAMPLES if n_patients <= MANY_PATIENTS else FEWER_RESAMPLES
-
-
-def resample(
-    scorers: Sequence[Scorer], n_patients: int, rng: np.random.Generator
-) -> list[Replicates]:
-    """Every scorer sees the same resamples, so that differences are paired."""
-    pieces = [[scorer.estimate()] for scorer in scorers]
-    for weights in _weights(n_patients, rng):
-        for scorer, own in zip(scorers, pieces, strict=True):
-            own.append(scorer(weights))
-    return [
-        Replicates(
-            {n: np.concatenate([p[n] for p in own], axis=-1) for n in own[0]}, scorer.trials()
+    def _degrees_of_freedom(self) -> float:
+        """Satterthwaite's: fewer where a few patients make up most of the variance."""
+        squares = self.influence.mean(axis=0) ** 2
+        spread = len(squares) * squares.var()
+        return float(
+            min(self.n_patients - 1, 2 * squares.sum() ** 2 / spread if spread else np.inf)
         )
-        for scorer, own in zip(scorers, pieces, strict=True)
-    ]
 
 
-def _weights(n: int, rng: np.random.Generator) -> Iterator[Array]:
-    """How often each patient is drawn, by resample."""
-    total, at_once = count_resamples(n), max(1, WEIGHTS_AT_ONCE // n)
-    for start in range(0, total, at_once):
-        count = min(at_once, total - start)
-        drawn = [np.bincount(rng.integers(n, size=n), minlength=n) for _ in range(count)]
-        yield np.ascontiguousarray(np.transpose(drawn), dtype=np.float64)
+def mean_measure(measures: Sequence[Measure], weights: Sequence[int] | None = None) -> Measure:
+    value = np.average([each.value for each in measures], weights=weights)
+    influence = np.average([each.influence for each in measures], 0, weights)
+    among = np.average([each.among / (each.among.sum() or 1) for each in measures], 0, weights)
+    return Measure(value, influence, among, measures[0].scale)
 
 
-def _estimate(values: Array) -> Estimate:
-    estimate, draws = values[0], values[1:]
-    if not np.isfinite(estimate):
+def mean_of_samples(statistics: Sequence[Statistic]) -> Estimate:
+    """The mean in the population that these independent samples, such as hospitals, come from."""
+    defined = [each for each in statistics if np.isfinite(each.value)]
+    if len(defined) < 2:
         return Estimate(None)
-    defined = np.sort(draws[~np.isnan(draws)])
-    if 2 * len(defined) < len(draws):
-        return Estimate(float(estimate))
-    outside = int(TAIL * len(defined))
-    low, high = float(defined[outside]), float(defined[-1 - outside])
-    return Estimate(float(estimate), (low, high) if np.isfinite([low, high]).all() else None)
+    values, within = np.transpose([(each.value, each.variance) for each in defined])
+    variance = max(values.var(ddof=1), within.mean()) / len(defined)
+    return with_interval(float(values.mean()), variance, len(defined) - 1, defined[0].scale)
+
+
+def with_interval(value: float, variance: float, df: float, scale: Scale = "plain") -> Estimate:
+    """Student's interval, on a scale where the value has no bounds."""
+    at_bound = (scale != "plain" and value == 0) or (
+        scale in ("share", "concordance") and value == 1
+    )
+    if df < 1 or at_bound or not np.isfinite(variance):
+        return Estimate(value)
+    reach = np.array([-1, 1]) * _quantile(df) * np.sqrt(variance)
+    if scale == "plain":
+        low, high = value + reach
+    elif scale == "positive":
+        low, high = value * np.exp(np.minimum(reach / value, 700))
+    else:
+        low, high = expit(logit(value) + reach / (value * (1 - value)))
+    return Estimate(value, (float(low), float(high)))
+
+
+def _effective(weights: Array) -> float:
+    """Kish's effective number."""
+    return float(weights.sum() ** 2 / ((weights**2).sum() or 1))
+
+
+def _quantile(df: float) -> float:
+    return float(stdtrit(df, 1 - TAIL))
+
+
+def _clopper_pearson(hits: float, size: float) -> tuple[float, float]:
+    low = betaincinv(hits, size - hits + 1, TAIL) if hits > 0 else 0
+    high = betaincinv(hits + 1, size - hits, 1 - TAIL) if hits < size else 1
+    return float(low), float(high)
+
+
+def plain_estimates(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
+    """As JSON has them."""
+    intervals = {name: each.interval and list(each.interval) for name, each in estimates.items()}
+    return {name: each.value for name, each in estimates.items()} | {"intervals": intervals}

@@ -7,7 +7,7 @@ OPTIONAL_BASELINES = {
     "svm": "SVM",
     "forest": "random forest",
 }
-DEFAULT_FOLDS, DEFAULT_REPEATS = 5, 2
+DEFAULT_FOLDS, DEFAULT_REPEATS, DEFAULT_REFITS = 5, 2, 50
 
 
 def title_of(name: str) -> str:

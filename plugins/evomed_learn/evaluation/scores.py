@@ -1,90 +1,132 @@
-"""From held-out predictions to every estimate of an evaluation."""
+"""From held-out predictions to the estimates of methods, subgroups and existing scores."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from evomed import Array
-from evomed_learn.evaluation.folds import Cohort
-from evomed_learn.evaluation.intervals import Estimates, resample
-from evomed_learn.evaluation.metrics import BY_CLASS, Predictions, Scorer
-from evomed_learn.evaluation.subgroups import MIN_PATIENTS
+from evomed import Array, EvomedError
+from evomed_learn.evaluation.assessment import Assessment
+from evomed_learn.evaluation.cohort import Cohort, HeldOut
+from evomed_learn.evaluation.intervals import Estimate, Estimates, Statistic, mean_of_samples
+from evomed_learn.evaluation.subgroups import MAX_SUBGROUPS
+from evomed_learn.io.spellings import Cells, read_numbers
+from evomed_learn.preprocessing.summaries import MIN_DESCRIBED
 
 
-@dataclass(frozen=True, eq=False)
-class Scores:
-    """One method's results.
-
-    Attributes
-    ----------
-    by_class : of more than two classes, each against the rest, by its number
-    difference : this method minus logistic regression
-    confusion : rows by true and predicted class, as the mean over the repeats
-    """
+class Scores(NamedTuple):
+    """One method's results. `difference` is this method minus the first baseline."""
 
     estimates: Estimates
-    by_class: dict[int, Estimates]
     difference: Estimates
-    confusion: Array
-    predictions: Predictions
+    held_out: HeldOut
 
 
-@dataclass(frozen=True)
-class Subgroup:
-    """The model's results in some of the rows. A very small subgroup has no estimates."""
+class Subgroup(NamedTuple):
+    """The model's results in some of the rows. A very small subgroup has just its size."""
 
     name: str
     rows: int
     patients: int
-    estimates: Estimates
+    events: int | None = None
+    estimates: Mapping[str, Estimate] = {}
 
 
-def score_all(
-    cohort: Cohort,
-    predictions: Mapping[str, Predictions],
-    positive: int | None,
-    masks: Mapping[str, Array],
-    rng: np.random.Generator,
-) -> tuple[dict[str, Scores], list[Subgroup]]:
-    """Without a `positive` class, those of one class against the rest are means over classes."""
-    n_classes = len(cohort.classes)
+class Breakdown(NamedTuple):
+    """The subgroups of one column. `mean` is over them, if they are a sample of sites."""
 
-    def classes_in(rows: Any) -> list[int]:
-        return np.unique(cohort.y[rows]).tolist() if positive is None else [positive]
+    column: str
+    subgroups: list[Subgroup]
+    mean: Estimates
 
-    def scorer(method: str, classes: list[int], rows: Any = slice(None)) -> Scorer:
-        given = predictions[method].take(rows), cohort.y[rows], cohort.patients[rows]
-        return Scorer(*given, cohort.n_patients, classes)
 
-    main = classes_in(...)
-    each = sorted({*main, *np.unique(cohort.y).tolist()}) if n_classes > 2 else main
-    sizes = {name: cohort.count_patients(rows) for name, rows in masks.items()}
-    large = {name: rows for name, rows in masks.items() if sizes[name] >= MIN_PATIENTS}
-    scorers = [scorer(method, each) for method in predictions]
-    scorers += [scorer("model", classes_in(rows), rows) for rows in large.values()]
-    drawn = resample(scorers, cohort.n_patients, rng)
+class ExistingScore(NamedTuple):
+    """`results` has the model's, the score's and their difference, on the `rows` with a score."""
 
-    by_method, chosen = dict(zip(predictions, drawn, strict=False)), [each.index(c) for c in main]
-    scores = {}
-    for method, draws in by_method.items():
-        by_chance, own = method != "majority", predictions[method]
-        by_class = {c: draws.estimates([k], by_chance=by_chance) for k, c in enumerate(each)}
-        compared = method != "logistic" and "logistic" in by_method
-        counts = np.bincount((cohort.y * n_classes + own.decisions).ravel(), minlength=n_classes**2)
-        scores[method] = Scores(
-            draws.estimates(chosen, by_chance=by_chance),
-            {c: {n: f[n] for n in BY_CLASS} for c, f in by_class.items() if n_classes > 2},
-            draws.difference(by_method["logistic"], chosen) if compared else {},
-            counts.reshape(n_classes, n_classes) / len(own.decisions),
-            own,
-        )
-    estimates = {
-        name: draws.estimates(range(len(classes_in(rows))))
-        for (name, rows), draws in zip(large.items(), drawn[len(predictions) :], strict=True)
+    name: str
+    rows: Array
+    held_out: HeldOut
+    results: dict[str, tuple[Estimate, Estimate, Estimate]]
+
+
+def score_methods(
+    cohort: Cohort, assessment: Assessment, held_out: Mapping[str, HeldOut]
+) -> dict[str, Scores]:
+    first, *_, last = assessment.baselines
+    scores, reference = {}, dict[str, Statistic]()
+    for method in sorted(held_out, key=lambda name: name != first):
+        own = dict(cohort.statistics(held_out[method], assessment.measure))
+        estimates = {name: own[name].estimate() for name in assessment.metrics}
+        if method == last:
+            # What it gets right or wrong for everyone is no matter of chance.
+            fixed = (name for name, each in estimates.items() if each.value in (0, 0.5, 1))
+            estimates |= {name: Estimate(estimates[name].value) for name in fixed}
+        difference = {name: own[name].minus(each) for name, each in reference.items()}
+        scores[method] = Scores(estimates, difference, held_out[method])
+        reference = own if method == first else reference
+    return {
+        name: scores[name] for name in ("model", *assessment.baselines, *held_out) if name in scores
     }
-    return scores, [
-        Subgroup(name, int(rows.sum()), sizes[name], estimates.get(name, {}))
-        for name, rows in masks.items()
-    ]
+
+
+def break_down(
+    cohort: Cohort,
+    assessment: Assessment,
+    held_out: HeldOut,
+    column: str,
+    masks: Mapping[str, Array],
+    *,
+    with_mean: bool = False,
+) -> Breakdown:
+    subgroups, events = [], assessment.events(cohort.y)
+    measured: list[dict[str, Statistic]] = []
+    for name, rows in masks.items():
+        found = Subgroup(name, int(rows.sum()), cohort.count_patients(rows))
+        # Estimates of fewer patients say little, and would give those patients' outcomes away.
+        if found.patients >= MIN_DESCRIBED:
+            measured.append(dict(cohort.statistics(held_out, assessment.measure, rows)))
+            found = found._replace(
+                events=None if events is None else cohort.count_patients(rows & events),
+                estimates={name: measured[-1][name].estimate() for name in assessment.metrics},
+            )
+        subgroups.append(found)
+    averaged = assessment.metrics if with_mean else ()
+    mean = {name: mean_of_samples([each[name] for each in measured]) for name in averaged}
+    return Breakdown(column, subgroups, mean)
+
+
+def read_score(
+    name: str, series: pd.Series, cohort: Cohort, assessment: Assessment
+) -> tuple[Array, Array]:
+    """A mask of the rows that have an existing score, and what it predicts for all rows."""
+    cells = Cells(series)
+    if cells.are_mostly_numbers():
+        design = read_numbers(name, series, ())[:, None]
+    elif len(cells.tally()) <= MAX_SUBGROUPS:
+        levels = cells.number_rows()[:, None]
+        design = np.where(np.isnan(levels), np.nan, levels == np.unique(levels[levels >= 0]))
+    else:
+        raise EvomedError(f"the score {name!r} has neither numbers nor a few categories")
+    rows = ~np.isnan(design[:, 0])
+    if cohort.count_patients(rows) < MIN_DESCRIBED or not np.ptp(design[rows], axis=0).any():
+        raise EvomedError(f"the score {name!r} must vary among {MIN_DESCRIBED} patients or more")
+    known = assessment.from_score(design[rows], cohort.y[rows])
+    values = np.zeros((len(rows), known.shape[1]))
+    values[rows] = known
+    return rows, values
+
+
+def compare_score(
+    cohort: Cohort, assessment: Assessment, model: HeldOut, name: str, rows: Array, values: Array
+) -> ExistingScore:
+    """The score gets the model's folds, so that both are judged on the same pairs of patients."""
+    score = HeldOut([each._replace(values=values) for each in model.repeats])
+    ours, theirs = (
+        cohort.statistics(each, assessment.measure_score, rows) for each in (model, score)
+    )
+    results = {
+        title: (a.estimate(), b.estimate(), a.minus(b))
+        for (title, a), (_, b) in zip(ours, theirs, strict=True)
+    }
+    return ExistingScore(name, rows, score, results)

@@ -6,38 +6,32 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from evomed import EvomedError, check_number
-from evomed_learn.checks.leakage import find_leaks
+from evomed import Array, EvomedError, check_number
 from evomed_learn.checks.patients import check_patients, mention_copies, mention_hidden_identifiers
+from evomed_learn.evaluation.cohort import Cohort, HeldOut, Predictions
 from evomed_learn.evaluation.compared import (
-    check_classifier,
+    assessment_type,
     methods_to_compare,
     plain_settings,
     with_seed,
 )
-from evomed_learn.evaluation.folds import Cohort, Fit, Plan, Task, score
-from evomed_learn.evaluation.metrics import Predictions
-from evomed_learn.evaluation.names import BASELINES, DEFAULT_FOLDS, DEFAULT_REPEATS
+from evomed_learn.evaluation.folds import Fit, Fitting, Plan, Task
+from evomed_learn.evaluation.names import DEFAULT_FOLDS, DEFAULT_REPEATS
 from evomed_learn.evaluation.notes import fit_notes
 from evomed_learn.evaluation.result import Evaluation
-from evomed_learn.evaluation.scores import score_all
-from evomed_learn.evaluation.subgroups import split_into_subgroups
+from evomed_learn.evaluation.scores import break_down, compare_score, read_score, score_methods
+from evomed_learn.evaluation.subgroups import named_columns, split_into_sites, split_into_subgroups
+from evomed_learn.evaluation.wrappers import own_setting
 from evomed_learn.model_selection.dataset import number_groups
 from evomed_learn.notices import notify, noting
-from evomed_learn.outcomes.base import as_target
-from evomed_learn.outcomes.classes import Classes, number_labels
-from evomed_learn.outcomes.labels import class_number, positive_class, required_positive
 from evomed_learn.preprocessing.matching import as_trained
-from evomed_learn.preprocessing.schema import (
-    Schema,
-    as_table,
-    categorical_positions,
-    column_names,
-)
+from evomed_learn.preprocessing.schema import Schema, as_table, categorical_positions, column_names
+from evomed_plugins.column_names import find_column
 
-MAX_REPEATS = 100
+MAX_REPEATS, MAX_REFITS = 100, 1000
 
 
 def evaluate(
@@ -47,12 +41,15 @@ def evaluate(
     *,
     groups: Any = None,
     subgroups: Any = None,
+    sites: Any = None,
     pos_label: Any = None,
     folds: int = DEFAULT_FOLDS,
     repeats: int = DEFAULT_REPEATS,
     compare: Iterable[str] | Mapping[str, Any] = (),
+    compare_columns: Any = (),
     external: bool = False,
     refit: bool = True,
+    refits: int | None = None,
     random_state: int = 0,
     n_jobs: int | None = None,
     verbose: bool = False,
@@ -64,96 +61,122 @@ def evaluate(
     estimator : classifier with `predict_proba`
         A fresh copy is fitted in each fold. If it has no seed, it gets `random_state`.
     X : DataFrame or array of shape (rows, columns)
-    y, groups, subgroups : arrays of shape (rows,)
-        The labels, each row's patient, and values to split the results by.
+    y, groups : arrays of shape (rows,)
+        The labels, and each row's patient.
+    subgroups : array of shape (rows,), or a DataFrame or dict of them
+        Values to split the results by.
+    sites : array of shape (rows,)
+        Each row's centre. Each is also scored by a model of the others.
     pos_label : optional
         By default the estimator's, or the evident one. Two classes need one.
     compare : names, or a dict of classifiers by name
         Other methods, "knn", "mlp", "svm", "forest", or "baselines" for those four.
+    compare_columns : names of columns of X, or a DataFrame or dict of columns
+        Existing scores to compare with. Those that are named are taken out of X.
     external : bool
         Score the fitted `estimator` as it is, on rows that it never saw. Only the other
         methods are then cross-validated, on those rows.
     refit : bool
-        Whether to fit all rows too, for the result's `model` and the report's formula.
+        Whether to fit all rows too, for the result's `model`, its effects and the report's formula.
+    refits : int, optional
+        Fits to random halves of the patients, for the effects' intervals. By default 50 for
+        additive and linear models, and else none.
     n_jobs : int, optional
-        How many folds run at once. It does not change the result.
+        How many fits run at once. It does not change the result.
     """
     check_number("folds", folds, 2, whole=True)
     check_number("repeats", repeats, 1, MAX_REPEATS, whole=True)
+    check_number("refits", refits or 0, 0, MAX_REFITS, whole=True)
     check_number("random_state", random_state, 0, 2**32 - 1, whole=True)
-    check_classifier(estimator)
+    kind = assessment_type(estimator)
     if external:
         check_is_fitted(estimator)
-    cohort = _cohort(X, y, groups, estimator.classes_ if external else None)
-    own = estimator.get_params(deep=False)
-    _check_patients(cohort, groups, own.get("categorical"))
-    pos_label = own.get("pos_label") if pos_label is None else pos_label
-    positive = positive_class(cohort.classes, pos_label)
-    if len(cohort.classes) == 2:
-        positive = required_positive(cohort.classes, pos_label, "sensitivity")
-    masks = {} if subgroups is None else split_into_subgroups(subgroups, len(cohort.y))
+    table, scores = _without_scores(as_table(X), compare_columns, estimator if external else None)
+    assessment, target = kind.learn(
+        estimator, y, len(table), external=external, pos_label=pos_label
+    )
+    patients = number_groups(groups, len(table))
+    cohort = Cohort(table, target, assessment.outcome, patients, groups is not None)
+    reading = {name: own_setting(estimator, name) for name in ("categorical", "missing_values")}
+    _check_patients(cohort, groups, reading["categorical"])
+    # Whatever can be refused is read before the long wait.
+    splits = {
+        name: split_into_subgroups(values, cohort)
+        for name, values in named_columns(subgroups, "subgroup", len(table)).items()
+    }
+    centres = {
+        n: split_into_sites(v, cohort) for n, v in named_columns(sites, "site", len(table)).items()
+    }
+    existing = {name: read_score(name, each, cohort, assessment) for name, each in scores.items()}
 
     notes: list[str] = []
-    predictions: dict[str, Predictions] = {}
+    held_out: dict[str, HeldOut] = {}
+    fitting = Fitting(cohort, assessment, n_jobs, verbose)
     with noting(notes):
         if external:
-            predictions["model"] = _as_fitted(estimator, cohort)
-            cohort = _with_its_columns(cohort, estimator)
-        _mention_flaws(cohort, own.get("missing_values"), external=external)
-        if external and hasattr(estimator, "schema_"):
-            schema = estimator.schema_
-        else:
-            reading = own.get("categorical"), own.get("missing_values")
-            schema = Schema.learn(cohort.table, *reading)
+            held_out["model"] = _as_fitted(estimator, fitting)
+            fitting = replace(fitting, cohort=(cohort := _with_its_columns(cohort, estimator)))
+        assessment.mention_flaws(cohort, reading["missing_values"])
+        if not external:
+            _mention_repeated_patients(cohort)
+        schema = getattr(estimator, "schema_", None) if external else None
+        schema = schema or Schema.learn(cohort.table, **reading, groups=groups)
 
     methods = {} if external else {"model": estimator}
-    methods |= methods_to_compare(compare, own, len(cohort.y))
-    methods = {name: with_seed(each, pos_label, random_state) for name, each in methods.items()}
-    splitting, resampling = np.random.default_rng(random_state).spawn(2)
+    methods |= methods_to_compare(compare, estimator, assessment, len(table))
+    label = own_setting(estimator, "pos_label") if pos_label is None else pos_label
+    methods = {name: with_seed(each, label, random_state) for name, each in methods.items()}
     fits: dict[Task, Fit] = {}
     try:
-        plan = Plan(cohort, methods, cohort.split(folds, repeats, splitting), verbose)
-        fits = plan.run(n_jobs, refit=refit and not external)
-        predictions |= {name: plan.gather(name, fits) for name in methods}
+        rng = np.random.default_rng(random_state).spawn(1)[0]
+        plan = Plan(fitting, methods, cohort.split(folds, repeats, rng))
+        fits = plan.run(refit=refit and not external)
+        held_out |= {name: plan.gather(name, fits) for name in methods}
     except EvomedError as error:
-        if not external or methods.keys() != BASELINES.keys():
+        if not external or methods.keys() != set(assessment.baselines):
             raise
         notes.append(f"there is no baseline, as none can be fitted to this table: {error}")
     notes += fit_notes(fits, notes)
     for note in notes:
         notify(note)
 
-    first = ("model", *BASELINES)
-    predictions = {
-        name: predictions[name] for name in (*first, *predictions) if name in predictions
-    }
-    scores, by_subgroup = score_all(cohort, predictions, positive, masks, resampling)
+    own, by_site = held_out["model"], None
+    for name, masks in centres.items():
+        unseen = own if external else _leave_sites_out(fitting, methods["model"], masks)
+        by_site = break_down(cohort, assessment, unseen, name, masks, with_mean=True)
     final = fits.get(Task("model"))
     design = {"folds": int(folds), "repeats": int(repeats), "seed": int(random_state)}
     return Evaluation(
-        cohort=cohort,
-        target=_name_of(y),
-        positive=positive,
+        fitting=fitting,
+        estimator=methods.get("model", estimator),
+        target=None if getattr(y, "name", None) is None else str(y.name),
         external=external,
-        scores=scores,
-        subgroup_name=_name_of(subgroups),
-        subgroups=by_subgroup,
+        scores=score_methods(cohort, assessment, held_out),
+        existing_scores=[
+            compare_score(cohort, assessment, own, n, *s) for n, s in existing.items()
+        ],
+        breakdowns=[break_down(cohort, assessment, own, n, masks) for n, masks in splits.items()],
+        sites=by_site,
         model=estimator if external else final and final.model,
         chosen=_count_chosen_columns(fits),
         notes=notes,
         schema=schema,
-        settings=plain_settings(methods.get("model", estimator)) | {"evaluation": design},
+        settings=plain_settings(methods.get("model", estimator))
+        | {"evaluation": design | {"refits": refits and int(refits)}},
     )
 
 
-def _cohort(X: Any, y: Any, groups: Any, known_classes: Any) -> Cohort:
-    table = as_table(X)
-    classes, numbers = number_labels(as_target(y, len(table)))
-    if known_classes is not None:
-        known = [class_number(each, known_classes, "the table") for each in classes.tolist()]
-        classes, numbers = known_classes, np.take(known, numbers)
-    patients = number_groups(groups, len(table))
-    return Cohort(table, numbers, Classes.of(classes), patients, groups is not None)
+def _without_scores(
+    table: pd.DataFrame, given: Any, fitted: Any
+) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+    """The predictors, and the existing scores. A fitted model keeps the columns that it knows."""
+    if isinstance(given, pd.DataFrame | pd.Series | dict):
+        return table, named_columns(given, "score", len(table))
+    known = column_names(table)
+    names = [find_column(known, str(n)) for n in ([given] if isinstance(given, str) else given)]
+    taken = set(names) - set(getattr(fitted, "feature_names_in_", ()))
+    kept = table.loc[:, [name not in taken for name in known]] if taken else table
+    return kept, {name: table.iloc[:, known.index(name)] for name in names}
 
 
 def _check_patients(cohort: Cohort, groups: Any, categorical: Any) -> None:
@@ -162,23 +185,17 @@ def _check_patients(cohort: Cohort, groups: Any, categorical: Any) -> None:
     check_patients(cohort.table, groups, codes)
 
 
-def _mention_flaws(cohort: Cohort, missing_values: Any, *, external: bool) -> None:
-    """What would make the estimates too good."""
-    for leak in find_leaks(cohort.table, cohort.classes[cohort.y], missing_values):
-        notify(leak.message)
-    if external:
-        return
+def _mention_repeated_patients(cohort: Cohort) -> None:
     mention_copies(cohort.table, cohort.patients)
     if not cohort.grouped:
         mention_hidden_identifiers(cohort.table, cohort.y)
 
 
-def _as_fitted(model: Any, cohort: Cohort) -> Predictions:
+def _as_fitted(model: Any, fitting: Fitting) -> HeldOut:
     """A fitted model's predictions, as one repeat of one fold."""
     if getattr(model, "used_columns_", None) == []:
         notify("the model is a constant that uses no column")
-    probabilities, decisions = score(model, cohort.table, cohort.classes)
-    return Predictions(probabilities[None], decisions[None], np.zeros((1, len(cohort.y)), int))
+    return HeldOut([Predictions(*fitting.score(model), np.zeros(len(fitting.cohort.y), int))])
 
 
 def _with_its_columns(cohort: Cohort, model: Any) -> Cohort:
@@ -190,13 +207,14 @@ def _with_its_columns(cohort: Cohort, model: Any) -> Cohort:
     return replace(cohort, table=as_trained(model.schema_, cohort.table, used))
 
 
+def _leave_sites_out(fitting: Fitting, estimator: Any, masks: Mapping[str, Array]) -> HeldOut:
+    numbers = np.argmax(list(masks.values()), axis=0)
+    plan = Plan(fitting, {"model": estimator}, numbers[None], tuple(masks))
+    return plan.gather("model", plan.run())
+
+
 def _count_chosen_columns(fits: Mapping[Task, Fit]) -> dict[str, int] | None:
     used = [f.columns for t, f in fits.items() if t.method == "model" and t.fold is not None]
     if not used or None in used:
         return None
     return dict(Counter(name for columns in used for name in columns or ()).most_common())
-
-
-def _name_of(values: Any) -> str | None:
-    name = getattr(values, "name", None)
-    return None if name is None else str(name)

@@ -1,142 +1,115 @@
-"""An evaluation's tables and their captions, for the terminal and the report alike."""
+"""The tables of performance that every kind of outcome has."""
 
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from evomed_learn.evaluation.intervals import Estimate, Estimates, count_resamples
-from evomed_learn.evaluation.names import BASELINES, title_of
-from evomed_learn.evaluation.result import Evaluation
-from evomed_learn.evaluation.subgroups import MIN_PATIENTS
-from evomed_learn.outcomes.classes import Classes
+from evomed_learn.evaluation.assessment import Metric
+from evomed_learn.evaluation.intervals import Estimate
+from evomed_learn.evaluation.names import title_of
+from evomed_learn.evaluation.scores import Breakdown, ExistingScore
+from evomed_learn.evaluation.table import Cell, Table, cell, count
+from evomed_learn.preprocessing.summaries import MIN_DESCRIBED
 
-UNDEFINED = "n/a"
-METRICS = Classes.metrics
-_SHORT = {"ppv": "PPV"}
-
-
-class Cell(NamedTuple):
-    value: str
-    interval: str = ""
+if TYPE_CHECKING:
+    from evomed_learn.evaluation.result import Evaluation
 
 
-class Table(NamedTuple):
-    """Each row begins with its name."""
-
-    title: str
-    caption: str
-    header: list[str]
-    rows: list[tuple[str, list[Cell]]]
-
-
-def cell(estimate: Estimate | None, *, signed: bool = False) -> Cell:
-    if estimate is None or estimate.value is None:
-        return Cell(UNDEFINED)
-    low_and_high = (_number(each, signed) for each in estimate.interval or ())
-    return Cell(_number(estimate.value, signed), " to ".join(low_and_high))
-
-
-def count(value: float) -> str:
-    return f"{value:,.1f}".removesuffix(".0")
-
-
-def _number(value: float, signed: bool) -> str:
-    return f"{value:{'+' * signed}z.3f}"
-
-
-def source(evaluation: Evaluation) -> str:
+def source(evaluation: "Evaluation") -> str:
     """Which rows the model's estimates come from."""
     return f"From {evaluation.rows_of()}."
 
 
-def meaning(evaluation: Evaluation) -> str:
-    if evaluation.positive is None:
-        return (
-            "AUC, sensitivity, specificity, predictive values and calibration are means over the "
-            "classes, each against the rest."
-        )
-    rest = ", against all others" * (len(evaluation.labels) > 2)
-    return f"The positive class is '{evaluation.labels[evaluation.positive]}'{rest}."
+def titles(metrics: Mapping[str, Metric], names: Sequence[str]) -> dict[str, str]:
+    return {name: metrics[name].short or metrics[name].title for name in names}
 
 
-def performance(evaluation: Evaluation) -> Table:
-    scores, resamples = evaluation.scores, count_resamples(evaluation.cohort.n_patients)
-    columns = {title_of(n): scores[n].estimates for n in ("model", *BASELINES) if n in scores}
-    caption = [source(evaluation), meaning(evaluation)]
-    if evaluation.external and "logistic" in scores:
-        others = (
-            f"Other methods are fitted to the model's columns: {evaluation.rows_of('logistic')}."
+def cells(metrics: Mapping[str, Metric], estimates: Mapping[str, Estimate]) -> dict[str, Cell]:
+    return {name: cell(estimates.get(name), each.digits) for name, each in metrics.items()}
+
+
+def performance(evaluation: "Evaluation") -> Table:
+    assessment, scores = evaluation.assessment, evaluation.scores
+    first, difference = assessment.baselines[0], scores["model"].difference
+    header = {name: title_of(name) for name in ("model", *assessment.baselines) if name in scores}
+    rows = [
+        (
+            metric.title,
+            {method: cell(scores[method].estimates[name], metric.digits) for method in header}
+            | {"difference": cell(difference.get(name), metric.digits, signed=True)},
         )
+        for name, metric in assessment.metrics.items()
+    ]
+    caption = [source(evaluation), assessment.meaning(), "The ranges are 95% confidence intervals."]
+    if difference:
+        header["difference"] = f"minus {first}"
+    if difference and evaluation.external:
+        others = f"Other methods are fitted to the model's columns: {evaluation.rows_of(first)}."
         caption.insert(1, others)
-    caption.append(f"Confidence intervals are 95%, from {resamples:,} resamples of the patients.")
-    table = _by_metric("Performance", " ".join(caption), columns)
-    if difference := scores["model"].difference:
-        table.header.append("minus logistic")
-        for name, (_, cells) in zip(METRICS, table.rows, strict=True):
-            cells.append(cell(difference[name], signed=True))
-    return table
+    return Table("performance", "Performance", " ".join(caption), header, list(rows))
 
 
-def compared(evaluation: Evaluation) -> Table | None:
-    if not evaluation.scores.keys() - {"model", *BASELINES}:
+def compared(evaluation: "Evaluation") -> Table | None:
+    assessment, scores = evaluation.assessment, evaluation.scores
+    if not scores.keys() - {"model", *assessment.baselines}:
         return None
-    names = "auc", "sensitivity", "specificity", "accuracy", "brier"
+    metrics, main, (first, *_, last) = (
+        assessment.metrics,
+        assessment.headline[0],
+        assessment.baselines,
+    )
     rows = [
         (
             title_of(method),
-            [*_cells(each.estimates, names), cell(each.difference.get("auc"), signed=True)],
+            cells(metrics, each.estimates)
+            | {"difference": cell(each.difference.get(main), metrics[main].digits, signed=True)},
         )
-        for method, each in evaluation.scores.items()
-        if method != "majority"
+        for method, each in scores.items()
+        if method != last
     ]
-    caption = f"From {evaluation.rows_of('logistic')}, with the same folds for all."
-    if evaluation.external:
-        caption += " The model itself was not fitted again."
-    return Table("Other methods", caption, [*_titles(names), "AUC minus logistic"], rows)
+    caption = f"From {evaluation.rows_of(first)}, with the same folds for all."
+    caption += " The model itself was not fitted again." * evaluation.external
+    header = titles(metrics, assessment.brief) | {
+        "difference": f"{metrics[main].title} minus {first}"
+    }
+    return Table("compared", "Other methods", caption, header, list(rows))
 
 
-def confusion(evaluation: Evaluation) -> Table:
-    scores, labels = evaluation.scores["model"], list(map(str, evaluation.labels))
-    caption = f"Rows by true class (down) and the model's prediction (across). {source(evaluation)}"
-    if len(scores.predictions.folds) > 1:
-        caption += " Counts are means over the repeats."
-    header = [f"predicted {label}" for label in labels]
-    if len(labels) > 3:
-        header = [str(number + 1) for number in range(len(labels))]
-        labels = [f"{number}. {label}" for number, label in zip(header, labels, strict=True)]
-    counts = ([Cell(count(each)) for each in row] for row in scores.confusion)
-    return Table("Confusion matrix", caption, header, list(zip(labels, counts, strict=True)))
-
-
-def by_class(evaluation: Evaluation) -> Table | None:
-    names = "auc", "sensitivity", "specificity", "ppv", "calibration_slope", "calibration_intercept"
+def against_score(evaluation: "Evaluation", score: ExistingScore) -> Table:
     rows = [
-        (str(evaluation.labels[number]), _cells(estimates, names))
-        for number, estimates in evaluation.scores["model"].by_class.items()
+        (title, {"model": cell(a), "score": cell(b), "difference": cell(gap, signed=True)})
+        for title, (a, b, gap) in score.results.items()
     ]
-    caption = f"The model, with each class against the rest. {source(evaluation)}"
-    return Table("By class", caption, _titles(names), rows) if rows else None
+    caption = (
+        f"Paired, on the {score.rows.sum():,} rows that have this score. It was recalibrated to "
+        f"these rows, which favours it slightly. {source(evaluation)}"
+    )
+    header = {"model": "model", "score": score.name, "difference": "difference"}
+    return Table(f"score_{score.name}", f"Against {score.name}", caption, header, list(rows))
 
 
-def by_subgroup(evaluation: Evaluation) -> Table | None:
-    names = "auc", "sensitivity", "specificity", "accuracy", "calibration_intercept"
+def by_subgroup(evaluation: "Evaluation", breakdown: Breakdown) -> Table:
+    metrics, subgroups = evaluation.assessment.metrics, breakdown.subgroups
     rows = [
-        (each.name, [Cell(f"{each.patients:,}"), *_cells(each.estimates, names)])
-        for each in evaluation.subgroups
+        (
+            each.name,
+            {"patients": count(each.patients), **cells(metrics, each.estimates)}
+            | ({} if each.events is None else {"events": count(each.events)}),
+        )
+        for each in subgroups
     ]
+    key, title = f"subgroups_{breakdown.column}", f"By {breakdown.column}"
     caption = f"The model's predictions, split afterwards. {source(evaluation)}"
-    if not all(each.estimates for each in evaluation.subgroups):
-        caption += f" A subgroup of fewer than {MIN_PATIENTS} patients gets no estimates."
-    title = f"By {evaluation.subgroup_name or 'subgroup'}"
-    return Table(title, caption, ["Patients", *_titles(names)], rows) if rows else None
-
-
-def _by_metric(title: str, caption: str, columns: dict[str, Estimates]) -> Table:
-    rows = [(METRICS[n], [cell(estimates[n]) for estimates in columns.values()]) for n in METRICS]
-    return Table(title, caption, list(columns), rows)
-
-
-def _cells(estimates: Estimates, names: tuple[str, ...]) -> list[Cell]:
-    return [cell(estimates.get(name)) for name in names]
-
-
-def _titles(names: tuple[str, ...]) -> list[str]:
-    return [_SHORT.get(name, METRICS[name]) for name in names]
+    if breakdown.mean:
+        key = "sites"
+        rows.append(("Mean of the sites", cells(metrics, breakdown.mean)))
+        if not evaluation.external:
+            title = f"Leaving out each {breakdown.column}"
+            caption = "Each site is scored by a model that was fitted to the other sites alone."
+        caption += " The mean's interval allows for the differences between sites."
+    if not all(each.estimates for each in subgroups):
+        caption += f" A group of fewer than {MIN_DESCRIBED} patients gets no estimates."
+    header = {"patients": "Patients"}
+    if any(each.events is not None for each in subgroups):
+        header["events"] = "Events"
+    header |= titles(metrics, evaluation.assessment.brief)
+    return Table(key, title, caption, header, list(rows))

@@ -1,36 +1,47 @@
-"""An evaluation for the terminal."""
+"""An evaluation for the terminal, and for a notebook."""
 
+from collections.abc import Sequence
+from html import escape
 from textwrap import fill
 
-from evomed_learn.evaluation import tables
-from evomed_learn.evaluation.result import Evaluation
+import pandas as pd
+
+from evomed_learn.evaluation.table import Cell, Table
 
 WIDTH = 100
+# Curves say these better.
+NOT_PRINTED = ("calibration", "net_benefit")
 
 
-def evaluation_text(evaluation: Evaluation) -> str:
-    makers = (
-        tables.performance,
-        tables.compared,
-        tables.confusion,
-        tables.by_class,
-        tables.by_subgroup,
-    )
-    sections = [_table(table) for make in makers if (table := make(evaluation))]
-    if evaluation.notes:
-        notes = (
-            fill(n, WIDTH, initial_indent="- ", subsequent_indent="  ") for n in evaluation.notes
-        )
-        sections.append("\n".join(["Notes", *notes]))
-    return "\n\n".join(sections)
+def as_text(summary: list[str], tables: Sequence[Table], notes: list[str]) -> str:
+    shown = (_table(table) for table in tables if table.key not in NOT_PRINTED)
+    return "\n\n".join([_list("Summary", summary), *shown, _list("Notes", notes)]).strip()
 
 
-def _table(table: tables.Table) -> str:
+def as_html(summary: list[str], tables: Sequence[Table], notes: list[str]) -> str:
+    parts = [f"<ul>{''.join(f'<li>{escape(each)}</li>' for each in [*summary, *notes])}</ul>"]
+    for table in (table for table in tables if table.key not in NOT_PRINTED):
+        names, rows = zip(*table.shown, strict=True)
+        texts = [[f"{each.text} {_interval(each)}" for each in cells] for cells in rows]
+        parts += [
+            f"<h4>{escape(table.title)}</h4>",
+            pd.DataFrame(texts, list(names), table.titles).to_html(),
+        ]
+        parts.append(f"<p><small>{escape(table.caption)}</small></p>")
+    return "\n".join(parts)
+
+
+def _list(title: str, items: list[str]) -> str:
+    lines = [fill(each, WIDTH, initial_indent="- ", subsequent_indent="  ") for each in items]
+    return "\n".join([title, *lines]) if lines else ""
+
+
+def _table(table: Table) -> str:
     """Intervals stand under their values, as they would not fit beside them."""
-    lines = [["", *table.header]]
-    for name, cells in table.rows:
-        lines.append([name, *(cell.value for cell in cells)])
-        if any(cell.interval for cell in cells):
+    lines = [["", *table.titles]] * any(table.titles)
+    for name, cells in table.shown:
+        lines.append([name, *(cell.text for cell in cells)])
+        if any(cell.range_text for cell in cells):
             lines.append(["", *map(_interval, cells)])
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     laid_out = (
@@ -40,5 +51,5 @@ def _table(table: tables.Table) -> str:
     return "\n".join([table.title, fill(table.caption, WIDTH), "", *laid_out])
 
 
-def _interval(cell: tables.Cell) -> str:
-    return f"({cell.interval.replace(' to', ',')})" if cell.interval else ""
+def _interval(cell: Cell) -> str:
+    return f"({cell.range_text.replace(' to', ',')})" if cell.range_text else ""

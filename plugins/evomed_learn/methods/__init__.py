@@ -5,6 +5,8 @@ from typing import NamedTuple
 DEFAULT_METHOD = "formula"
 # With --regression, a method's name takes this ending.
 REGRESSOR = "-regressor"
+# The threshold that is the share of positives among the training rows.
+PREVALENCE = "prevalence"
 
 
 class Method(NamedTuple):

@@ -4,12 +4,15 @@ import inspect
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, make_dataclass
+from html import escape
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evomed import Array, EvomedError, Interrupted, check_number
@@ -19,19 +22,29 @@ from evomed_learn.checks.patients import (
     hidden_names,
     mention_hidden_identifiers,
 )
+from evomed_learn.methods import PREVALENCE
 from evomed_learn.methods.context import FitContext
 from evomed_learn.methods.fitted import Fitted
+from evomed_learn.methods.thresholds import (
+    INNER_FOLDS,
+    ThresholdRule,
+    choose_threshold,
+    out_of_fold,
+)
 from evomed_learn.model_selection.budget import Budget
 from evomed_learn.model_selection.dataset import Dataset, check_weights, number_groups
-from evomed_learn.models.calibration import checked_probabilities
+from evomed_learn.models.additive import AdditiveModel
+from evomed_learn.models.calibration import Cutoff, checked_probabilities
 from evomed_learn.models.files import RUNNING
+from evomed_learn.models.formula import FormulaModel
 from evomed_learn.notices import notify
 from evomed_learn.outcomes.base import Outcome, as_target
 from evomed_learn.outcomes.classes import Classes
 from evomed_learn.outcomes.continuous import Continuous
-from evomed_learn.outcomes.labels import positive_class
+from evomed_learn.outcomes.labels import positive_class, required_positive
 from evomed_learn.preprocessing.matching import as_trained, match_columns
 from evomed_learn.preprocessing.schema import Schema, as_table, categorical_names, is_named
+from evomed_learn.preprocessing.summaries import sample_for_summary, summarise_cohort
 
 # A checkpoint judges for itself whether it can go on under other limits.
 LIMITS = ("max_time", "max_evaluations", "max_generations")
@@ -96,12 +109,16 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
         self.schema_ = Schema.learn(table, *reading, patients, weights, names)
         prepare = self.schema_.encode if self.reads_columns else self.schema_.transform
         dataset = Dataset(prepare(table), encoded, weights, numbers, outcome)
+        sample = sample_for_summary(table, numbers) if (weights == 1).all() else None
         # A caller who keeps no table gets its memory back for the search.
         del X, table, target
         pa.default_memory_pool().release_unused()
 
         context = self._context(dataset, budget)
-        self.model_ = self.evolve_model(dataset, context)
+        self.model_ = self._fit_model(dataset, context)
+        self.cohort_ = sample and summarise_cohort(
+            self.schema_, self.used_columns_, *sample, numbers, self._class_sizes(dataset)
+        )
         self.logbook_, self.n_evaluations_ = context.logbook, budget.n_evaluations
         self.stop_reason_ = budget.stop_reason
         if budget.interrupted:
@@ -113,6 +130,12 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
     @abstractmethod
     def evolve_model(self, dataset: Dataset, context: FitContext) -> Any:
         """What a method implements: search, and return the model. `fit` calls it."""
+
+    def _fit_model(self, dataset: Dataset, context: FitContext) -> Any:
+        return self.evolve_model(dataset, context)
+
+    def _class_sizes(self, dataset: Dataset) -> dict[str, int]:
+        return dict(zip(map(str, self._labels), np.bincount(dataset.strata).tolist(), strict=False))
 
     def _learn_outcome(self, y: Array) -> tuple[Outcome, Array]:
         return self.outcome_type.learn(y)
@@ -197,6 +220,14 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
                 check_is_fitted(self)
             return super().__getattribute__(name)
 
+    def _repr_html_(self) -> str:
+        if not self.__sklearn_is_fitted__():
+            return str(estimator_html_repr(self))
+        return f"<b>{escape(type(self).__name__)}</b><pre>{escape(self.describe())}</pre>"
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)
 
@@ -223,6 +254,12 @@ class EvolvedClassifier(ClassifierMixin, EvolvedEstimator):  # type: ignore[misc
         Seconds for the whole fit.
     pos_label : label, optional
         Of two classes, the one that high scores stand for.
+    threshold : float or "prevalence", optional
+        Of two classes, the probability from which the positive one is predicted. By default the
+        method's own rule decides, which for most is 0.5.
+    sensitivity, specificity : float, optional
+        Instead, set the threshold so that new patients get this on average. It is learned on
+        inner folds, which for all methods but the formula are five more fits.
     categorical : list of columns, optional
         Columns whose numbers are codes.
     missing_values : dict, optional
@@ -236,16 +273,19 @@ class EvolvedClassifier(ClassifierMixin, EvolvedEstimator):  # type: ignore[misc
 
     Attributes
     ----------
-    classes_, used_columns_, n_evaluations_, logbook_, stop_reason_
+    classes_, threshold_, used_columns_, n_evaluations_, logbook_, stop_reason_
     """
 
     outcome_type = Classes
     pos_label: Any = None
+    threshold: float | str | None = None
+    sensitivity: float | None = None
+    specificity: float | None = None
 
     def predict(self, X: Any) -> Array:
         """Each row's label. Where the model has thresholds, they decide."""
         features = self._features(X)
-        return np.asarray(self.classes_[self.model_.decide(features)])
+        return np.asarray(self.classes_[self._decide(features)])
 
     def predict_proba(self, X: Any) -> Array:
         """Probabilities of shape (rows, classes), in the order of `classes_`."""
@@ -256,7 +296,40 @@ class EvolvedClassifier(ClassifierMixin, EvolvedEstimator):  # type: ignore[misc
         outcome, numbers = super()._learn_outcome(y)
         self.classes_ = outcome.classes
         positive_class(self.classes_, self.pos_label)
+        for name, value in ThresholdRule.of(self).given.items():
+            if (n := len(self.classes_)) > 2:
+                raise EvomedError(f"{name} sets a threshold between two classes, not {n}")
+            # These two decide alike for either class.
+            if name != "threshold" or value not in (PREVALENCE, 0.5):
+                required_positive(self.classes_, self.pos_label, name)
         return outcome, numbers
+
+    def _fit_model(self, dataset: Dataset, context: FitContext) -> Any:
+        rule, self.cutoff_ = ThresholdRule.of(self), None
+        if not rule.given or issubclass(self.model_type, AdditiveModel):
+            return self.evolve_model(dataset, context)
+
+        def predict(held: Array) -> Array:
+            seconds = self.max_time and self.max_time / (INNER_FOLDS + 1)
+            budget = Budget(max_evaluations=context.budget.max_evaluations, max_time=seconds)
+            inner = FitContext(self.population_size, budget, context.seed, self.n_jobs)
+            model = copy(self).evolve_model(dataset.take(~held), inner)
+            if budget.interrupted:
+                raise KeyboardInterrupt
+            return np.asarray(model.probabilities(dataset.X[held]))
+
+        c, risks = 1 if self.positive_class_ is None else self.positive_class_, None
+        if rule.needs_held_out_rows:
+            risks = out_of_fold(dataset, predict, context.rng("threshold"))[:, c]
+        model = self.evolve_model(dataset, context)
+        if risks is not None:
+            risks = np.array([risks, model.probabilities(dataset.X)[:, c]])
+        found = choose_threshold(rule, risks, dataset.y == c, dataset.weights, dataset.groups)
+        # A formula keeps the threshold on its own scale, where its text and its exports read it.
+        if isinstance(model, FormulaModel):
+            return model.cut_at(Cutoff(c, found))
+        self.cutoff_ = Cutoff(c, found)
+        return model
 
 
 class EvolvedRegressor(RegressorMixin, EvolvedEstimator):  # type: ignore[misc]

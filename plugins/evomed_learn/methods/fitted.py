@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from evomed import Array
+from evomed_learn.models.calibration import Cutoff
 from evomed_learn.outcomes.labels import positive_class
 from evomed_learn.preprocessing.remarks import Remarks
 from evomed_learn.preprocessing.schema import Schema, as_table
+from evomed_learn.preprocessing.summaries import CohortSummary
 
 
 class Fitted:
@@ -21,6 +23,8 @@ class Fitted:
     logbook_: Any
     n_evaluations_: int
     stop_reason_: str
+    cutoff_: Cutoff | None = None
+    cohort_: CohortSummary | None = None
 
     @property
     def used_columns_(self) -> list[str]:
@@ -32,6 +36,11 @@ class Fitted:
         """The position in `classes_` of the positive label, if that is stated or evident."""
         return positive_class(self.classes_, getattr(self, "pos_label", None))
 
+    @property
+    def threshold_(self) -> float | None:
+        """The probability from which the positive class is predicted, if a threshold was set."""
+        return None if self.cutoff_ is None else self.cutoff_.probability
+
     def check(self, X: Any) -> pd.Series:
         """Each row's note: what was assumed, or why training cannot support it; else empty."""
         codes, texts = self._read(X)[1].notes()
@@ -40,12 +49,26 @@ class Fitted:
 
     def describe(self) -> str:
         """The fitted model in words, as `evomed show` prints it."""
-        return f"{type(self).__name__} on {', '.join(self.used_columns_)}"
+        text = f"{type(self).__name__} on {', '.join(self.used_columns_)}"
+        return "\n".join([text, *self._threshold_lines])
 
     @property
     def _labels(self) -> list[Any]:
         """None for a regressor."""
         return self.classes_.tolist() if hasattr(self, "classes_") else []
+
+    @property
+    def _threshold_lines(self) -> list[str]:
+        if (cutoff := self.cutoff_) is None:
+            return []
+        label = self._labels[cutoff.positive]
+        return [f"Threshold: {label} from a probability of {cutoff.probability:.6g}."]
+
+    def _decide(self, features: Array) -> Array:
+        """Class numbers."""
+        if self.cutoff_ is None:
+            return np.asarray(self.model_.decide(features))
+        return self.cutoff_.decide(self.model_.probabilities(features))
 
     def _table(self, X: Any) -> pd.DataFrame:
         """New rows with the columns of training."""

@@ -49,6 +49,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         estimator=kind.__name__,
         packages={} if entry.package == OURS else {kind.__name__: entry.package},
         model=estimator.model_,
+        cutoff=estimator.cutoff_,
+        cohort=estimator.cohort_,
         settings=_settings(estimator, kind),
         classes=estimator._labels or None,
         texture=texture and _texture_settings(texture),
@@ -161,6 +163,7 @@ def _filled(kind: Any, saved: SavedModel[Any]) -> Any:
         estimator.pos_label = saved.settings.get("pos_label")
     estimator.schema_, estimator.model_ = saved.schema, saved.model
     estimator._is_loaded = True
+    estimator.cutoff_, estimator.cohort_ = saved.cutoff, saved.cohort
     estimator.n_features_in_ = len(saved.schema.names)
     if saved.schema.named:
         estimator.feature_names_in_ = np.array(saved.schema.names, dtype=object)

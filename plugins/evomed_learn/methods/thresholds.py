@@ -1,15 +1,18 @@
 """From what the user aims at to the probability from which a row counts as positive."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evomed import Array, EvomedError, check_number
-from evomed_learn.notices import notify
+from evomed_learn.methods import PREVALENCE
+from evomed_learn.model_selection.dataset import Dataset
+from evomed_learn.model_selection.splits import complete_folds
+from evomed_learn.notices import notify, without_notices
 
-PREVALENCE = "prevalence"
-DIGITS = 3
+DIGITS, INNER_FOLDS = 3, 5
 # A threshold must have finite log-odds.
 MARGIN = 1e-12
 
@@ -88,6 +91,15 @@ def choose_threshold(
         last = min(last, scores[order[np.searchsorted(missed, may_miss, "right")]])
     # Clear of that patient's risk, so that equal risks fall on the safe side in any arithmetic.
     return _rounded(sign * (last - MARGIN), math.floor if sign > 0 else math.ceil)
+
+
+def out_of_fold(rows: Dataset, predict: Callable[[Array], Array], rng: Any) -> Array:
+    """Each row's probabilities, where `predict` fits without the rows of a mask and scores them."""
+    folds, values = complete_folds(rows, INNER_FOLDS, rng), np.zeros((len(rows.y), rows.n_classes))
+    for fold in np.unique(folds):
+        with without_notices():
+            values[folds == fold] = predict(folds == fold)
+    return values
 
 
 def _count_patients(weights: Array, groups: Array | None) -> float:

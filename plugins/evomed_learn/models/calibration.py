@@ -21,6 +21,21 @@ MAX_CROSSED = 12
 ONE = Constant(1.0)
 
 
+class Cutoff(Struct, frozen=True):
+    """Of two classes, the one numbered `positive` is predicted from this probability on."""
+
+    positive: int
+    probability: float
+
+    def __post_init__(self) -> None:
+        if self.positive not in (0, 1) or not 0 < self.probability < 1:
+            raise ValueError("the threshold is no probability of one of two classes")
+
+    def decide(self, probabilities: Array) -> Array:
+        flagged = probabilities[:, self.positive] >= self.probability
+        return np.where(flagged, self.positive, 1 - self.positive)
+
+
 class Calibration(Struct, frozen=True):
     """probabilities = softmax(intercepts + slopes · scores), the scores clipped to `bounds`.
 

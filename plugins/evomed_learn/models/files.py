@@ -17,10 +17,11 @@ import numpy as np
 from evomed import EvomedError, catalogue
 from evomed.catalogue import OURS
 from evomed_learn.limits import MAX_CLASSES, check_size
-from evomed_learn.models.calibration import checked_probabilities
+from evomed_learn.models.calibration import Cutoff, checked_probabilities
 from evomed_learn.models.migrations import MIGRATIONS
 from evomed_learn.preprocessing.features import UNUSED
 from evomed_learn.preprocessing.schema import Schema
+from evomed_learn.preprocessing.summaries import CohortSummary
 from evomed_plugins.expressions import functions_of
 
 FORMAT, VERSION = "evomed-model", len(MIGRATIONS) + 1
@@ -57,7 +58,7 @@ class TextureSettings(msgspec.Struct, forbid_unknown_fields=True):
 class SavedModel(
     msgspec.Struct, Generic[M], kw_only=True, omit_defaults=True, forbid_unknown_fields=True
 ):
-    """A file's content. `schema`, `model` and `classes` are all that scoring takes."""
+    """A file's content. `schema`, `model`, `cutoff` and `classes` are all that scoring takes."""
 
     format: str
     version: int
@@ -68,6 +69,8 @@ class SavedModel(
     texture: TextureSettings | None = None
     schema: Schema
     model: M
+    cutoff: Cutoff | None = None
+    cohort: CohortSummary | None = None
     n_evaluations: int
     stop_reason: str
     logbook: list[dict[str, Any]]
@@ -164,6 +167,6 @@ def _try_out(saved: SavedModel[Any]) -> None:
     if not 2 <= len(set(classes)) == len(classes) <= MAX_CLASSES:
         raise ValueError("the classes do not suit the estimator")
     model.decide(row)
-    n_cut = len(getattr(model, "order", ()) or classes)
+    n_cut = 2 if saved.cutoff else len(getattr(model, "order", ()) or classes)
     if not len(classes) == n_cut == checked_probabilities(model, row).shape[1]:
         raise ValueError("the probabilities or thresholds do not match the classes")

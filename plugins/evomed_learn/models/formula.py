@@ -1,5 +1,6 @@
 """A fitted model made of formulas, as it predicts and as it is stored."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -7,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from evomed import Array, EvomedError
-from evomed_learn.models.calibration import Calibration
+from evomed_learn.models.calibration import Calibration, Cutoff
 from evomed_plugins.expressions import (
     MAX_DEPTH,
     Apply,
@@ -23,6 +24,8 @@ from evomed_plugins.expressions import (
 
 # Rows are scored in pieces that stay in the processor's cache.
 ROWS_AT_ONCE = 16_384
+# A score that no row reaches, and that JSON and SQL can hold.
+NEVER = 1e300
 
 
 class Formula:
@@ -146,3 +149,15 @@ class FormulaModel(Struct, Formulas, frozen=True):
     @property
     def expressions(self) -> list[Expression]:  # type: ignore[override]
         return [formula.expression for formula in self.formulas]
+
+    def cut_at(self, cutoff: Cutoff) -> "FormulaModel":
+        """The same single formula, with the score at which its probability reaches the cutoff."""
+        line: Any = self.calibration
+        order = 1 - cutoff.positive, cutoff.positive
+        intercept, slope = np.diff(np.c_[line.intercepts, line.slopes][list(order)], axis=0)[0]
+        rise = math.log(cutoff.probability / (1 - cutoff.probability)) - intercept
+        score = rise / slope if slope else math.copysign(math.inf, rise)
+        # The probability stands still beyond the bounds, so it is reached by all rows or by none.
+        low, high = line.bounds or (-NEVER, NEVER)
+        score = -NEVER if score <= low else NEVER if score > high else float(f"{score:.6g}")
+        return FormulaModel(self.formulas, line, order[:: -1 if slope < 0 else 1], (score,))

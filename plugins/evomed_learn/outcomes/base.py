@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,11 +22,9 @@ class Outcome(ABC):
     Attributes
     ----------
     classes : the labels; none for a number
-    metrics : the titles of what an evaluation measures, by name
     """
 
     classes: Array = field(default_factory=lambda: np.empty(0))
-    metrics: ClassVar[dict[str, str]] = {}
 
     @classmethod
     def learn(cls, y: Array) -> "tuple[Outcome, Array]":

@@ -1,7 +1,6 @@
 """Two classes or more, under log-loss."""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 
@@ -26,19 +25,6 @@ from evomed_plugins.losses import indicators, log_loss, softmax
 
 class Classes(Outcome):
     """The target's values are class numbers."""
-
-    metrics: ClassVar[dict[str, str]] = {
-        "auc": "AUC",
-        "sensitivity": "Sensitivity",
-        "specificity": "Specificity",
-        "ppv": "Positive predictive value",
-        "npv": "Negative predictive value",
-        "accuracy": "Accuracy",
-        "balanced_accuracy": "Balanced accuracy",
-        "brier": "Brier score",
-        "calibration_slope": "Calibration slope",
-        "calibration_intercept": "Calibration intercept",
-    }
 
     @staticmethod
     def of(labels: Array | int) -> "Classes":

@@ -55,7 +55,7 @@ def _range(values: Array, patients: Patients) -> tuple[float, float, Array]:
         # Such as the top of a scale, or a limit of detection.
         is_shared = (extremes == end).sum() == MIN_PATIENTS and float(f"{end:.3g}") == end
         # Near zero the steps are finer, so that a positive column stays positive.
-        step = _round_step(min((high - low) / 10, abs(end) or 1))
+        step = round_step(min((high - low) / 10, abs(end) or 1))
         ends.append(float(end) if is_shared else _rounded(end, step, outwards))
     return ends[0], ends[1], (values >= lowest) & (values <= highest)
 
@@ -69,11 +69,11 @@ def _positive_limits(
     least = -lowest[int(n_patients >= 2 * PATIENTS_AN_OUTLIER)]
     ceiling = max(ceiling, plausible_multiple(high, middle))
     # Where values come close to zero, none is too small.
-    floor = _rounded(least / 3, _round_step(least / 3), math.floor) if 3 * least > middle else 0.0
-    return floor, _rounded(ceiling, _round_step((ceiling - high) / 10), math.ceil)
+    floor = _rounded(least / 3, round_step(least / 3), math.floor) if 3 * least > middle else 0.0
+    return floor, _rounded(ceiling, round_step((ceiling - high) / 10), math.ceil)
 
 
-def _round_step(most: float) -> float:
+def round_step(most: float) -> float:
     """The largest of 1, 2, 5, 10 and so on, and of 0.5, 0.2 and so on, that is at most this."""
     power = 10.0 ** math.floor(math.log10(most := min(max(most, FINEST), 1 / FINEST)))
     return power * (5 if most >= 5 * power else 2 if most >= 2 * power else 1)

@@ -5,11 +5,14 @@ from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
+from threading import Lock
 from typing import Any, NamedTuple
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import StepPatch
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart, and three more.
 COLOURS = (
@@ -34,6 +37,7 @@ _STYLE = {
     "lines.linewidth": 1.7,
     "lines.markersize": 4,
 }
+_DRAWING = Lock()
 
 
 class Key(NamedTuple):
@@ -53,18 +57,24 @@ class Chart(NamedTuple):
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        # The browser draws the text, with its own fonts.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    """One thread at a time, as matplotlib's settings belong to the whole process."""
+    with _DRAWING, matplotlib.style.context(["default", _STYLE]):
         yield
 
 
 class Drawing:
     """One pair of axes, and the legend of what has been drawn on it."""
 
-    def __init__(self, x: str, y: str, left: float = 0.14, **settings: Any) -> None:
-        self._figure = Figure(figsize=(4.2, 3.2))
-        self.axes: Axes = self._figure.add_axes((left, 0.145, 0.97 - left, 0.83))
+    def __init__(
+        self,
+        x: str,
+        y: str,
+        left: float = 0.14,
+        size: tuple[float, float] = (4.2, 3.2),
+        **settings: Any,
+    ) -> None:
+        self._figure, bottom = Figure(figsize=size), 0.46 / size[1]
+        self.axes: Axes = self._figure.add_axes((left, bottom, 0.97 - left, 0.975 - bottom))
         self.axes.set(xlabel=x, ylabel=y, **settings)
         self.legend: list[Key] = []
 
@@ -72,13 +82,28 @@ class Drawing:
         self.axes.plot(x, y, color=key.colour, linestyle=key.dashes, **style)
         self.explain(key)
 
+    def band(self, x: Any, low: Any, high: Any, colour: str) -> None:
+        self.axes.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0)
+
+    def distribution(self, edges: Any, counts: Any) -> None:
+        """A histogram along the bottom, whatever the vertical scale is."""
+        heights = np.divide(counts, np.diff(edges))
+        place = self.axes.get_xaxis_transform()
+        shape = StepPatch(0.14 * heights / heights.max(), edges, transform=place)
+        self.axes.add_artist(shape).set(color=GREY, alpha=0.35, linewidth=0)
+
     def explain(self, key: Key) -> None:
         if key.label and key not in self.legend:
             self.legend.append(key)
 
     def finish(self, title: str, caption: str) -> Chart:
         svg = BytesIO()
-        self._figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        with warnings.catch_warnings():
+            # The browser draws the text, with its own fonts.
+            warnings.filterwarnings(
+                "ignore", "Glyph .* missing|Matplotlib currently does not support"
+            )
+            self._figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
         picture = "data:image/svg+xml;base64," + b64encode(svg.getvalue()).decode()
         return Chart(title, caption, picture, self.legend)
 

@@ -1,9 +1,7 @@
-"""A formula typeset in HTML, and laid out as a tree."""
+"""A formula typeset in HTML."""
 
 from html import escape
-from typing import NamedTuple
 
-from evomed_learn.export.drawing import Node
 from evomed_learn.export.typeset_maths import Notation
 
 # HTML and CSS wrap a long line, and need no font for mathematics; MathML does neither.
@@ -41,43 +39,3 @@ HTML = Notation(
         "cases": '<span class="cases">$0</span>',
     },
 )
-
-# In pixels. The font has a fixed width.
-LETTER, PADDING, GAP, ROW = 6.7, 14, 22, 24
-
-
-class Box(NamedTuple):
-    """A node by its left edge and its middle, and where the line from its parent starts."""
-
-    node: Node
-    x: float
-    y: float
-    width: float
-    start: tuple[float, float]
-
-
-class Tree(NamedTuple):
-    name: str
-    boxes: list[Box]
-    width: float
-    height: float
-
-
-def lay_out(name: str, root: Node) -> Tree:
-    """From left to right, with a row for each leaf."""
-    boxes: list[Box] = []
-
-    def place(node: Node, left: float, row: int, parent: tuple[float, float] | None) -> None:
-        x = left + LETTER * len(node.role)
-        y, width = ROW * (row + _count_leaves(node) / 2), PADDING + LETTER * len(node.label)
-        boxes.append(Box(node, round(x, 1), y, round(width, 1), parent or (x, y)))
-        for child in node.children:
-            place(child, x + width + GAP, row, (round(x + width, 1), y))
-            row += _count_leaves(child)
-
-    place(root, 1, 0, None)
-    return Tree(name, boxes, max(b.x + b.width for b in boxes) + 1, ROW * _count_leaves(root))
-
-
-def _count_leaves(node: Node) -> int:
-    return sum(map(_count_leaves, node.children)) or 1

@@ -30,6 +30,7 @@ def evomed(tmp_path, monkeypatch, capsys):
 
 def test_json_a_report_and_a_model_and_the_reports_command_repeats_them(evomed):
     options = "--group patient_id --drop ward --subgroup WARD --compare knn,svm --sensitivity 0.9"
+    options += " --subgroup age --refits 2"
     code, out, said = evomed(f"{QUICK} {options} --json --report r.html -o m.json")
     found = json.loads(out)
     assert code == 0
@@ -40,7 +41,10 @@ def test_json_a_report_and_a_model_and_the_reports_command_repeats_them(evomed):
     assert list(found["compared"]) == ["knn", "svm"]
     assert (found["n_rows"], found["n_patients"]) == (119, 60)
     wards = patients()[0]["ward"].drop(5).fillna("(missing)").value_counts().to_dict()
-    assert {each["name"]: each["n_rows"] for each in found["subgroups"]} == wards
+    assert {
+        row["name"]: row["n_rows"] for row in found["subgroups"] if row["column"] == "ward"
+    } == wards
+    assert sum(row["n_rows"] for row in found["subgroups"] if row["column"] == "age") == 119
     page = Path("r.html").read_text("utf-8")
     assert "left out 1 rows" in said
     assert "Left out 1 rows" in page
@@ -65,7 +69,7 @@ def test_a_folder_of_images_is_split_by_patient(evomed):
     write_study(Path("scans"), patients=6)
     write_study(Path("more"), patients=3, first_seed=100)
     line = QUICK.replace("t.csv --target ill", "scans --positive tumour")
-    found = json.loads(evomed(f"{line} --json -o m.json")[1])
+    found = json.loads(evomed(f"{line} --refits 0 --json -o m.json")[1])
     assert (found["n_rows"], found["n_patients"]) == (24, 12)
     assert found["logistic"]["auc"] > 0.8
     assert (
@@ -81,6 +85,11 @@ def test_a_folder_of_images_is_split_by_patient(evomed):
         ("--report t.csv", "overwrite an input"),
         ("--report r.html -o r.html", "overwrite"),
         ("--report none/r.html", "no folder"),
+        ("--target age", "--target takes one value"),
+        ("--set max_evaluations=500 --group patient_id", "gives max_evaluations twice"),
+        ("--group patient_id --threshold 0.2 --specificity 0.9", "give only one"),
+        ("--group patient_id --threshold half", "unless 'prevalence'"),
+        ("--group patient_id --compare-column ill", "the target 'ill' cannot also"),
         ("--model m.json", "leave out --set"),
         ("--group patient_id --subgroup wart", "did you mean 'ward'"),
         ("--group patient_id --compare forrest --report r.html", "did you mean 'forest'"),
@@ -91,3 +100,15 @@ def test_bad_input_is_named_and_leaves_no_file(evomed, options, cause):
     assert (code, out) == (2, "")
     assert cause in said
     assert sorted(path.name for path in Path().iterdir()) == ["outside.csv", "t.csv"]
+
+
+def test_sites_and_scores_are_no_predictors_unless_kept(evomed):
+    line = f"{QUICK} --drop patient_id --site ward --compare-column glucose --refits 0 -o m.json"
+    out = evomed(line)[1]
+    assert {"Leaving out each ward", "Against glucose"} <= set(out.splitlines())
+    assert not {"ward", "glucose"} & set(evomed_learn.load("m.json").feature_names_in_)
+    evomed(f"{line} --keep glucose")
+    assert "glucose" in evomed_learn.load("m.json").used_columns_
+    outside = "evaluate outside.csv --target ill --model m.json --drop patient_id"
+    out = evomed(f"{outside} --site ward --compare-column glucose")[1]
+    assert {"By ward", "Against glucose"} <= set(out.splitlines())

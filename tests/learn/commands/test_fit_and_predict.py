@@ -213,8 +213,7 @@ def test_a_label_stays_text_in_a_spreadsheet(evomed):
         ("fit t.csv --target ill -o m.json --missing agee=0", "did you mean 'age'"),
         ("fit t.csv --target ill -o m.json --sheet a", "no workbook"),
         ("fit t.csv --target ill -o m.json --texture level=1", "folder of images"),
-        ("fit t.csv --target ill -o m.json --method kernel --sensitivity .9", "--method formula"),
-        ("fit t.csv --target ill -o m.json --sensitivity 90", "such as 0.9"),
+        ("fit t.csv --target ill -o m.json --sensitivity 90", "from 0.01 to 1"),
         (
             "fit t.csv --target glucose -o m.json --regression",
             "--method self-configuring or network",

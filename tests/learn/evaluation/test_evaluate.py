@@ -1,24 +1,35 @@
 import json
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
-from sklearn.impute import SimpleImputer
+from sklearn.feature_selection import VarianceThreshold
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import confusion_matrix, recall_score, roc_auc_score
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    PredefinedSplit,
+    cross_val_predict,
+)
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import evomed_learn
 from evomed import EvomedError
 from evomed_learn import OffspringSelectionClassifier, evaluate
-from evomed_learn.evaluation.baselines import Baseline
+from evomed_learn.evaluation.classes.baselines import Baseline
 from evomed_learn.methods import BUILT_IN
-from evomed_learn.notices import DataNotice
+from evomed_learn.notices import DataNotice, notify
 from learn.contract import Interrupter, patients
 
 pytestmark = pytest.mark.filterwarnings("ignore::evomed_learn.notices.DataNotice")
@@ -84,6 +95,16 @@ def test_groups_take_the_gain_from_memorising_patients_away():
         evaluate(tree(), X.assign(patient_id=who), y)
 
 
+def test_patients_with_one_label_are_also_scored_once_each():
+    X, y, who = visits()
+    X += np.random.default_rng(0).normal(size=X.shape) + y[:, None]
+    model = GaussianNB().fit(X, y)
+    row = evaluate(model, X, y, groups=who, external=True).tables()["patients"].loc["model"]
+    risks = model.predict_proba(X)[:, 1].reshape(80, 3)
+    assert row["auc"] == pytest.approx(roc_auc_score(y[::3], risks.mean(axis=1)))
+    assert row["accuracy"] == pytest.approx(np.mean((np.median(risks, axis=1) > 0.5) == y[::3]))
+
+
 def test_the_svm_rivals_inner_folds_keep_patients_whole():
     X, y, who = visits()
     leaky, honest = (
@@ -94,17 +115,17 @@ def test_the_svm_rivals_inner_folds_keep_patients_whole():
 
 
 def test_the_baselines_are_fitted_inside_the_same_folds():
-    found = evaluate(tree(), NUMBERS, Y, **ONCE)
+    # Ends that many patients share, so that no value is held to a narrower range.
+    X = NUMBERS.fillna(50).clip([100, 40], [140, 65], axis=1)
+    found = evaluate(tree(), X, Y, **ONCE)
     folds = PredefinedSplit(found.predictions()["fold"])
-    logistic = make_pipeline(
-        SimpleImputer(strategy="median"), StandardScaler(), LogisticRegression()
-    )
+    logistic = make_pipeline(StandardScaler(), LogisticRegression())
     for name, own in {
         "model": tree().set_params(random_state=0),
         "logistic": logistic,
         "majority": DummyClassifier(),
     }.items():
-        expected = cross_val_predict(own, NUMBERS, Y, cv=folds, method="predict_proba")
+        expected = cross_val_predict(own, X, Y, cv=folds, method="predict_proba")
         np.testing.assert_allclose(found.predictions(name).iloc[:, -2:], expected, atol=1e-6)
     estimates = found.to_dict()
     assert (estimates["majority"]["auc"], estimates["majority"]["calibration_slope"]) == (0.5, None)
@@ -169,17 +190,27 @@ def test_subgroups_split_the_same_predictions():
     ward[[1, 2]], ward[ward.index[ward == "north"][:5]] = "tiny", " NORTH"
     found = evaluate(tree(), NUMBERS, Y, subgroups=ward, **ONCE)
     groups = {each["name"]: each for each in found.to_dict()["subgroups"]}
-    assert list(groups) == ["None", "north", "south", "tiny", "(missing)"]
+    assert list(groups) == ["None", "north", "south", "(rare values)", "(missing)"]
+    assert "tiny" not in str(found) + json.dumps(found.to_dict())
     right = found.predictions()["prediction"] == Y
     assert groups["north"]["accuracy"] == pytest.approx(
         right[ward.isin(["north", " NORTH"])].mean()
     )
-    assert groups["tiny"] == {"name": "tiny", "n_rows": 2, "n_patients": 2, "intervals": {}}
-    by_number = evaluate(tree(), NUMBERS, Y, subgroups=np.arange(120), **ONCE).subgroups
-    assert [(each.name, each.rows) for each in by_number[:2]] == [
-        ("up to 29", 30),
-        ("over 29 up to 59", 30),
+    assert groups["south"]["n_events"] == (Y[ward == "south"] == "yes").sum()
+    assert [groups["(rare values)"][k] for k in ("n_rows", "n_events", "intervals")] == [
+        2,
+        None,
+        {},
     ]
+    several = {"dose": np.arange(120) / 2.81, "ward": ward}
+    tables = evaluate(tree(), NUMBERS, Y, subgroups=several, **ONCE).tables()
+    assert tables["subgroups_dose"]["patients"].to_dict() == {
+        "up to 10": 29,
+        "over 10 up to 20": 28,
+        "over 20 up to 30": 28,
+        "over 30": 35,
+    }
+    assert len(tables["subgroups_ward"]) == 5
 
 
 def test_an_outside_table_is_scored_by_the_model_as_it_is():
@@ -229,7 +260,7 @@ def test_every_method(method, tmp_path):
         "ensemble": {"n_networks": 2, "n_formulas": 2},
     }
     estimator.set_params(**special.get(method, {}))
-    found = evaluate(estimator, TABLE, Y, groups=np.arange(120) // 2, folds=2, repeats=1)
+    found = evaluate(estimator, TABLE, Y, groups=np.arange(120) // 2, folds=2, repeats=1, refits=2)
     assert found.to_dict()["model"]["auc"] > 0.7
     assert found.chosen["glucose"] == 2
     found.write_report(tmp_path / "report.html")
@@ -246,11 +277,124 @@ def test_every_method(method, tmp_path):
         ({"compare": {"model": tree()}}, "cannot be called"),
         ({"estimator": LinearRegression()}, "takes a classifier"),
         ({"subgroups": [f"s{row}" for row in range(120)]}, "120 subgroups"),
+        ({"sites": ["here"] * 120}, "takes two sites"),
+        ({"compare_columns": ["glucos"]}, "did you mean 'glucose'"),
+        ({"compare_columns": {"flat": [1] * 120}}, "'flat' must vary"),
         ({"y": ["yes"] * 120}, "only one class"),
         ({"X": NUMBERS.assign(age=[*range(99), "n.d.", *range(20)])}, "data row 100"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_bad_input_is_named(settings, cause):
     with pytest.raises(EvomedError, match=cause):
         evaluate(**{"estimator": tree(), "X": NUMBERS, "y": Y} | settings)
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        make_pipeline(FunctionTransformer(), Witness()),
+        GridSearchCV(Witness(), {}, cv=3, error_score="raise"),
+        GridSearchCV(make_pipeline(Witness()), {}, cv=KFold(2), error_score="raise"),
+        make_pipeline(GridSearchCV(Witness(), {}, cv=GroupKFold(2), error_score="raise")),
+    ],
+    ids=range(4),
+)
+def test_wrappers_get_the_groups_at_every_depth(wrapped):
+    X, y, who = visits()
+    order = np.random.default_rng(0).permutation(240)
+    X, y, who = X.assign(who=who / 7).iloc[order], y[order], who[order]
+    assert evaluate(wrapped, X, y, groups=who, **ONCE).to_dict()["model"]["auc"] == 0.5
+    assert not sklearn.get_config()["enable_metadata_routing"]
+
+
+def test_a_pipeline_that_takes_no_groups_is_evaluated_with_them():
+    X, y, who = visits()
+    pipeline = make_pipeline(VarianceThreshold(0.0), StandardScaler(), LogisticRegression())
+    found = evaluate(pipeline, X, y, groups=who, **ONCE).to_dict()
+    assert found["model"]["auc"] == pytest.approx(found["logistic"]["auc"], abs=0.02)
+
+
+@pytest.mark.parametrize("rule", [{"threshold": 0.1}, {"sensitivity": 0.95}, {"specificity": 0.95}])
+def test_every_other_method_gets_the_models_rule_for_the_threshold(rule):
+    y = np.where(RISK + np.random.default_rng(0).normal(0, 3, 120) > 0, "yes", "no")
+    found = evaluate(
+        make_pipeline(evolved(**rule)),
+        NUMBERS.fillna(50),
+        y,
+        compare={"bayes": GaussianNB()},
+        **ONCE,
+    )
+    ((name, target),) = rule.items()
+    for method in "logistic", "bayes":
+        said = found.predictions(method)
+        if name == "threshold":
+            assert ((said["probability_yes"] >= 0.1) == (said["prediction"] == "yes")).all()
+        else:
+            assert found.scores[method].estimates[name].value > target - 0.06
+    assert f"{target}" in found.methods()
+
+
+def test_an_existing_score_is_compared_on_the_rows_that_have_it_and_is_no_predictor():
+    score = pd.Series(-(RISK + np.random.default_rng(0).normal(0, 3, 120)).round())
+    score[:20] = np.nan
+    X = NUMBERS.assign(score=score)
+    model = LogisticRegression().fit(NUMBERS.fillna(50), Y)
+    found = evaluate(
+        model, X.fillna({"age": 50, "glucose": 50}), Y, external=True, compare_columns=["score"]
+    )
+    table, ill = found.tables()["score_score"], Y[20:] == "yes"
+    risk = model.predict_proba(NUMBERS.fillna(50))[20:, 1]
+    ours, theirs = roc_auc_score(ill, risk), roc_auc_score(ill, -score[20:])
+    assert list(table.loc["AUC", ["model", "score", "difference"]]) == pytest.approx(
+        [ours, theirs, ours - theirs]
+    )
+    benefit = np.mean((risk >= 0.2) * np.where(ill, 1, -0.25))
+    assert table.loc["Net benefit at a risk of 20%", "model"] == pytest.approx(benefit)
+    assert "AUC is lower than that of score" in found.summary()[-1]
+    inside = evaluate(tree(), X, Y, compare_columns="score", folds=2, repeats=1)
+    assert list(inside.model.feature_names_in_) == ["glucose", "age"]
+
+
+def test_each_site_is_scored_by_a_model_of_the_others():
+    site, X = np.arange(120) % 3, NUMBERS.fillna(50)
+    table = evaluate(GaussianNB(), X, Y, sites=site, **ONCE).tables()["sites"]
+    risk = cross_val_predict(GaussianNB(), X, Y, cv=PredefinedSplit(site), method="predict_proba")
+    areas = [roc_auc_score(Y[site == each], risk[site == each, 1]) for each in range(3)]
+    assert list(table["auc"]) == pytest.approx([*areas, np.mean(areas)])
+    assert list(table["events"][:3]) == list(np.bincount(site, Y == "yes"))
+    # A patient who was seen at two sites trains neither's model.
+    X, y, who = visits()
+    evaluate(Witness(), X.assign(who=who / 7), y, groups=who, sites=np.arange(240) // 70, **ONCE)
+
+
+def test_a_running_evaluation_leaves_other_threads_warnings_alone():
+    inside, done = threading.Event(), threading.Event()
+
+    class Waiting(DummyClassifier):
+        def fit(self, X, y):
+            notify("from the fit")
+            inside.set()
+            assert done.wait(60)
+            return super().fit(X, y)
+
+    with (
+        warnings.catch_warnings(record=True, action="always") as heard,
+        ThreadPoolExecutor() as pool,
+    ):
+        running = pool.submit(evaluate, Waiting(), NUMBERS, Y, **ONCE)
+        assert inside.wait(60)
+        notify("from another thread")
+        said = [str(each.message) for each in heard]
+        done.set()
+        assert running.result().notes == ["model, in 3 of 3 folds: from the fit"]
+    assert said == ["from another thread"]
+
+
+def test_a_notebook_shows_evaluations_and_models_with_names_as_text():
+    X = NUMBERS.rename(columns={"glucose": "<b>"})
+    found = evaluate(evolved(), X, Y, subgroups={"<i>": TABLE["ward"]}, folds=2, repeats=1)
+    assert "By &lt;i&gt;" in found._repr_html_()
+    assert f"{found.scores['model'].estimates['auc'].value:.3f}" in found._repr_html_()
+    assert "&lt;b&gt;" in found.model._repr_mimebundle_()["text/html"]
+    assert "OffspringSelectionClassifier" in evolved()._repr_mimebundle_()["text/html"]

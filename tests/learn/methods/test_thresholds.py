@@ -1,10 +1,19 @@
+import io
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import beta
 
+import evomed_learn
 from evomed import EvomedError
+from evomed_learn.methods import BUILT_IN
 from evomed_learn.methods.thresholds import ThresholdRule, choose_threshold
+from evomed_learn.models.calibration import Calibration, Cutoff
 from evomed_learn.notices import DataNotice
+from evomed_plugins.cli import main
+from learn.contract import patients
+from learn.export.models import assert_exports_agree, model_of
 
 CASES, ONES = np.arange(70) < 35, np.ones(70)
 
@@ -47,3 +56,52 @@ def test_the_prevalence_a_number_and_the_default():
 def test_bad_settings_are_named(rule, cause):
     with pytest.raises(EvomedError, match=cause):
         ThresholdRule.of(ThresholdRule(*rule))
+
+
+TABLE, RISK = patients()
+LABELS = np.where(RISK + np.random.default_rng(0).normal(0, 2, 120) > 1.5, "disease", "healthy")
+QUICK = {"population_size": 20, "max_evaluations": 200, "random_state": 0, "pos_label": "disease"}
+SPECIAL = {
+    "offspring-selection": {"population_size": 60, "max_evaluations": 1500},
+    "ensemble": {"n_networks": 1, "n_formulas": 1},
+}
+
+
+@pytest.mark.filterwarnings("ignore::evomed_learn.notices.DataNotice")
+@pytest.mark.parametrize("rule", [{"threshold": "prevalence"}, {"sensitivity": 0.9}], ids=str)
+@pytest.mark.parametrize("method", [name for name in BUILT_IN if "regressor" not in name])
+def test_every_classifier_decides_at_its_threshold_wherever_it_runs(method, rule, tmp_path, capsys):
+    if method == "formula":
+        return
+    kind = getattr(evomed_learn, BUILT_IN[method].estimator)
+    model = kind(**QUICK | rule | SPECIAL.get(method, {})).fit(TABLE, LABELS)
+    said, risks = model.predict(TABLE), model.predict_proba(TABLE)[:, 0]
+    clear = np.abs(risks - model.threshold_) > 1e-5
+    assert ((said == "disease") == (risks > model.threshold_))[clear].all()
+    if "threshold" in rule:
+        assert model.threshold_ == pytest.approx(np.mean(LABELS == "disease"), abs=1e-3)
+    else:
+        assert np.mean(said[LABELS == "disease"] == "disease") >= 0.9
+    if hasattr(model, "to_sql"):
+        assert_exports_agree(model, TABLE)
+    evomed_learn.save(model, path := tmp_path / "model.json")
+    assert list(evomed_learn.load(path).predict(TABLE)) == list(said)
+    TABLE.to_csv(tmp_path / "rows.csv", index=False)
+    assert main(["predict", str(path), str(tmp_path / "rows.csv")]) == 0
+    assert list(pd.read_csv(io.StringIO(capsys.readouterr().out))["prediction"]) == list(said)
+
+
+@pytest.mark.parametrize("slope", [0.7, -0.7, 0.0])
+@pytest.mark.parametrize("probability", [1e-6, 0.3, 0.6, 1 - 1e-6])
+def test_a_formulas_score_is_cut_where_its_probability_is(slope, probability):
+    line = Calibration(((0.0,), (slope,)), (0.0, -0.25), (-3.0, 3.0))
+    model, X = model_of(TABLE[["age"]], "age", calibration=line).model_, np.c_[-5.05:5:0.1]
+    for cutoff in Cutoff(0, probability), Cutoff(1, probability):
+        assert list(model.cut_at(cutoff).decide(X)) == list(cutoff.decide(model.probabilities(X)))
+
+
+def test_a_threshold_needs_two_classes_and_a_known_positive():
+    with pytest.raises(EvomedError, match="--positive"):
+        evomed_learn.NetworkClassifier(threshold=0.2).fit(TABLE, LABELS)
+    with pytest.raises(EvomedError, match="between two classes, not 3"):
+        evomed_learn.NetworkClassifier(specificity=0.9).fit(TABLE, np.arange(120) % 3)

@@ -77,7 +77,7 @@ def test_it_stands_alone_and_holds_no_row(report):
 def test_names_and_labels_stay_text(report):
     found, folder = report
     page = (folder / "report.html").read_text("utf-8")
-    for text in NAME, WORD, *found.labels:
+    for text in NAME, WORD, *found.assessment.labels:
         assert text in html.unescape(page)
     assert not re.search("<b>|<script>|<i>_well", page)
     drawn = " ".join(" ".join(ElementTree.fromstring(svg).itertext()) for svg in pictures(page))
@@ -107,7 +107,9 @@ def test_chromium_shows_it_whole(report):
     ]
     dumped = subprocess.run(command, capture_output=True, check=True, timeout=120, encoding="utf-8")
     facts, *lines = html.unescape(re.search("<pre>(.*?)</pre>", dumped.stdout, re.S)[1]).split("\n")
-    assert facts == f"drawn {7 if len(found.labels) == 2 else 5}, strangers 0, spills false"
+    assert (
+        facts == f"drawn {9 if len(found.assessment.labels) == 2 else 7}, strangers 0, spills false"
+    )
     assert {f"Predicting {NAME}", "ROC curve", "Decision curve", "By smoker"} <= set(lines)
     assert lines[lines.index("AUC") + 1] == f"{found.to_dict()['model']['auc']:.3f}"
 
@@ -124,3 +126,4 @@ def test_without_a_last_fit_and_with_one_class_in_an_outside_table(tmp_path):
     )
     assert "There is no baseline" in path.read_text("utf-8")
     assert "ROC curve" not in path.read_text("utf-8")
+    assert "fold" not in re.sub('base64,[^"]+', "", path.read_text("utf-8")).split("</style>")[1]

@@ -38,6 +38,7 @@ class FittedEnsemble(Fitted):
         if model.n_classes > 2:
             notes.append("The classes' results are scaled to add up to 1.")
         sections = [f"Probability of {which} = {self.formula_}\n{' '.join(notes)}"]
+        sections += self._threshold_lines
         for member in model.members:
             text = _member_text(member, schema, classes, model.positive).replace("\n\n", "\n")
             sections.append(f"{member.name}:\n{indent(text, '  ')}")

@@ -34,7 +34,7 @@ class FittedNetwork(Fitted):
 
     def describe(self) -> str:
         """The network's equations, and the columns that it does without."""
-        lines = [*network_lines(*self._parts()), ""]
+        lines = [*network_lines(*self._parts()), "", *self._threshold_lines]
         if unused := self.unused_columns_:
             lines.append(f"Not used: {', '.join(map(quote_name, unused))}.")
         return "\n".join([*lines, missing_line(self.model_.inputs, self.schema_)]).rstrip()

@@ -55,6 +55,7 @@ class FittedSVM(Fitted):
             f"Prediction: an SVM with C = {format_number(self.model_.C)}, {basis}: "
             f"{', '.join(f'{n:,} of {label}' for n, label in counts)}.",
             "Probabilities: a logistic function of its scores, fitted on inner folds.",
+            *self._threshold_lines,
         ]
         return "\n".join(lines)
 

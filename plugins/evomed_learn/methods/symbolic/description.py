@@ -27,6 +27,15 @@ class FittedFormula(Fitted):
         """The size of all formulas together. A weighted variable is one node."""
         return size_of(*self.model_.expressions)
 
+    @property
+    def threshold_(self) -> float | None:
+        """The probability from which the positive class is predicted; None without one."""
+        model, positive = self.model_, self.positive_class_ if self._labels else None
+        if len(model.order) != 2:
+            return None
+        (at_threshold,) = model.calibration.probabilities(np.array([model.thresholds]))
+        return float(at_threshold[model.order[1] if positive is None else positive])
+
     def formula_values(self, X: Any) -> Array:
         """The formulas' values before thresholds and calibration, of shape (rows, formulas)."""
         return np.asarray(self.model_.scores(self._features(X)))

@@ -13,10 +13,13 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 from evomed import Array, EvomedError
+from evomed_learn.evaluation.wrappers import fit_with_groups, layers
+from evomed_learn.methods.thresholds import ThresholdRule, choose_threshold, out_of_fold
 from evomed_learn.model_selection.dataset import Dataset, number_groups
 from evomed_learn.model_selection.splits import complete_folds
-from evomed_learn.models.calibration import Calibration
+from evomed_learn.models.calibration import Calibration, Cutoff
 from evomed_learn.outcomes.classes import Classes
+from evomed_learn.outcomes.labels import required_positive
 from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.scaling import moments
 
@@ -54,7 +57,7 @@ class Baseline(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.name == "knn":
             self.classifier_.n_neighbors = min(self.classifier_.n_neighbors, len(numbers))
         if self.name != "majority":
-            self.schema_ = Schema.learn(X, self.categorical, self.missing_values)
+            self.schema_ = Schema.learn(X, self.categorical, self.missing_values, groups)
         features = self._features(X, learn=True)
         self.classifier_.fit(features, numbers)
         if self.name == "svm":
@@ -95,6 +98,51 @@ class Baseline(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
         bounds = float(scores.min()) - 1, float(scores.max()) + 1
         return Calibration.learn(scores.reshape(len(rows.y), -1), rows.y, rows.weights, bounds)
+
+
+class Thresholded(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Any classifier of two classes, under a `ThresholdRule` with these settings."""
+
+    def __init__(
+        self, estimator: Any, rule: dict[str, Any], pos_label: Any, random_state: Any = None
+    ) -> None:
+        self.estimator = estimator
+        self.rule = rule
+        self.pos_label = pos_label
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        def fit_to(rows: Any) -> Any:
+            patients = None if groups is None else groups[rows]
+            return fit_with_groups(clone(self.estimator), X.iloc[rows], y[rows], patients)
+
+        self.fitted_ = fit_to(slice(None))
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        c = required_positive(self.classes_, self.pos_label, "a threshold")
+        rule, risks, weights = ThresholdRule(**self.rule), None, np.ones(len(y))
+        rows = Dataset(
+            X, numbers, weights, number_groups(groups, len(y)), Classes.of(self.classes_)
+        )
+        if rule.needs_held_out_rows:
+            rng = np.random.default_rng(self.random_state)
+            unseen = out_of_fold(rows, lambda held: fit_to(~held).predict_proba(X[held]), rng)
+            risks = np.array([unseen[:, c], self.predict_proba(X)[:, c]])
+        self.cutoff_ = Cutoff(c, choose_threshold(rule, risks, numbers == c, weights, rows.groups))
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        return np.asarray(self.fitted_.predict_proba(X))
+
+    def predict(self, X: Any) -> Array:
+        return np.asarray(self.classes_[self.cutoff_.decide(self.predict_proba(X))])
+
+
+def rule_of(estimator: Any) -> ThresholdRule:
+    """That of the outermost layer which has one, such as scikit-learn's fixed threshold."""
+    for each in layers(estimator):
+        if getattr(each, "threshold", None) != "auto" and (rule := ThresholdRule.of(each)).given:
+            return rule
+    return ThresholdRule()
 
 
 def check_size(name: str, n_rows: int) -> None:

@@ -1,0 +1,1 @@
+"""All that is particular to evaluating a classifier."""

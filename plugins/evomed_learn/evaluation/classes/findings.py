@@ -1,0 +1,83 @@
+"""What a classifier's evaluation found, in words."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from evomed_learn.evaluation.classes.sample_size import MIN_VALIDATION_EVENTS
+from evomed_learn.evaluation.intervals import Estimate
+from evomed_learn.evaluation.table import Table, cell, in_words, percent
+
+if TYPE_CHECKING:
+    from evomed_learn.evaluation.result import Evaluation
+
+# A miscalibration is named if chance cannot explain it, and it is large enough to matter.
+MIN_FACTOR, MIN_RISK_GAP = 1.1, 0.05
+
+
+def findings(evaluation: "Evaluation") -> Iterator[str]:
+    found = evaluation.scores["model"].estimates
+    tables = {table.key: table for table in evaluation.performance_tables}
+    auc = found["auc"]
+    ranks = auc.interval is not None and auc.interval[0] > 0.5
+    if auc.value is not None:
+        doubt = "" if ranks else ", which is not clearly better than guessing"
+        yield f"Discrimination: the AUC is {in_words(cell(auc))}{doubt}."
+    slope, ratio = found["calibration_slope"], found["observed_expected"]
+    # The slope of risks that rank no one is noise.
+    faults = list(
+        _miscalibration(slope if ranks else Estimate(None), ratio, tables.get("calibration"))
+    )
+    named = {"the slope is": slope, "observed ÷ expected is": ratio}
+    numbers = [
+        f"{k} {in_words(cell(each, 2))}" for k, each in named.items() if each.value is not None
+    ]
+    if numbers:
+        verdict = "; ".join(faults) or "no clear miscalibration"
+        listed = ", and ".join(numbers)
+        yield f"Calibration: {verdict}. {listed[0].upper()}{listed[1:]}."
+    if "classes" in tables:
+        # A mean over classes can hide one that is mostly missed.
+        share, label = min((row["sensitivity"].value, name) for name, row in tables["classes"].rows)
+        yield f"The class recognised least often is '{label}', in {share:.0%} of its rows."
+    yield _sample_size(evaluation, tables.get("sample_size"))
+
+
+def _miscalibration(slope: Estimate, ratio: Estimate, curve: Table | None) -> Iterator[str]:
+    if too_low := _departure(ratio):
+        share = percent(abs((ratio.value or 0) - 1))
+        wrong, more = ("low", "more") if too_low > 0 else ("high", "fewer")
+        yield f"the risks are too {wrong}, with {share} {more} events than predicted"
+    if too_flat := _departure(slope):
+        yield "the risks are too " + ("close to the average" if too_flat > 0 else "extreme")
+    for _, row in curve.rows if curve and not too_low and not too_flat else ():
+        predicted, observed = row["predicted"].value, row["observed"].value
+        low, high = row["observed"].bounds or (0, 1)
+        if abs(observed - predicted) >= MIN_RISK_GAP and not low <= predicted <= high:
+            yield f"where {percent(predicted)} is predicted, {percent(observed)} is observed"
+
+
+def _departure(estimate: Estimate) -> int:
+    """1 or −1 if it is clearly above or below 1."""
+    value, (low, high) = estimate.value or 0, estimate.interval or (1, 1)
+    return int(low > 1 and value >= MIN_FACTOR) - int(high < 1 and value <= 1 / MIN_FACTOR)
+
+
+def _sample_size(evaluation: "Evaluation", table: Table | None) -> str:
+    cohort = evaluation.cohort
+    if table is None:
+        masks = evaluation.assessment.strata(cohort.y).values()
+        fewest = min(map(cohort.count_patients, masks)) if len(masks) > 1 else 0
+        verdict = "meets" if fewest >= MIN_VALIDATION_EVENTS else "is short of"
+        return (
+            f"Sample size: the smallest class has {fewest:,} patients, which {verdict} the "
+            f"{MIN_VALIDATION_EVENTS} that are advised as the least for a validation."
+        )
+    values = {name: row["value"] for name, row in table.rows}
+    needed, each = values["Patients needed"], values["Events for each candidate parameter"]
+    verdict = (
+        "enough" if cohort.n_patients >= needed.value else "too few, so expect an unstable model"
+    )
+    return (
+        f"Sample size: {cohort.n_patients:,} patients are {verdict}. Riley's criteria ask for at "
+        f"least {needed.text}, and there are {each.text} events for each candidate parameter."
+    )

@@ -1,0 +1,95 @@
+"""The rows of an evaluation, and what was predicted for them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evomed import Array, EvomedError
+from evomed_learn.evaluation.intervals import Estimates, Measure, Statistic
+from evomed_learn.model_selection.dataset import Dataset
+from evomed_learn.model_selection.splits import complete_folds
+from evomed_learn.notices import listing
+from evomed_learn.outcomes.base import Outcome
+
+
+class Predictions(NamedTuple):
+    """A prediction for each row.
+
+    Attributes
+    ----------
+    values : of shape (rows, outputs), such as each class's probability
+    decisions : what `predict` said, as a number
+    folds : rows with the same number were scored by the same model
+    """
+
+    values: Array
+    decisions: Array
+    folds: Array
+
+    def take(self, rows: Any) -> "Predictions":
+        return Predictions(*(each[rows] for each in self))
+
+
+# From predictions and their targets to metrics by name.
+Measuring = Callable[[Predictions, Array], Iterable[tuple[Any, Measure]]]
+
+
+class HeldOut(NamedTuple):
+    """A method's predictions in each repeat. With `n_folds` of 1, no row trained a model."""
+
+    repeats: list[Predictions]
+    n_folds: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """The rows of an evaluation, with each one's target and patient as numbers."""
+
+    table: pd.DataFrame
+    y: Array
+    outcome: Outcome
+    patients: Array
+    grouped: bool
+
+    @property
+    def n_patients(self) -> int:
+        return int(self.patients.max()) + 1
+
+    @property
+    def dataset(self) -> Dataset:
+        """Without features, for splitting."""
+        n = len(self.y)
+        return Dataset(np.empty((n, 0)), self.y, np.ones(n), self.patients, self.outcome)
+
+    def count_patients(self, rows: Array) -> int:
+        return len(np.unique(self.patients[rows]))
+
+    def split(self, n_folds: int, repeats: int, rng: np.random.Generator) -> Array:
+        """Each row's fold in each repeat. Every class is among every fold's training rows."""
+        strata, classes = self.outcome.strata(self.y), self.outcome.classes
+        sizes = {c: self.count_patients(strata == c) for c in np.unique(strata)}
+        if len(sizes) < 2 <= len(classes):
+            raise EvomedError(f"there is only one class, {listing(classes[list(sizes)])}")
+        if n_folds > max(sizes.values()):
+            raise EvomedError(
+                f"{n_folds} folds are too many: no class has over {max(sizes.values())} patients"
+            )
+        return np.array([complete_folds(self.dataset, n_folds, rng) for _ in range(repeats)])
+
+    def statistics(
+        self, held_out: HeldOut, measuring: Measuring, rows: Any = slice(None)
+    ) -> Iterator[tuple[Any, Statistic]]:
+        """Each metric of these rows, one at a time, as each is as large as a column."""
+        _, patients = np.unique(self.patients[rows], return_inverse=True)
+        measured = (measuring(each.take(rows), self.y[rows]) for each in held_out.repeats)
+        for named in zip(*measured, strict=True):
+            names, repeats = zip(*named, strict=True)
+            yield names[0], Statistic.of(repeats, patients, held_out.n_folds)
+
+    def estimates(
+        self, held_out: HeldOut, measuring: Measuring, rows: Any = slice(None)
+    ) -> Estimates:
+        return {name: each.estimate() for name, each in self.statistics(held_out, measuring, rows)}
