@@ -213,7 +213,9 @@ def _read_images(arguments: Namespace, texture: Any, estimator: Any) -> tuple[An
         step.learn_limits(measured)
         # It is saved with the model.
         arguments.texture_step = step
-    if not (kept := step.notes(measured) == "").all():
+    if not (kept := step.notes(measured) == "").any():
+        raise EvomedError(f"all images of {arguments.data} are blank, or unlike training's")
+    if not kept.all():
         notify(f"left out {(~kept).sum():,} images that are blank, or unlike training's")
     table = texture_table(step, measured, named=estimator is None or estimator.schema_.named)
     classes, patients = pd.Series(labels, name="class"), pd.Series(groups, name="patient")

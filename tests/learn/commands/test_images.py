@@ -76,6 +76,10 @@ def test_a_folder_gets_all_features_and_each_patient_a_score(evomed, study):
     with pytest.warns(DataNotice, match="blank or unlike"):
         model[0].transform(new)
 
+    for n in range(2):
+        write(Path(f"wrong/{('normal', 'tumour')[n]}/a.png"), noise[n:])
+    assert "all images of wrong are blank, or unlike" in evomed("evaluate wrong --model m.json")[2]
+
     shown = scored[~odd]
     means = shown.groupby("patient")["probability_tumour"].transform("mean")
     np.testing.assert_allclose(shown["patient_probability_tumour"], means)
@@ -107,6 +111,7 @@ def test_evaluating_a_folder(evomed, study):
         evomed(f"evaluate {study} --folds 2 --repeats 1 --json --positive tumour {FORMULA}")[1]
     )
     assert figures["model"]["auc"] > 0.9
+    assert figures["tables"]["patients"][0]["auc"] > 0.9
     assert figures["majority"]["accuracy"] == 0.5
 
 

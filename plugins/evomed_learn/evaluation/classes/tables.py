@@ -17,6 +17,7 @@ from evomed_learn.evaluation.intervals import Estimate, Estimates, Measure
 from evomed_learn.evaluation.names import title_of
 from evomed_learn.evaluation.table import Cell, Table, cell, count
 from evomed_learn.evaluation.tables import cells, source, titles
+from evomed_learn.models.pooling import pool_by_patient
 from evomed_learn.preprocessing.columns import CategoryColumn
 
 if TYPE_CHECKING:
@@ -84,10 +85,8 @@ def by_patient(evaluation: "Evaluation") -> Table | None:
         return None
 
     def pooled(said: Predictions) -> Predictions:
-        means, votes = np.zeros((2, len(first), said.values.shape[1]))
-        np.add.at(means, cohort.patients, said.values / sizes[cohort.patients, None])
-        np.add.at(votes, (cohort.patients, said.decisions), 1)
-        return Predictions(means, (votes + means / 2).argmax(axis=1), said.folds[first])
+        each = pool_by_patient(said.values, said.decisions, cohort.patients, len(first))
+        return Predictions(*each, said.folds[first])
 
     patients = replace(cohort, y=cohort.y[first], patients=np.arange(len(first)))
     rows = []
