@@ -221,20 +221,21 @@ FUNCTIONS = {
 }
 
 
-def differential(seeds):
+def differential(seeds, lengths=(10, 30)):
     from scipy.optimize import differential_evolution
 
     def one(name, length):
         (bound, function), budget = FUNCTIONS[name], 5000 * length
         # Off the middle of the box, which averaging would find by itself.
         shift = bound * np.linspace(-0.4, 0.4, length)
+        curves = []
 
         def ours(seed):
             plugins = [ep.RealVectors(-bound, bound, length), ep.DifferentialEvolution()]
             fitness = ep.BatchFitness(lambda x: function(x - shift))
-            return evomed.evolve(
-                [*plugins, fitness], max_evaluations=budget, seed=seed
-            ).best_fitness
+            result = evomed.evolve([*plugins, fitness], max_evaluations=budget, seed=seed)
+            curves.append(result.logbook.select("best"))
+            return result.best_fitness
 
         def theirs(seed):
             # Its defaults, but vectorised, without polishing and to the end of the budget.
@@ -251,20 +252,17 @@ def differential(seeds):
             ).fun
 
         scores, seconds = compare(seeds, ours, theirs)
-        row(
-            name,
-            length,
-            *(f"{s:.2g}" for s in np.median(scores, axis=1)),
-            f"{seconds[0] / seconds[1]:.2f}",
-        )
+        (mine, peer), ratio = np.median(scores, axis=1), seconds[0] / seconds[1]
+        behind = (np.median(curves, axis=0) > peer).mean()
+        row(name, length, f"{mine:.2g}", f"{peer:.2g}", f"{ratio:.2f}", f"{behind:.0%}")
 
-    row("Function", "Length", "evomed", "SciPy", "CPU time")
+    row("Function", "Length", "evomed", "SciPy", "CPU time", "Budget used to match SciPy")
     for name in FUNCTIONS:
-        for length in 10, 30:
+        for length in lengths:
             one(name, length)
 
 
-def cma(seeds):
+def cma(seeds, lengths=(10, 40), functions=(1, 2, 5, 6, 7, 8, 9, 10, 11, 12, 14, 17)):
     import cma as pycma
     import cocoex
 
@@ -318,8 +316,8 @@ def cma(seeds):
         )
 
     row("Function", "Length", "evomed", "pycma", "Solved", "Evaluations", "CPU time")
-    for length in 10, 40:
-        for number in 1, 2, 5, 6, 7, 8, 9, 10, 11, 12, 14, 17:
+    for length in lengths:
+        for number in functions:
             one(number, length)
 
 
