@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import IO, Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -63,7 +62,8 @@ def write_scores(
             if not done:
                 file.write(",".join(_text([name for name, _ in columns]).to_pylist()) + "\n")
             lines = pc.binary_join_element_wise(*(cells for _, cells in columns), ",")
-            file.write("\n".join(lines.to_pylist()) + "\n")
+            whole = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")
+            print(whole[0].as_py(), file=file)
             done += len(rows)
     remarks.tell("The last column says which rows have no score, and why")
 
@@ -80,11 +80,11 @@ def _scores(estimator: Fitted, features: Array) -> list[tuple[str, Any]]:
 
 
 def _with_image_notes(
-    own: pd.Series, withheld: Array, codes: Array, texts: list[str]
-) -> tuple[Array, tuple[Array, list[str]]]:
+    own: pd.Series, withheld: Array, codes: Array, texts: Any
+) -> tuple[Array, tuple[Array, Any]]:
     if (odd := (own != "").to_numpy()).any():
         notify(f"{odd.sum():,} images are blank or unlike those of training, and have no score")
-    codes, notes = pd.factorize(own.where(odd, np.take(texts, codes)))
+    codes, notes = pd.factorize(own.where(odd, texts.take(codes).to_pylist()))
     return withheld | odd, (codes, notes.tolist())
 
 
@@ -122,8 +122,12 @@ def _numbers(values: Array) -> Any:
 
 def _text(cells: Any) -> Any:
     """CSV cells. Arrow's own writer would put every text in quotes."""
-    text = pa.array(pd.Series(cells).astype(TEXT).fillna("")).cast(pa.string())
+    cells = cells if isinstance(cells, pa.Array) else pd.Series(cells).astype(TEXT).fillna("")
+    text = pa.array(cells).cast(pa.string())
     if pc.any(pc.match_substring_regex(text, r"^[^\pL\pN]")).as_py():
         text = pa.array(map(as_text, text.to_pylist()), pa.string())
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    # One search of all the bytes is far quicker than one in each cell.
+    has_quotes = b'"' in text.buffers()[2].to_pybytes()
+    inner = pc.replace_substring(text, '"', '""') if has_quotes else text
+    quoted = pc.binary_join_element_wise('"', inner, '"', "")
     return pc.if_else(pc.match_substring_regex(text, '[",;\t\r\n]'), quoted, text)

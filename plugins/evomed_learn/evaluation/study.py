@@ -10,7 +10,12 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from evomed import Array, EvomedError, check_number
-from evomed_learn.checks.patients import check_patients, mention_copies, mention_hidden_identifiers
+from evomed_learn.checks.patients import (
+    check_patients,
+    copies_as_patients,
+    mention_copies,
+    mention_hidden_identifiers,
+)
 from evomed_learn.evaluation.cohort import Cohort, HeldOut, Predictions
 from evomed_learn.evaluation.compared import (
     assessment_type,
@@ -28,7 +33,12 @@ from evomed_learn.evaluation.wrappers import own_setting
 from evomed_learn.model_selection.dataset import number_groups
 from evomed_learn.notices import notify, noting
 from evomed_learn.preprocessing.matching import as_trained
-from evomed_learn.preprocessing.schema import Schema, as_table, categorical_positions, column_names
+from evomed_learn.preprocessing.schema import (
+    Schema,
+    as_table,
+    categorical_names,
+    column_names,
+)
 from evomed_plugins.column_names import find_column
 
 MAX_REPEATS, MAX_REFITS = 100, 1000
@@ -95,10 +105,15 @@ def evaluate(
     assessment, target = kind.learn(
         estimator, y, len(table), external=external, pos_label=pos_label
     )
-    patients = number_groups(groups, len(table))
-    cohort = Cohort(table, target, assessment.outcome, patients, groups is not None)
+    notes: list[str] = []
     reading = {name: own_setting(estimator, name) for name in ("categorical", "missing_values")}
-    _check_patients(cohort, groups, reading["categorical"])
+    patients = number_groups(groups, len(table))
+    check_patients(table, groups, categorical_names(reading["categorical"], table), target)
+    if groups is None:
+        with noting(notes):
+            groups = copies_as_patients(table, target)
+        patients = number_groups(groups, len(table))
+    cohort = Cohort(table, target, assessment.outcome, patients, groups is not None)
     # Whatever can be refused is read before the long wait.
     splits = {
         name: split_into_subgroups(values, cohort)
@@ -109,7 +124,6 @@ def evaluate(
     }
     existing = {name: read_score(name, each, cohort, assessment) for name, each in scores.items()}
 
-    notes: list[str] = []
     held_out: dict[str, HeldOut] = {}
     fitting = Fitting(cohort, assessment, n_jobs, verbose)
     with noting(notes):
@@ -177,12 +191,6 @@ def _without_scores(
     taken = set(names) - set(getattr(fitted, "feature_names_in_", ()))
     kept = table.loc[:, [name not in taken for name in known]] if taken else table
     return kept, {name: table.iloc[:, known.index(name)] for name in names}
-
-
-def _check_patients(cohort: Cohort, groups: Any, categorical: Any) -> None:
-    names = column_names(cohort.table)
-    codes = {names[position] for position in categorical_positions(categorical, names)}
-    check_patients(cohort.table, groups, codes)
 
 
 def _mention_repeated_patients(cohort: Cohort) -> None:

@@ -45,7 +45,7 @@ class Fitted:
         """Each row's note: what was assumed, or why training cannot support it; else empty."""
         codes, texts = self._read(X)[1].notes()
         index = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.Series(np.array(texts, object)[codes], index, name="note")
+        return pd.Series(texts.to_numpy(zero_copy_only=False)[codes], index, name="note")
 
     def describe(self) -> str:
         """The fitted model in words, as `evomed show` prints it."""

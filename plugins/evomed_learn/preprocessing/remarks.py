@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -92,16 +93,18 @@ class Remarks:
         """The rows of the latest piece that training cannot support."""
         return np.asarray(self._refused | self._empty)
 
-    def notes(self) -> tuple[Array, list[str]]:
-        """For each row of the latest piece an index into the texts, and those texts."""
+    def notes(self) -> tuple[Array, Any]:
+        """For each row of the latest piece an index into the texts, and those as an Arrow array."""
         codes, texts = self._joined(lambda column, rule: rule.note)
-        return np.where(self._empty, len(texts), codes), [*texts, NOTHING_MEASURED]
+        return np.where(self._empty, len(texts), codes), pa.concat_arrays(
+            [texts, pa.array([NOTHING_MEASURED])]
+        )
 
-    def far_columns(self) -> tuple[Array, list[str]]:
+    def far_columns(self) -> tuple[Array, Any]:
         """As `notes`, but just the names of the columns whose number is implausible."""
         return self._joined(lambda c, rule: c.name * (rule.when == "between" and rule.withholds))
 
-    def _joined(self, text_of: Callable[[Column, Rule], str]) -> tuple[Array, list[str]]:
+    def _joined(self, text_of: Callable[[Column, Rule], str]) -> tuple[Array, Any]:
         codes, most = np.zeros(self._n_rows, np.int64), 1
         for column, which in self._found:
             if (most := most * (size := len(self._rules[column.name]) + 1)) > 2**62:
@@ -109,13 +112,13 @@ class Remarks:
             codes = codes * size + which
         # Texts are made once for rows that are alike, and by Arrow, as there may be many kinds.
         codes, kinds = pd.factorize(codes)
-        examples, parts = np.zeros(len(kinds), int), [pa.array([""] * len(kinds))]
+        examples, parts = np.zeros(len(kinds), int), [pa.repeat("", len(kinds))]
         examples[codes] = np.arange(self._n_rows)
         for column, which in self._found:
             own = ["", *(text_of(column, rule) for rule in self._rules[column.name])]
             parts.append(pa.array([t and SEPARATOR + t for t in own]).take(which[examples]))
         joined = pc.binary_join_element_wise(*parts, "")
-        return codes, pc.binary_replace_slice(joined, 0, len(SEPARATOR), "").to_pylist()
+        return codes, pc.binary_replace_slice(joined, 0, len(SEPARATOR), "")
 
     def refuse_mismatches(self) -> None:
         if self.mismatches and not _is_training_table.get():

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.neighbors import KNeighborsClassifier
 
 import evomed_learn
 from evomed import EvomedError
@@ -67,7 +68,7 @@ def test_no_report_holds_them(tmp_path, monkeypatch, capsys):
     X, y = with_secrets()
     X.assign(ill=y).to_csv("t.csv", index=False)
     quick = "--folds 2 --repeats 1 --jobs 1 --set max_evaluations=200 --set population_size=20"
-    line = f"evaluate t.csv --target ill --report r.html --json {quick}"
+    line = f"evaluate t.csv --target ill --report r.html --subgroup note --json {quick}"
     assert main(line.split()) == main(["check", "t.csv", "--target", "ill"]) == 0
     for text in Path("r.html").read_text(), *capsys.readouterr():
         assert "private" not in text.lower()
@@ -80,6 +81,8 @@ def test_names_are_known_by_their_content_under_any_header(spelling):
     table["status"] = [SPELLINGS[spelling](NAMES[each]) for each in who]
     with pytest.raises(EvomedError, match=r"--group 'status'.*--drop.*--categorical"):
         check_patients(table, labels=ill)
+    with pytest.raises(EvomedError, match="--group 'status'"):
+        evomed_learn.evaluate(evomed_learn.FormulaClassifier(), table, ill)
     check_patients(table, who, labels=ill)
     check_patients(table, codes={"status"}, labels=ill)
     with pytest.warns(DataNotice) as said:
@@ -123,3 +126,11 @@ def test_rows_that_may_agree_by_chance_stay_apart():
     # A third of the patients have nothing to measure.
     sparse = pd.DataFrame(rng.lognormal(size=(3000, 6)) * (rng.random((3000, 1)) < 0.67))
     assert copies_as_patients(sparse, np.zeros(3000)) is None
+
+
+def test_an_evaluation_does_not_test_on_copies_of_training_rows():
+    rng, who = np.random.default_rng(0), np.arange(400) % 80
+    X, y = rng.normal(size=(80, 6))[who], rng.integers(2, size=80)[who]
+    with pytest.warns(DataNotice):
+        found = evomed_learn.evaluate(KNeighborsClassifier(1), X, y, folds=4, repeats=1)
+    assert found.to_dict()["model"]["accuracy"] < 0.7
