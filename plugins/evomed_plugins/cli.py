@@ -98,6 +98,8 @@ def _prepare_streams() -> None:
     # Python gives None for a closed stream, and `print` then writes nothing, or to the other.
     if sys.stderr is None:
         sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    if sys.stdout is not sys.__stdout__:
+        return
     number = os.open(os.devnull, os.O_RDONLY) if sys.stdout is None else sys.stdout.fileno()
     raw = _StandardOutput(number, "w", closefd=False)
     sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), line_buffering=True)
