@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evomed import Array
-from evomed_learn.io.spellings import Cells, holds_numbers
+from evomed_learn.io.spellings import Cells, check_cell_types, holds_numbers
 from evomed_learn.notices import listing, notify, refuse_all
 from evomed_learn.preprocessing import roles
 from evomed_learn.preprocessing.schema import column_names
@@ -69,6 +69,7 @@ def hidden_names(table: pd.DataFrame, labels: Any, codes: Container[str] = ()) -
     """
     found, ranks, some = [], None, table.iloc[:ROWS_COMPARED]
     for name, (_, series) in zip(column_names(table), some.items(), strict=True):
+        check_cell_types(name, series)
         if name in codes or series.dtype.kind != "O" or len(series.array.unique()) <= roles.FEW:
             continue
         cells = Cells(series)
