@@ -43,13 +43,14 @@ def test_protected_functions_are_explained_where_they_occur():
     assert "Here" not in describe(model_of("x + 1"), schema, [])
 
 
-def test_an_evaluation_points_out_copied_rows_unless_they_are_grouped():
+def test_an_evaluation_keeps_copied_rows_in_one_fold_and_says_so():
     X, patient = np.random.default_rng(0).normal(size=(40, 4)), np.arange(120) % 40
 
     def notes(groups):
         found = evomed_learn.evaluate(
             LogisticRegression(), X[patient], patient % 2, groups=groups, folds=2, repeats=1
         )
+        assert (found.predictions()["fold"].groupby(patient).nunique() == 1).all()
         return " ".join(found.to_dict()["notes"])
 
     assert "80 of the 120 rows repeat" in notes(None)
