@@ -73,7 +73,7 @@ def fast(criterion, X, y, new, rng, with_effects):
                 values[held] = risks(selected(X[~held], y[~held], method), X[held])
             repeats.append(Predictions(values, (values[:, 1] >= 0.3) * 1, folds))
         measuring = partial(overall, positive=1)
-        found.append(dict(cohort.statistics(HeldOut(repeats, DEFAULT_FOLDS), measuring)))
+        found.append(dict(cohort.statistics(HeldOut(repeats, fixed=False), measuring)))
     estimates = {name: each.estimate() for name, each in found[0].items()}
     estimates["difference"] = found[0]["auc"].minus(found[1]["auc"])
 

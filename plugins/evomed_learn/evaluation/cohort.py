@@ -38,10 +38,10 @@ Measuring = Callable[[Predictions, Array], Iterable[tuple[Any, Measure]]]
 
 
 class HeldOut(NamedTuple):
-    """A method's predictions in each repeat. With `n_folds` of 1, no row trained a model."""
+    """A method's predictions in each repeat. If `fixed`, no row trained a model that counts."""
 
     repeats: list[Predictions]
-    n_folds: int = 1
+    fixed: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +83,12 @@ class Cohort:
         self, held_out: HeldOut, measuring: Measuring, rows: Any = slice(None)
     ) -> Iterator[tuple[Any, Statistic]]:
         """Each metric of these rows, one at a time, as each is as large as a column."""
-        _, patients = np.unique(self.patients[rows], return_inverse=True)
+        _, first, patients = np.unique(self.patients[rows], True, True)
+        folds = np.array([each.folds[rows][first] for each in held_out.repeats])
         measured = (measuring(each.take(rows), self.y[rows]) for each in held_out.repeats)
         for named in zip(*measured, strict=True):
             names, repeats = zip(*named, strict=True)
-            yield names[0], Statistic.of(repeats, patients, held_out.n_folds)
+            yield names[0], Statistic.of(repeats, patients, None if held_out.fixed else folds)
 
     def estimates(
         self, held_out: HeldOut, measuring: Measuring, rows: Any = slice(None)

@@ -94,7 +94,7 @@ class Plan:
             values, decisions = (np.concatenate(each)[places] for each in zip(*scored, strict=True))
             repeats.append(Predictions(values, decisions, folds))
         # Each site is reported alone, and its model has seen none of it.
-        return HeldOut(repeats, 1 if self.sites else len(np.unique(self.folds)))
+        return HeldOut(repeats, fixed=bool(self.sites))
 
     def describe(self, task: Task) -> str:
         where = "all rows"

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, expit, logit, stdtrit
+from scipy.special import betaincinv, chdtri, expit, logit, stdtrit
 
 from evomed import Array
 
@@ -55,11 +55,12 @@ def ratio(above: Array, below: Array, scale: Scale = "plain") -> Measure:
 
 @dataclass(frozen=True, eq=False)
 class Statistic:
-    """A metric over all repeats of a cross-validation in `n_folds`; 1 for a fixed model.
+    """A metric over all repeats of a cross-validation.
 
     Attributes
     ----------
     influence : of shape (repeats, patients)
+    folds : of the same shape; None if no patient trained a model
     n_patients, n_rows : how many of equal weight its precision rests on
     """
 
@@ -68,31 +69,44 @@ class Statistic:
     n_patients: float
     n_rows: float
     scale: Scale
-    n_folds: int
+    folds: Array | None
 
     @classmethod
-    def of(cls, repeats: Sequence[Measure], patients: Array, n_folds: int) -> "Statistic":
-        defined = [each for each in repeats if np.isfinite(each.value)] or repeats
+    def of(cls, repeats: Sequence[Measure], patients: Array, folds: Array | None) -> "Statistic":
+        kept = [n for n, each in enumerate(repeats) if np.isfinite(each.value)] or [0]
+        defined, folds = [repeats[n] for n in kept], None if folds is None else folds[kept]
         weights = [each.among * 1.0 for each in defined]
         n_patients = float(np.mean([_effective(np.bincount(patients, each)) for each in weights]))
         n_rows = float(np.mean([_effective(each) for each in weights]))
         influence = np.array([np.bincount(patients, each.influence) for each in defined])
         value = float(np.mean([each.value for each in defined]))
-        return cls(value, influence, n_patients, n_rows, defined[0].scale, n_folds)
+        return cls(value, influence, n_patients, n_rows, defined[0].scale, folds)
 
     @property
     def variance(self) -> float:
+        total = (self.influence.mean(axis=0) ** 2).sum()
+        if self.folds is not None:
+            total += self._from_training(total, self.folds) + self._between_models(self.folds)
+        return float(total * self.n_patients / max(self.n_patients - 1, 1))
+
+    def _from_training(self, tested: float, folds: Array) -> float:
         """In cross-validation a patient moves the result twice: as a test row, and by training.
 
         The usual variance has only the first part (Bates, Hastie and Tibshirani 2024). The second
         shows in how a patient's influence differs between repeats, whose models each leave out
         another fold, as in a jackknife. With one repeat it is taken at its largest.
         """
-        tested = (self.influence.mean(axis=0) ** 2).sum()
-        trained = MAX_TRAINED * tested * (self.n_folds > 1)
-        if len(self.influence) > 1:
-            trained = min(trained, (self.n_folds - 1) * self.influence.var(axis=0, ddof=1).sum())
-        return float((tested + trained) * self.n_patients / max(self.n_patients - 1, 1))
+        between = self.influence.var(axis=0, ddof=1).sum() if len(folds) > 1 else np.inf
+        return float(min(MAX_TRAINED * tested, max(folds.max(), 1) * between))
+
+    def _between_models(self, folds: Array) -> float:
+        """How far the folds' results differ beyond chance. The final model is one more of them."""
+        k = max(int(folds.max()) + 1, 2)
+        sums = [np.bincount(*each) for each in zip(folds, self.influence, strict=True)]
+        seen = sum((each**2).sum() for each in sums)
+        df = len(folds) * (k - 1)
+        by_chance = (self.influence**2).sum() * (k - 1) / k * chdtri(df, 2 * TAIL) / df
+        return float(max(seen - by_chance, 0) * k**2 / df)
 
     def estimate(self) -> Estimate:
         value, variance, n = self.value, self.variance, self.n_patients
@@ -109,10 +123,12 @@ class Statistic:
     def minus(self, other: "Statistic") -> Estimate:
         """The paired difference."""
         ours, theirs = self.influence, other.influence
-        if len(ours) != len(theirs) and min(len(ours), len(theirs)) > 1:
-            ours, theirs = (each.mean(axis=0, keepdims=True) for each in (ours, theirs))
-        n, n_folds = min(self.n_patients, other.n_patients), max(self.n_folds, other.n_folds)
-        paired = replace(self, influence=ours - theirs, n_patients=n, n_folds=n_folds)
+        if len(ours) > 1 and len(theirs) > 1:
+            ours, theirs = ours[: len(theirs)], theirs[: len(ours)]
+        influence, n = ours - theirs, min(self.n_patients, other.n_patients)
+        folds = self.folds if self.folds is not None else other.folds
+        folds = None if folds is None else np.resize(folds, influence.shape)
+        paired = replace(self, influence=influence, n_patients=n, folds=folds)
         if not np.isfinite(value := self.value - other.value):
             return Estimate(None)
         variance = paired.variance

@@ -102,9 +102,9 @@ def _analysis(evaluation: "Evaluation") -> Iterator[str]:
         "clustered by patient, and the Korn-Graubard method for proportions."
     )
     if not evaluation.external or len(evaluation.scores) > 1:
-        how = "by the variation between repeats, to allow for refitting"
+        how = "by the variation between repeats and between folds, to allow for refitting"
         if evaluation.settings["evaluation"]["repeats"] == 1:
-            how = "threefold, to allow for refitting"
+            how = "at least threefold, to allow for refitting"
         yield f"Cross-validated variances were increased {how}."
     if names := [score.name for score in evaluation.existing_scores]:
         yield f"Existing scores ({', '.join(names)}) were recalibrated to the cohort and compared."

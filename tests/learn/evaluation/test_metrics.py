@@ -151,7 +151,7 @@ def test_shares_near_one_and_few_clusters_are_covered(n_patients, share):
     for _ in range(400):
         right = rng.random(len(patients)) < rng.beta(3 * share, 3 - 3 * share, n_patients)[patients]
         measure = ratio(right, np.ones(len(right)), "share")
-        low, high = Statistic.of([measure], patients, 1).estimate().interval
+        low, high = Statistic.of([measure], patients, None).estimate().interval
         covered += low <= share <= high
     assert covered / 400 >= 0.93
 
@@ -162,12 +162,22 @@ def test_cross_validated_intervals_cover_the_truth_on_noise_where_fixed_ones_do_
     for _ in range(150):
         X, repeats = rng.normal(size=(400, 6)), []
         signed = X * (2 * cohort.y[:, None] - 1)
-        for folds in cohort.split(5, 2, rng):
+        for folds in (splits := cohort.split(5, 2, rng)):
             directions = np.array([signed[folds != fold].sum(axis=0) for fold in range(5)])
             repeats.append(auc((X * directions[folds]).sum(axis=1), cohort.y == 1, folds))
-        ends = [Statistic.of(repeats, cohort.patients, k).estimate().interval for k in (5, 1)]
+        ends = [
+            Statistic.of(repeats, cohort.patients, k).estimate().interval for k in (splits, None)
+        ]
         covered += [low <= 0.5 <= high for low, high in ends]
     assert covered[0] / 150 >= 0.92 > 0.88 >= covered[1] / 150
+
+
+def test_folds_whose_models_decide_quite_differently_give_a_wide_interval():
+    cohort = cohort_of(np.arange(2000) % 2)
+    splits = cohort.split(5, 2, np.random.default_rng(0))
+    flagged = [ratio(folds < 3, np.ones(2000), "share") for folds in splits]
+    low, high = Statistic.of(flagged, cohort.patients, splits).estimate().interval
+    assert low < 0.05 < 0.95 < high
 
 
 def test_a_difference_is_paired():
