@@ -125,14 +125,15 @@ def truths(ours, theirs, risk):
     found = {
         "auc": area,
         "difference": area - true_auc(theirs, risk),
-        "sensitivity": np.average(ours >= 0.3, weights=risk),
         "brier": np.mean((ours - risk) ** 2 + risk * (1 - risk)),
         "observed_expected": risk.sum() / ours.sum(),
     }
-    # Scaled, so that the ridge does nothing.
-    return found | (
-        {"calibration_slope": 1e3 * logistic(1e3 * z[:, None], risk)[0][1]} if np.ptp(z) else {}
-    )
+    # A constant has no slope, and a sensitivity of exactly 0 or 1.
+    if np.ptp(z):
+        found["sensitivity"] = np.average(ours >= 0.3, weights=risk)
+        # Scaled, so that the ridge does nothing.
+        found["calibration_slope"] = 1e3 * logistic(1e3 * z[:, None], risk)[0][1]
+    return found
 
 
 def main(learner="aic", n_tables=200, n_with_effects=None):
@@ -159,7 +160,7 @@ def main(learner="aic", n_tables=200, n_with_effects=None):
             found = {name: 100 * np.mean(each or np.nan) for name, each in hits.items()}
             results[signal, rows] = found | {"n_effects": len(hits["effects"])}
             print(signal, rows, f"{time.process_time() - started:.0f} CPU s", file=sys.stderr)
-    print(pd.DataFrame(results).T.round(1).to_string())
+    print(pd.DataFrame(results).T.sort_index(axis=1).round(1).to_string())
 
 
 if __name__ == "__main__":

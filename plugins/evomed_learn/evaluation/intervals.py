@@ -103,7 +103,8 @@ class Statistic:
         """How far the folds' results differ beyond chance. The final model is one more of them."""
         k = max(int(folds.max()) + 1, 2)
         sums = [np.bincount(*each) for each in zip(folds, self.influence, strict=True)]
-        seen = sum((each**2).sum() for each in sums)
+        # A concordance is over pairs, each of which has added to two patients of its fold.
+        seen = sum((each**2).sum() for each in sums) / (4 if self.scale == "concordance" else 1)
         df = len(folds) * (k - 1)
         by_chance = (self.influence**2).sum() * (k - 1) / k * chdtri(df, 2 * TAIL) / df
         return float(max(seen - by_chance, 0) * k**2 / df)
