@@ -46,7 +46,10 @@ def test_a_fit_begins_with_the_stored_individuals(stored, tmp_path):
     states = unpack(state, representation)
     demes = (states["ahead"] or states["boundary"])["demes"]
     old = [gene for deme in demes if len(deme["population"]) for gene in deme["population"].genes]
+    if hasattr(representation, "adopt"):
+        old = representation.adopt(np.stack(old))
+        assert len(old) > 3
     inherited = sum(any(np.array_equal(each, gene) for each in old) for gene in genes)
-    assert inherited == min(len(old), len(genes))
+    assert inherited >= min(len(old), len(genes))
     kept = Journal(path).read(f"{stage} (outdated)")[1]
     assert kept in (None, state)

@@ -79,7 +79,7 @@ def formula_dot(model: Formulas, schema: Schema, classes: list[Any]) -> str:
         for child in node.children:
             draw(child, name)
 
-    scores = zip(score_names(model, classes), model.expressions, strict=True)
+    scores = zip(score_names(model, classes), model.printed, strict=True)
     for number, (score, expression) in enumerate(scores):
         lines.append(f"score{number} [label={quoted(score)}, shape=doubleoctagon]")
         draw(outline(expression, schema.features), f"score{number}")

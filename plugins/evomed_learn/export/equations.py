@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from evomed_learn.export.source_maths import meaning_of
+from evomed_learn.export.text import filled
 from evomed_learn.export.typeset_maths import WORD, Notation, Piece, TypesetMaths
 from evomed_learn.models.calibration import Calibration
 from evomed_learn.models.formula import Formulas
@@ -71,15 +72,16 @@ def equations(model: Formulas, schema: Schema, classes: list[Any], notation: Not
     labels = classes if len(model.expressions) > 1 else [None]
     scores = [m.symbol("score", label) for label in labels]
     typesetter = _Typesetter(m, features)
-    for score, expression in zip(scores, model.expressions, strict=True):
+    for score, expression in zip(scores, model.printed, strict=True):
         typesetter.add(score, expression)
-    used = functions_of(*model.expressions)
-    columns = [column for column, _ in schema.rules(model.inputs).columns]
+    used = functions_of(*model.printed)
+    missing = [_equation(typesetter.piece(part), m.piece(value)) for part, value in model.averages]
+    missing += [_equation(m.words(c.name), _stand_in(m, c)) for c in filled(model.inputs, schema)]
     return Equations(
         typesetter.equations,
         _decision(m, model, scores, classes),
         [_guard(notation, f) for f in used if f.meaning and f.name in _PROTECTED],
-        [_equation(m.words(column.name), _stand_in(m, column)) for column in columns],
+        missing,
         typesetter.has_indicators,
     )
 
@@ -102,10 +104,13 @@ class _Typesetter:
 
     def add(self, left: Piece, expression: Expression) -> None:
         place = len(self.equations)
-        terms = [(s < 0, fold(t, self._leaf, self._apply)) for s, t in terms_of(expression)]
+        terms = [(s < 0, self.piece(t)) for s, t in terms_of(expression)]
         first = terms[0][1].within(PRODUCT) if terms[1:] else terms[0][1]
         later = (self.m.signed(term, minus=minus) for minus, term in terms[1:])
         self.equations.insert(place, _equation(left, first, *later))
+
+    def piece(self, expression: Expression) -> Piece:
+        return fold(expression, self._leaf, self._apply)
 
     def _leaf(self, node: Leaf) -> Piece:
         if isinstance(node, Constant):

@@ -1,12 +1,12 @@
 """A formula model in words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from evomed_learn.models.additive import Term
 from evomed_learn.models.calibration import Calibration
 from evomed_learn.models.formula import Formulas
-from evomed_learn.preprocessing.columns import NumberColumn
+from evomed_learn.preprocessing.columns import Column, NumberColumn
 from evomed_learn.preprocessing.rules import stand_in
 from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.expressions import (
@@ -14,6 +14,7 @@ from evomed_plugins.expressions import (
     MAX_EXPONENT,
     TINY,
     Apply,
+    Expression,
     format_formula,
     format_number,
     functions_of,
@@ -36,9 +37,12 @@ def score_names(model: Formulas, classes: list[Any]) -> list[str]:
 
 
 def term_text(term: Term, names: list[str]) -> str:
-    text = format_formula(shown := term.unsigned, names)
-    is_choice = isinstance(shown, Apply) and shown.function is if_
-    return ("+ " if term.coefficient > 0 else "- ") + (f"({text})" if is_choice else text)
+    return ("+ " if term.coefficient > 0 else "- ") + _bracketed(term.unsigned, names)
+
+
+def _bracketed(part: Expression, names: list[str]) -> str:
+    text = format_formula(part, names)
+    return f"({text})" if isinstance(part, Apply) and part.function is if_ else text
 
 
 def formula_text(model: Formulas, schema: Schema, classes: list[Any]) -> str:
@@ -68,7 +72,7 @@ def rule_lines(model: Formulas, schema: Schema, classes: list[Any]) -> list[str]
         lines.append("Prediction: the most probable class.")
     if model.calibration:
         lines += _calibration_lines(model.calibration, score_names(model, classes), classes)
-    return [*lines, *protection_lines(model), missing_line(model.inputs, schema)]
+    return [*lines, *protection_lines(model), missing_line(model.inputs, schema, model.averages)]
 
 
 def protection_lines(model: Formulas) -> list[str]:
@@ -80,7 +84,18 @@ def protection_lines(model: Formulas) -> list[str]:
     return [f"Here {'; '.join(rules)}."] if rules else []
 
 
-def missing_line(inputs: Iterable[int], schema: Schema) -> str:
+def filled(inputs: Sequence[int], schema: Schema) -> list[Column]:
+    """These features' columns, but for those whose terms have averages of their own."""
+    features = [schema.features[n] for n in inputs]
+    flagged = {each.column.name for each in features if each.kind == "missing"}
+    plain = {each.column.name for each in features if each.kind == "among"}
+    columns = (column for column, _ in schema.rules(inputs).columns)
+    return [each for each in columns if each.name in plain or each.name not in flagged]
+
+
+def missing_line(
+    inputs: Sequence[int], schema: Schema, averages: Iterable[tuple[Expression, float]] = ()
+) -> str:
     """The ranges of these features' columns and what stands for a missing value; or nothing."""
     columns = [column for column, _ in schema.rules(inputs).columns]
     ranges = [
@@ -88,7 +103,9 @@ def missing_line(inputs: Iterable[int], schema: Schema) -> str:
         for each in columns
         if isinstance(each, NumberColumn) and not (each.two_valued or each.extrapolates)
     ]
-    fills = [f"{quote_name(each.name)} {stand_in(each)}" for each in columns]
+    names = schema.feature_names
+    fills = [f"{_bracketed(part, names)} {format_number(value)}" for part, value in averages]
+    fills += [f"{quote_name(each.name)} {stand_in(each)}" for each in filled(inputs, schema)]
     listed = {"Values are held to": ranges, "A missing value counts as": fills}
     return "\n".join(f"{head}: {', '.join(parts)}." for head, parts in listed.items() if parts)
 

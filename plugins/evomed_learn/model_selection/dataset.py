@@ -1,13 +1,14 @@
 """The rows that a method learns from."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evomed import Array, EvomedError
-from evomed_learn.outcomes.base import Outcome
+from evomed_learn.outcomes.base import Derivatives, Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +39,15 @@ class Dataset:
     def strata(self) -> Array:
         return self.outcome.strata(self.y)
 
-    @property
+    @cached_property
     def targets(self) -> Array:
         return self.outcome.targets(self.y)
+
+    @cached_property
+    def null_derivatives(self) -> Derivatives:
+        """Those of the model without terms."""
+        scores = np.tile(self.outcome.intercepts(self.targets, self.weights), (len(self.y), 1))
+        return self.outcome.derivatives(scores, self.targets, self.weights)
 
     def standing_for_all(self, rows: Array) -> "Dataset":
         """These rows, with weights that give each stratum its share of all rows back."""

@@ -12,7 +12,12 @@ MAX_ROWS = 10_000
 
 
 def rank_features(dataset: Dataset, rows: Array | None = None) -> Array:
-    """The features' numbers, by falling squared correlation with the outcome's targets.
+    """The features' numbers, by falling merit."""
+    return np.argsort(-merits(dataset, rows), kind="stable")
+
+
+def merits(dataset: Dataset, rows: Array | None = None) -> Array:
+    """Each feature's squared correlations with the outcome's targets, times the rows read.
 
     That of a feature's distance from its mean counts too, so that a U-shaped effect is seen.
     Only the rows in the mask `rows` are read.
@@ -21,9 +26,9 @@ def rank_features(dataset: Dataset, rows: Array | None = None) -> Array:
     read = read[np.linspace(0, len(read) - 1, min(len(read), MAX_ROWS)).astype(int)]
     weights = dataset.weights[read]
     targets = standardised(dataset.outcome.targets(dataset.y[read]), weights).T * weights
-    step, merits = max(1, CELLS_AT_ONCE // len(read)), []
+    step, found = max(1, CELLS_AT_ONCE // len(read)), []
     for first in range(0, dataset.X.shape[1], step):
         values = standardised(dataset.X[read, first : first + step], weights)
         forms = values, standardised(np.abs(values), weights)
-        merits.append(np.maximum(*(np.square(targets @ each).sum(axis=0) for each in forms)))
-    return np.argsort(-np.concatenate(merits), kind="stable")
+        found.append(np.maximum(*(np.square(targets @ each).sum(axis=0) for each in forms)))
+    return np.asarray(np.concatenate(found) / weights.sum())

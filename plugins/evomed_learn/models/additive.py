@@ -1,12 +1,27 @@
 """A score as an intercept plus coefficients times terms."""
 
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from msgspec import Struct
 
 from evomed_learn.models.calibration import Calibration
 from evomed_learn.models.formula import Formula, Formulas
-from evomed_plugins.expressions import Constant, Expression, add_up, scaled
+from evomed_plugins.expressions import (
+    BUILT_IN,
+    Apply,
+    Constant,
+    Expression,
+    Input,
+    add_up,
+    and_,
+    if_,
+    inputs_of,
+    mul,
+    scaled,
+)
+
+ZERO, ONE = Constant(0.0), Constant(1.0)
 
 
 class Validation(Struct, frozen=True):
@@ -24,9 +39,67 @@ class Validation(Struct, frozen=True):
     specificity: tuple[float, ...]
 
 
+class Average(Struct, frozen=True):
+    """Where the feature `missing` is 1, the part of a term that reads `input` has this value."""
+
+    input: int
+    missing: int
+    value: float
+
+
+def one_input_parts(term: Expression) -> dict[int, Expression]:
+    """The largest parts of a term that read a single input, by that input."""
+    found: dict[int, Expression] = {}
+    _with_parts(term, found.setdefault)
+    return found
+
+
+def with_averages(term: Expression, averages: Iterable[Average]) -> Expression:
+    """The term for rows that may have missing values."""
+    by_input = {each.input: each for each in averages}
+
+    def change(index: int, part: Expression) -> Expression:
+        if (average := by_input.get(index)) is None:
+            return part
+        is_missing = Apply(BUILT_IN["gt"], (Input(average.missing), Constant(0.5)))
+        return Apply(if_, (is_missing, Constant(average.value), part))
+
+    return _with_parts(term, change) if by_input else term
+
+
+def _with_parts(node: Expression, change: Callable[[int, Expression], Expression]) -> Expression:
+    if len(inputs := inputs_of(node)) == 1:
+        return change(inputs[0], node)
+    match node:
+        # A condition has no average, but a factor of 0 or 1 has.
+        case Apply(function, (Apply(test, sides), then, Constant(0.0))) if function is if_:
+            if test is and_:
+                inner = Apply(if_, (sides[1], then, ZERO))
+                return _with_parts(Apply(if_, (sides[0], inner, ZERO)), change)
+            if then != ONE:
+                factor = Apply(if_, (node.arguments[0], ONE, ZERO))
+                return _with_parts(Apply(mul, (factor, then)), change)
+    if isinstance(node, Apply):
+        return Apply(node.function, tuple(_with_parts(each, change) for each in node.arguments))
+    return node
+
+
 class Term(Struct, frozen=True):
+    """`formula` is for a patient who has all its columns. `shape` names its form."""
+
     coefficient: float
     formula: Formula
+    shape: str = ""
+    averages: tuple[Average, ...] = ()
+
+    def __post_init__(self) -> None:
+        if {each.input for each in self.averages} - {*inputs_of(self.formula.expression)}:
+            raise ValueError("a term has an average for what it does not read")
+
+    @property
+    def expression(self) -> Expression:
+        """Without the coefficient."""
+        return with_averages(self.formula.expression, self.averages)
 
     @property
     def unsigned(self) -> Expression:
@@ -40,6 +113,11 @@ class Sum(Struct, frozen=True):
 
     @property
     def expression(self) -> Expression:
+        terms = ((term.coefficient, term.expression) for term in self.terms)
+        return add_up([(1, Constant(self.intercept)), *terms])
+
+    @property
+    def printed(self) -> Expression:
         terms = ((term.coefficient, term.formula.expression) for term in self.terms)
         return add_up([(1, Constant(self.intercept)), *terms])
 
@@ -50,7 +128,8 @@ class AdditiveModel(Struct, Formulas, frozen=True, dict=True):
     Attributes
     ----------
     order : the negative and the positive class; empty for more classes
-    front : the shorter and longer models that this one was chosen from, and itself
+    front : the shorter models that backward elimination gives, and itself
+    often_missing : the share of missing training values, in the columns where that is large
     """
 
     sums: tuple[Sum, ...]
@@ -58,6 +137,7 @@ class AdditiveModel(Struct, Formulas, frozen=True, dict=True):
     thresholds: tuple[float, ...] = ()
     validation: Validation | None = None
     front: "tuple[AdditiveModel, ...]" = ()
+    often_missing: dict[str, float] = {}
 
     def __post_init__(self) -> None:
         self.check_thresholds()
@@ -74,6 +154,18 @@ class AdditiveModel(Struct, Formulas, frozen=True, dict=True):
     @cached_property
     def expressions(self) -> list[Expression]:  # type: ignore[override]
         return [each.expression for each in self.sums]
+
+    @property
+    def printed(self) -> list[Expression]:
+        return [each.printed for each in self.sums]
+
+    @property
+    def averages(self) -> list[tuple[Expression, float]]:
+        found: dict[Expression, float] = {}
+        for term in (term for each in self.sums for term in each.terms):
+            parts = one_input_parts(term.formula.expression)
+            found |= {parts[each.input]: each.value for each in term.averages}
+        return list(found.items())
 
     @property
     def calibration(self) -> Calibration:  # type: ignore[override]

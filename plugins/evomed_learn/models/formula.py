@@ -105,6 +105,16 @@ class Formulas:
             raise ValueError("the thresholds do not match the classes")
 
     @property
+    def printed(self) -> list[Expression]:
+        """The formulas as they are shown: for a patient with no missing value."""
+        return self.expressions
+
+    @property
+    def averages(self) -> list[tuple[Expression, float]]:
+        """The parts of `printed` that have a value of their own where their input is missing."""
+        return []
+
+    @property
     def inputs(self) -> list[int]:
         return inputs_of(*self.expressions)
 

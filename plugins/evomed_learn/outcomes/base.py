@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,18 @@ from evomed_plugins.expressions import Expression
 
 # Gives a value a name that starts so, and returns what stands for it, for values used twice.
 Namer: TypeAlias = Callable[[str, Expression], Expression]
+
+
+class Derivatives(NamedTuple):
+    """A total loss, and its derivatives by each row's scores.
+
+    A row's Hessian is diag(`diagonal`) − `outer` `outer`ᵀ. With one score there is no `outer`.
+    """
+
+    loss: float
+    gradient: Array
+    diagonal: Array
+    outer: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +78,17 @@ class Outcome(ABC):
     @abstractmethod
     def hessian(self, means: Array) -> tuple[Array, Array | None]:
         """d and u of each row's Hessian diag(d) − u uᵀ. With one score there is no u."""
+
+    def derivatives(self, scores: Array, targets: Array, weights: Array) -> Derivatives:
+        """All that a search needs. Parameters other than the scores are at their best values."""
+        means, by_row = self.mean(scores), weights[:, None]
+        diagonal, outer = self.hessian(means)
+        return Derivatives(
+            float(weights @ self.loss(scores, targets)),
+            by_row * self.gradient(means, targets),
+            by_row * diagonal,
+            None if outer is None else np.sqrt(by_row) * outer,
+        )
 
 
 def as_target(y: Any, n_rows: int) -> Array:

@@ -13,8 +13,8 @@ SMALL_GAIN = 0.05
 
 
 def minimise(
-    objective: Callable[[Array], tuple[Any, Array]],
-    direction: Callable[[Array, Array], Array],
+    objective: Callable[[Array], tuple[Any, Any]],
+    direction: Callable[[Array, Any], Array],
     start: Array,
     absolute: float = SMALL_GAIN,
     relative: float = 0.0,

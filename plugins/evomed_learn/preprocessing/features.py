@@ -17,6 +17,7 @@ class Feature(NamedTuple):
     Attributes
     ----------
     fill : its value where the column's encoded value is NaN
+    averaged : whether a missing value only selects a term's average, and is no evidence itself
     """
 
     column: Column
@@ -24,6 +25,7 @@ class Feature(NamedTuple):
     fill: float
     positions: tuple[int, ...] = ()
     label: str | None = None
+    averaged: bool = False
 
     @classmethod
     def value(cls, column: NumberColumn) -> Self:
@@ -39,9 +41,9 @@ class Feature(NamedTuple):
         return cls(column, "among", float(0 in among if column.ticks else share), among, label)
 
     @classmethod
-    def missing(cls, column: Column) -> Self:
+    def missing(cls, column: Column, *, averaged: bool = False) -> Self:
         """1 where the encoded value is NaN, and else 0."""
-        return cls(column, "missing", 1.0)
+        return cls(column, "missing", 1.0, averaged=averaged)
 
     @property
     def name(self) -> str:

@@ -57,9 +57,13 @@ def rules_for(features: Iterable[Feature]) -> Rules:
     features = list(features)
     columns = {feature.column.position: feature.column for feature in features}
     # For these the model has learned what it means that a value is missing.
-    modelled = {feature.column.position for feature in features if feature.kind == "missing"}
+    flags = [feature for feature in features if feature.kind == "missing"]
+    modelled = {flag.column.position for flag in flags if not flag.averaged}
+    took = {n: f": took {stand_in(column)}" for n, column in columns.items()}
+    took |= {flag.column.position: ": took the average" for flag in flags}
+    took |= dict.fromkeys(modelled, "")
     return Rules(
-        [(columns[n], _column_rules(columns[n], n in modelled)) for n in sorted(columns)],
+        [(columns[n], _column_rules(columns[n], took[n])) for n in sorted(columns)],
         any(n not in modelled and not column.ticks for n, column in columns.items()),
     )
 
@@ -71,8 +75,8 @@ def stand_in(column: Column) -> str:
     return column.fill if max(column.shares) == 1 else "the average"
 
 
-def _column_rules(column: Column, is_missing_modelled: bool) -> list[Rule]:
-    name, took = column.name, "" if is_missing_modelled else f": took {stand_in(column)}"
+def _column_rules(column: Column, took: str) -> list[Rule]:
+    name = column.name
     missing = Rule("missing", f"{name} is missing{took}")
     if isinstance(column, CategoryColumn):
         if column.two_valued:

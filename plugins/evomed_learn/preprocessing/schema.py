@@ -30,6 +30,7 @@ class StoredFeature(Struct, frozen=True, omit_defaults=True):
     fill: float
     positions: tuple[int, ...] = ()
     label: str | None = None
+    averaged: bool = False
 
 
 class Schema(Struct, frozen=True, dict=True):
@@ -232,28 +233,28 @@ def categorical_names(categorical: Any, table: pd.DataFrame) -> set[str]:
 
 
 def categorical_positions(categorical: Any, names: Sequence[str]) -> set[int]:
-    return set(_positions(_as_list(categorical), names, "categorical"))
+    return set(positions_of(as_list(categorical), names, "categorical"))
 
 
 def missing_by_position(missing_values: Any, names: Sequence[str]) -> dict[int, tuple[str, ...]]:
     """The keys of the cells that each column declares missing."""
     if not isinstance(missing_values, Mapping):
         return dict.fromkeys(range(len(names)), _missing_keys(missing_values))
-    positions = _positions(missing_values, names, "missing_values")
+    positions = positions_of(missing_values, names, "missing_values")
     return dict(zip(positions, map(_missing_keys, missing_values.values()), strict=True))
 
 
 def _missing_keys(values: Any) -> tuple[str, ...]:
-    return missing_keys(_as_list(values))
+    return missing_keys(as_list(values))
 
 
-def _as_list(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     if isinstance(value, Iterable) and not isinstance(value, str):
         return list(value)
     return [] if value is None else [value]
 
 
-def _positions(columns: Iterable[Any], names: Sequence[str], setting: str) -> Iterator[int]:
+def positions_of(columns: Iterable[Any], names: Sequence[str], setting: str) -> Iterator[int]:
     """A setting gives each column by its name, or by its position from 0."""
     by_name = {name: position for position, name in enumerate(names)}
     for column in columns:

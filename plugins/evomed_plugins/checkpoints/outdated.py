@@ -38,13 +38,14 @@ def with_outdated(
 ) -> Array:
     """New genes, with the outdated stage's last population in place of as many as it has."""
     headers, state = at_home(journal.read, name := OUTDATED.format(stage))
-    if state is None or not headers[name]["usable"]:
+    adopt = getattr(algorithm.representation, "adopt", None)
+    if state is None or not (adopt or headers[name]["usable"]):
         return genes
     try:
         states = unpack(state, algorithm.representation)
         demes = (states["ahead"] or states["boundary"])["demes"]
         old = [each["population"].genes for each in demes if len(each["population"])]
-        pool = np.concatenate([genes[:0], *old])
+        pool = np.concatenate([genes[:0], *(old if headers[name]["usable"] else map(adopt, old))])  # type: ignore[arg-type]
     except Exception as error:
         raise journal.damaged(repr(error)) from error
     drawn = pool[deme.rng.permutation(len(pool))[: len(genes)]]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,27 +10,13 @@ from numpy.typing import ArrayLike
 from evomed import Algorithm, Batch, EvomedError, hookimpl
 from evomed.batch import Array
 from evomed.errors import check_number
-from evomed_plugins.engine.products import SIDE, as_probes, products
-from evomed_plugins.engine.threads import in_threads
 from evomed_plugins.fitness.data import DataFitness
+from evomed_plugins.fitness.projection import Projection
 from evomed_plugins.fitness.rows import Rows
 from evomed_plugins.losses import indicators, softmax
 from evomed_plugins.representations.formulas.conversion import input_numbers
 from evomed_plugins.representations.trees.plugin import Trees
 from evomed_plugins.scaling import standardised
-
-OUTPUTS_AT_ONCE = 1 << 17
-SECONDS_PER_OUTPUT = 2e-9
-# A term that the model's own explain to this share is rounding error in float32.
-MIN_NEW_SHARE = 1e-3
-
-
-class _Probes(NamedTuple):
-    """What a term's values, and their squares, are multiplied with to give its gain."""
-
-    of_values: Array
-    of_squares: Array
-    n_scores: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,15 +72,12 @@ class TermGain(DataFitness):
 
     def judge(self, trees: Trees, genes: Array, n_jobs: int = 1) -> Batch:
         """The trees' cost, gain and penalty."""
-        gain, rows, probes = np.empty(len(genes)), self.rows, self._probes
-        step = SIDE * max(1, OUTPUTS_AT_ONCE // (SIDE * rows.count))
-
-        def work(share: slice) -> None:
-            for start in range(share.start, share.stop, step):
-                some = slice(start, min(start + step, share.stop))
-                gain[some] = self._gains(rows.outputs(trees, genes[some]), probes)
-
-        in_threads(work, len(genes), n_jobs, rows.count * SECONDS_PER_OUTPUT)
+        rows = self.rows
+        sums = self._projection.of(
+            lambda some: rows.outputs(trees, genes[some]), len(genes), n_jobs
+        )
+        information = sums.information + self.ridge * sums.variance
+        gain = (sums.gradient**2 / (2 * information + 1e-30)).max(axis=1)
         inputs = input_numbers(trees, genes)
         penalties = np.append(np.broadcast_to(self.input_penalty, rows.n_inputs), 0)
         numbers = trees.grammar.symbols["tunable"][genes["symbol"]] & (genes["size"] > 0)
@@ -108,42 +91,14 @@ class TermGain(DataFitness):
     def rows(self) -> Rows:
         return Rows(self.data[0])
 
-    def _gains(self, outputs: Array, probes: _Probes) -> Array:
-        count = len(outputs)
-        with np.errstate(all="ignore"):
-            # A large offset would drown the variance in rounding.
-            values = np.subtract(outputs, outputs[:, :1], order="C")
-            sums = products(values, probes.of_values)
-            squares = products(np.square(values, out=values), probes.of_squares)
-            by_score = sums[:, 1:].reshape(count, probes.n_scores, -1)
-            gradient, known = by_score[:, :, 0], (by_score[:, :, 1:] ** 2).sum(axis=2)
-            variance = np.maximum(squares[:, :1] - sums[:, :1] ** 2, 0)
-            new = np.maximum(squares[:, 1:] - known, MIN_NEW_SHARE * squares[:, 1:])
-            gains = (gradient**2 / (2 * (new + self.ridge * variance) + 1e-30)).max(axis=1)
-        return np.asarray(np.where(np.isfinite(squares).all(axis=1), gains, np.nan))
-
     @cached_property
-    def _probes(self) -> _Probes:
+    def _projection(self) -> Projection:
         weights = self.data[2]
         targets, predicted = self._targets_and_probabilities()
-        shares = weights / weights.sum()
         terms = np.empty((len(weights), 0)) if self.terms is None else self._by_row("terms")
-        basis = np.column_stack([np.ones(len(terms)), standardised(terms, weights)])
-        of_values, of_squares = [shares[:, None]], [shares]
-        for target, probability in zip(targets.T, predicted.T, strict=True):
-            gradient = weights * (target - probability)
-            # The two halves agree on average. The second keeps a few rows that the model gets
-            # badly wrong, and which so have no hessian, from promising any gain at all.
-            hessian = weights * (probability * (1 - probability) + (target - probability) ** 2) / 2
-            weighted = basis * hessian[:, None]
-            gram = basis.T @ weighted
-            gram += np.diag(1e-6 * gram.diagonal() + 1e-9)
-            inverse_root = np.linalg.inv(np.linalg.cholesky(gram)).T
-            axes = weighted @ inverse_root
-            unexplained = gradient - axes @ (gradient @ basis @ inverse_root)
-            of_values += [unexplained[:, None], axes]
-            of_squares.append(hessian)
-        return _Probes(as_probes(of_values), as_probes(of_squares), targets.shape[1])
+        bases = [np.column_stack([np.ones(len(terms)), standardised(terms, weights)])]
+        hessians = predicted * (1 - predicted)
+        return Projection(targets - predicted, hessians, weights, bases * targets.shape[1])
 
     def _targets_and_probabilities(self) -> tuple[Array, Array]:
         _, y, weights = self.data

@@ -1,6 +1,7 @@
 """A risk formula in words."""
 
 import copy
+from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,8 +13,10 @@ from evomed_learn.export.text import missing_line, protection_lines, score_names
 from evomed_learn.methods.symbolic.description import FittedFormula
 from evomed_learn.models.additive import AdditiveModel, Sum
 from evomed_learn.preprocessing.schema import Schema
-from evomed_plugins.expressions import Constant, format_number, values_of
+from evomed_plugins.expressions import Constant, format_number, inputs_of, quote_name, values_of
 from evomed_plugins.losses import logistic
+
+MAX_LISTED = 10
 
 
 class FittedAdditive(FittedFormula):
@@ -32,6 +35,15 @@ class FittedAdditive(FittedFormula):
     def n_terms_(self) -> int:
         """The number of terms, over all classes and without intercepts."""
         return self.model_.n_terms
+
+    @property
+    def shapes_(self) -> dict[str, str]:
+        """By used column, the shapes of its terms, such as "log" or "linear + interaction"."""
+        found: dict[str, dict[str, None]] = {name: {} for name in self.used_columns_}
+        for term in (term for total in self.model_.sums for term in total.terms):
+            for name in self.schema_.names_of(inputs_of(term.formula.expression)):
+                found[name][term.shape or "other"] = None
+        return {name: " + ".join(shapes) for name, shapes in found.items()}
 
     @property
     def threshold_(self) -> float | None:
@@ -74,11 +86,11 @@ class FittedAdditive(FittedFormula):
         typical = np.array([[feature.typical for feature in schema.features]])
         tables = []
         for total in self.model_.sums:
-            signs = [1, *(np.sign(term.coefficient) for term in total.terms)]
-            parts = [Constant(total.intercept), *(term.unsigned for term in total.terms)]
-            values = values_of(parts, features) * signs
+            sizes = [total.intercept, *(term.coefficient for term in total.terms)]
+            parts = [Constant(1.0), *(term.expression for term in total.terms)]
+            values = values_of(parts, features) * sizes
             if relative:
-                levels = values_of(parts, typical)[0] * signs
+                levels = values_of(parts, typical)[0] * sizes
                 values -= levels
                 values[:, 0] = levels.sum()
             names = [term_text(term, schema.feature_names) for term in total.terms]
@@ -127,8 +139,35 @@ def _describe(
     if model.validation is None:
         lines.append("No rows were held out, so sensitivity and specificity are not known.")
     if model.inputs:
-        lines += [*protection_lines(model), missing_line(model.inputs, schema)]
+        lines += column_lines(model, schema)
     return "\n".join(lines)
+
+
+def column_lines(model: AdditiveModel, schema: Schema) -> list[str]:
+    """What a reader must know of the columns: levels, ranges and missing values."""
+    features = [schema.features[n] for n in model.inputs]
+    lines = [
+        f"{quote_name(each.name)} is one of: {_levels(each.column, each.positions)}."
+        for each in features
+        if each.label
+    ]
+    for column in dict.fromkeys(each.column for each in features if each.kind == "among"):
+        used = {n for each in features if each.column is column for n in each.positions}
+        if rest := [n for n in range(len(column.categories)) if n not in used]:  # type: ignore[union-attr]
+            said = _levels(column, rest) if len(rest) <= MAX_LISTED else "all other levels"
+            lines.append(f"Reference for {quote_name(column.name)}: {said}.")
+    # The ranges keep a new formula clear of what would need protection.
+    if any(getattr(each.column, "extrapolates", False) for each in features):
+        lines += protection_lines(model)
+    lines.append(missing_line(model.inputs, schema, model.averages))
+    if model.often_missing:
+        shares = (f"{quote_name(name)} {share:.0%}" for name, share in model.often_missing.items())
+        lines.append(f"Often missing in training: {', '.join(shares)}.")
+    return lines
+
+
+def _levels(column: Any, positions: Iterable[int]) -> str:
+    return ", ".join(column.categories[n] for n in positions)
 
 
 def _two_classes(model: AdditiveModel, classes: list[Any], positive_is_known: bool) -> list[str]:

@@ -1,73 +1,116 @@
-"""Turning a trial into rounded formulas, with a threshold and out-of-fold results."""
+"""Writing a working model as sums over the schema's features, with few digits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from evomed import Array
-from evomed_learn.methods.additive.cross_validation import CVResult
-from evomed_learn.methods.additive.working_model import WorkingModel
-from evomed_learn.model_selection.dataset import Dataset
-from evomed_learn.models.additive import AdditiveModel, Sum, Term, Validation
+from evomed_learn.methods.additive.grammar import first_place
+from evomed_learn.methods.additive.terms import Candidate
+from evomed_learn.methods.additive.variables import Variable
+from evomed_learn.methods.additive.working_model import Member, WorkingModel
+from evomed_learn.models.additive import Average, Sum, Term
 from evomed_learn.models.formula import Formula
-from evomed_learn.outcomes.recalibration import RIGID, recalibrate
+from evomed_learn.preprocessing.columns import CategoryColumn
+from evomed_learn.preprocessing.features import Feature
+from evomed_learn.preprocessing.schema import Schema
+from evomed_plugins.expressions import Input, renumbered
 
 DIGITS = 3
+# The effects of many levels are merged into so many, which keep about 92% of their variance.
+MERGED_LEVELS = 5
+# A merged level of more levels than this is named by a number.
+MAX_NAMED = 3
 
 
-def finish(
-    trial: CVResult,
-    final: WorkingModel,
-    unseen: Dataset,
-    order: tuple[int, ...],
-    sensitivity: float | None,
-) -> AdditiveModel:
-    """The trial's formulas as they are printed."""
-    design = final.design
-    slopes = trial.slope * trial.coefficients[1:]
-    used = slopes != 0
-    slopes[used] = [float(f"{slope:.{DIGITS}g}") for slope in slopes[used]]
-    # The intercepts make up for the slope and the rounding, so that the mean risk is right.
-    sizes = design.from_units(np.vstack([np.zeros(slopes.shape[1]), slopes]))
-    scores = design.scores(sizes)
-    start = design.base_rates()[0] - np.average(scores, 0, design.weights)
-    _, shift = recalibrate(design.outcome, scores + start, design.targets, design.weights, RIGID)
-    intercepts = np.round(start + shift, DIGITS)
-    strongest = np.argsort(-np.abs(sizes[1:]), axis=0, kind="stable")
-    sums = tuple(
-        Sum(float(b), tuple(Term(float(own[n]), Formula(final.terms[n])) for n in ranked if own[n]))
-        for b, own, ranked in zip(intercepts, slopes.T, strongest.T, strict=True)
-    )
-    if trial.scores is None:
-        return AdditiveModel(sums, order, (0.0,) * bool(order))
-    scores = trial.scores if used.any() else np.broadcast_to(intercepts, trial.scores.shape)
-    thresholds: tuple[float, ...] = ()
-    predicted = scores.argmax(axis=1)
-    if order:
-        cases = unseen.y == 1
-        thresholds = (threshold_for(sensitivity, scores[cases, 0], unseen.weights[cases]),)
-        predicted = (scores[:, 0] >= thresholds[0]).astype(int)
-    labels = order or range(unseen.n_classes)
-    validation = _validation(trial, unseen, predicted, np.argsort(labels))
-    return AdditiveModel(sums, order, thresholds, validation)
+@dataclass(eq=False)
+class Writer:
+    """Gathers the features that the sums read. `unit` is the size of a score of 1."""
+
+    schema: Schema
+    unit: float = 1.0
+    features: dict[Feature, int] = field(default_factory=dict)
+
+    def sums(self, model: WorkingModel) -> tuple[Sum, ...]:
+        """A column's terms stand together, the strongest columns first; then interactions."""
+        columns, sums = model.space.variables.columns, []
+        for score, intercept in enumerate(self.unit * model.fit.coefficients[: model.n_scores]):
+            members = [each for each in model.members if each.score == score]
+            members.sort(key=lambda each: (len(each.slots) > 1, -abs(each.coefficient)))
+            effects: dict[frozenset[int], list[Term]] = {}
+            for member in members:
+                own = effects.setdefault(frozenset(columns[list(member.term.variables)]), [])
+                for term, mean in self._terms(member):
+                    own.append(term)
+                    intercept -= term.coefficient * mean
+            terms = tuple(term for own in effects.values() for term in own)
+            sums.append(Sum(round(float(intercept), DIGITS + first_place(self.unit)), terms))
+        return tuple(sums)
+
+    def count(self, model: WorkingModel) -> int:
+        return sum(len(each.terms) for each in self.sums(model))
+
+    def _terms(self, member: Member) -> Iterator[tuple[Term, float]]:
+        """The member's terms, each with the mean of its values."""
+        term, (_, mean, spread) = member.term, member.term.standardised
+        slope, listed = self.unit * member.coefficient / spread, term.space.variables.listed
+        if (first := listed[term.variables[0]]).effects is not None:
+            reference = term.space.variables.constraints.reference.get(first.column)
+            yield from self._merged(first.column, slope * first.effects, reference)
+            return
+        numbers = {n: self._number(self._feature(listed[n])) for n in term.variables}
+        formula = Formula(renumbered(term.expression, numbers.__getitem__))
+        averages = tuple(self._average(term, n, numbers[n]) for n in term.averages)
+        shape = first.kind if first.kind != "number" and len(numbers) == 1 else term.shape
+        yield Term(_rounded(slope), formula, shape, averages), mean
+
+    def _average(self, term: Candidate, variable: int, number: int) -> Average:
+        column = self.schema.columns[term.space.variables.columns[variable]]
+        place = first_place(min(term.standardised[2], term.space.views[variable].scale)) + DIGITS
+        return Average(
+            number,
+            self._number(Feature.missing(column, averaged=True)),
+            round(term.averages[variable], place),
+        )
+
+    def _merged(
+        self, number: int, effects: Array, reference: int | None
+    ) -> Iterator[tuple[Term, float]]:
+        from sklearn.cluster import KMeans
+
+        column = self.schema.columns[number]
+        assert isinstance(column, CategoryColumn)
+        shares, count = np.array(column.shares), min(MERGED_LEVELS, len(np.unique(effects)))
+        first = np.linspace(effects.min(), effects.max(), count + 2)[1:-1, None]
+        fitted = KMeans(count, init=first).fit(effects[:, None], sample_weight=shares)
+        labels, centres = fitted.labels_, fitted.cluster_centers_[:, 0]
+        base = np.bincount(labels, shares).argmax() if reference is None else labels[reference]
+        for label in (each for each in np.argsort(centres) if each != base and each in labels):
+            levels = np.flatnonzero(labels == label)
+            feature = Feature.among(column, levels, _rounded(shares[levels].sum() / shares.sum()))
+            if len(levels) > MAX_NAMED:
+                feature = self._named(feature)
+            formula = Formula(Input(self._number(feature)))
+            yield Term(_rounded(centres[label] - centres[base]), formula, "level"), feature.fill
+
+    def _named(self, feature: Feature) -> Feature:
+        others = [each for each in self.features if each.label and each.column is feature.column]
+        known = (each for each in others if each.positions == feature.positions)
+        label = f"{feature.column.name} in group {len(others) + 1}"
+        return next(known, feature._replace(label=label))
+
+    def _feature(self, variable: Variable) -> Feature:
+        column = self.schema.columns[variable.column]
+        if variable.kind == "missing":
+            return Feature.missing(column)
+        if isinstance(column, CategoryColumn):
+            return Feature.among(column, [variable.number], _rounded(variable.fill))
+        return Feature.value(column)
+
+    def _number(self, feature: Feature) -> int:
+        return self.features.setdefault(feature, len(self.features))
 
 
-def threshold_for(sensitivity: float | None, scores: Array, weights: Array) -> float:
-    """A round score that at least this share of the cases reaches, and no further case."""
-    if sensitivity is None:
-        return 0.0
-    ranked = np.argsort(-scores, kind="stable")
-    found = np.cumsum(weights[ranked]) / weights.sum()
-    last = scores[ranked[np.argmax(found >= sensitivity - 1e-9)]]
-    missed = scores[scores < last].max(initial=-np.inf)
-    rounded = (round(float(last) - 0.5 * 10.0**-places, places) for places in range(2, 12))
-    return next((each for each in rounded if missed < each <= last), float(last))
-
-
-def _validation(trial: CVResult, unseen: Dataset, predicted: Array, numbers: Array) -> Validation:
-    """`numbers` are the classes' numbers in the search, in the order of their labels."""
-    actual, called = unseen.y[:, None] == numbers, predicted[:, None] == numbers
-
-    def share(hits: Array, among: Array) -> tuple[float, ...]:
-        return tuple((unseen.weights @ (hits & among) / (unseen.weights @ among)).tolist())
-
-    loss = trial.loss / float(unseen.weights.sum())
-    return Validation(len(predicted), loss, share(called, actual), share(~called, ~actual))
+def _rounded(value: float) -> float:
+    return float(f"{value:.{DIGITS}g}")

@@ -1,6 +1,6 @@
 """The search for terms: rounds of evolution, for all rows and for each inner fold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,15 +8,19 @@ import numpy as np
 
 import evomed
 import evomed_plugins as parts
-from evomed import Batch, EvomedError
-from evomed_learn.methods.additive.forward_selection import retuned, select_forward
-from evomed_learn.methods.additive.seed_candidates import fitness_for, seed_candidates
-from evomed_learn.methods.additive.working_model import WorkingModel
+from evomed import Batch, EvomedError, call
+from evomed_learn.methods.additive.fitness import TermFitness
+from evomed_learn.methods.additive.seed_candidates import seed_candidates
+from evomed_learn.methods.additive.selection import Selection
+from evomed_learn.methods.additive.shapes import joined, rounded_cuts
 from evomed_learn.methods.context import FitContext
 from evomed_learn.methods.recipes import compose, owner_of
 from evomed_learn.model_selection.budget import StopReason
-from evomed_plugins import InputArchive
 
+# A round sees about so many rows, and of a larger table more by the root of its size.
+SEARCH_ROWS = 2500
+# So many of a round's best trees have their cuts tuned.
+TUNED = 16
 # Of a model's time for a round, what evolution may take; the rest is for forward selection.
 EVOLVING_SHARE = 0.6
 
@@ -41,60 +45,54 @@ BREEDING = (
 
 @dataclass(frozen=True, eq=False)
 class Rounds:
-    """All models take each round in turn, so that a fit cut short leaves them comparable.
-
-    The last `reserve` seconds of a time limit are left for choosing among the models.
-    """
+    """All models take each round in turn, so that a fit cut short leaves them comparable."""
 
     context: FitContext
     plugins: Sequence[object]
     max_rounds: int
     max_generations: int
-    reserve: float = 0
 
     def __post_init__(self) -> None:
         if owner_of("populate", self.plugins):
             raise EvomedError(
-                "FormulaClassifier makes its own trees; set functions, max_depth or max_length"
+                "the formula method makes its own trees; set functions, max_depth or max_length"
             )
 
-    def grow(self, models: dict[str, WorkingModel]) -> None:
-        """Add terms to each model until a round finds none that pays."""
-        # In place, since an outgrown model holds a copy of all its rows.
-        growing, reasons = list(models), self.context.budget.stop_reasons
-        earlier = len(reasons)
-        try:
-            for number in range(1, self.max_rounds + 1):
-                turns = list(growing)
-                for done, name in enumerate(turns):
-                    before, waiting = models[name], len(turns) - done
-                    stage = f"{name}, round {number}"
-                    models[name] = self._round(before, stage, waiting, len(growing))
-                    if models[name] is before:
-                        growing.remove(name)
-                    if self._is_spent():
-                        return
-                # A checkpoint could not resume a round that built on one which was cut short.
-                if StopReason.TIME in reasons[earlier:]:
+    def grow(self, selections: dict[str, Selection], reserve: float) -> None:
+        """Add interactions to each model until a round finds none that pays.
+
+        The last `reserve` seconds of a time limit are left for later steps.
+        """
+        budget, growing = self.context.budget, list(selections)
+        earlier = len(reasons := budget.stop_reasons)
+        for number in range(1, self.max_rounds + 1):
+            turns = list(growing)
+            for done, name in enumerate(turns):
+                stage, waiting = f"{name}, round {number}", len(turns) - done
+                if not self._round(selections[name], stage, waiting, len(growing), reserve):
+                    growing.remove(name)
+                if (
+                    budget.is_out_of_time(reserve)
+                    or budget.interrupted
+                    or budget.evaluations_left < 1
+                ):
                     return
-            reasons.append("rounds" if growing else "no term pays")
-        except KeyboardInterrupt:
-            if not reasons[earlier:]:
-                raise
-            reasons.append(StopReason.INTERRUPTED)
+            # A checkpoint could not resume a round that built on one which was cut short.
+            if StopReason.TIME in reasons[earlier:]:
+                return
+        reasons.append("rounds" if growing else "no term pays")
 
-    def _is_spent(self) -> bool:
-        budget = self.context.budget
-        return (
-            budget.is_out_of_time(self.reserve) or budget.interrupted or budget.evaluations_left < 1
-        )
-
-    def _round(self, model: WorkingModel, stage: str, waiting: int, growing: int) -> WorkingModel:
-        """Of the `growing` models, `waiting` have yet to take this round, this one included."""
-        context = self.context
-        fitness, rows = fitness_for(model, context.rng(f"rows of {stage}"))
-        recipe = [model.space.trees, *BREEDING, fitness, InputArchive()]
-        if seeds := seed_candidates(model, fitness)[: context.population_size // 4]:
+    def _round(
+        self, selection: Selection, stage: str, waiting: int, growing: int, reserve: float
+    ) -> bool:
+        """Whether the model gained. Of the `growing` models, `waiting` have yet to take this
+        round, this one included.
+        """
+        context, model = self.context, selection.model
+        size = SEARCH_ROWS * max(1, (len(model.dataset.y) / SEARCH_ROWS / 4) ** 0.5)
+        fitness = TermFitness.of(model, int(size), context.rng(f"rows of {stage}"))
+        recipe = [trees := model.space.interactions, *BREEDING, fitness, parts.InputArchive()]
+        if seeds := seed_candidates(fitness)[: context.population_size // 3]:
             recipe.append(parts.StartFrom(Batch(genes=np.stack(seeds))))
         limits: dict[str, Any] = {"max_generations": self.max_generations}
         if context.budget.max_evaluations is not None:
@@ -104,18 +102,15 @@ class Rounds:
             limits["max_evaluations"] = min(left, max(context.population_size, share))
         recipe = evomed.override(recipe, compose((), self.plugins, *fitness.data))
         of_time = EVOLVING_SHARE / waiting
-        result = context.evolve(stage, recipe, of_time, reserve=self.reserve, **limits)
-        given = fitness, rows, result.algorithm
-        grown = self._last_in_time(model, select_forward(model, result.state["archive"], *given))
-        if grown is model or result.stop_reason in (StopReason.TIME, StopReason.INTERRUPTED):
-            return grown
-        return self._last_in_time(grown, retuned(grown, *given))
-
-    def _last_in_time(
-        self, model: WorkingModel, improvements: Iterator[WorkingModel]
-    ) -> WorkingModel:
-        while self.context.budget.seconds_left > self.reserve and (
-            better := next(improvements, None)
-        ):
-            model = better
-        return model
+        result = context.evolve(stage, recipe, of_time, reserve, may_fail=True, **limits)
+        found = fitness.judge(trees, genes := result.state["archive"].genes).replace(genes=genes)
+        # A tree that gains half of its penalty may gain all of it with better cuts.
+        hopeful = (found["profit"] > -found["form"] / 2).any(axis=1)
+        if not hopeful.any() or context.budget.interrupted:
+            return False
+        leaders = found.take(np.flatnonzero(hopeful)).best(TUNED).genes
+        given = {"genes": leaders, "seeds": np.zeros(len(leaders), np.uint64)}
+        tuned = call(parts.ConstantTuning(fitness), "evaluate", **given, algorithm=result.algorithm)
+        selection.sweep(joined([rounded_cuts(model.space, g) for g in tuned.genes]))
+        known = {each.term for each in model.members}
+        return any(m.term not in known and len(m.slots) > 1 for m in selection.model.members)

@@ -1,89 +1,232 @@
-"""A logistic model that gains terms, round by round, from runs of evolution."""
+"""A model during the search: its terms, their fit, and how good a bargain it is."""
 
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from evomed import Array
 from evomed_learn.methods.additive.grammar import TermSpace
-from evomed_learn.methods.additive.regression import Design
-from evomed_learn.methods.additive.terms import to_term
+from evomed_learn.methods.additive.regression import Regression, regress
+from evomed_learn.methods.additive.terms import Candidate
 from evomed_learn.model_selection.dataset import Dataset
-from evomed_learn.model_selection.screening import rank_features
-from evomed_plugins.expressions import Expression, Input, values_of
 
-MAX_FEATURES = 300
+# The ridge before any data, which allows for an odds ratio of about 1.5 a standard deviation;
+# and how many coefficients this belief is worth.
+USUAL_RIDGE, RIDGE_WEIGHT = 6.0, 4.0
+# In nats, for a variable to enter: the least penalty, and what each earlier variable adds.
+MIN_ENTRY, LENGTH_PENALTY = 0.2, 0.045
+# Keeps the intercept finite for a class that has no rows.
+INTERCEPT_RIDGE = 1e-2
+# The ridge that holds a forced term at a token size, when the data are against its direction.
+HELD_RIDGE, HELD_SIZE = 1e9, 0.01
+
+
+class Member(NamedTuple):
+    """A term in one of the scores, with the coefficient of its standardised values."""
+
+    term: Candidate
+    score: int
+    coefficient: float = 0.0
+    held: bool = False
+    extra_ridge: float = 0.0
+
+    @property
+    def slots(self) -> list[tuple[int, int]]:
+        return [(variable, self.score) for variable in self.term.variables]
+
+    @property
+    def entries(self) -> list[tuple[int, int, bool]]:
+        """A variable enters a score once for its own effect, and once for all interactions."""
+        return [(*slot, len(self.term.variables) > 1) for slot in self.slots]
 
 
 @dataclass(frozen=True, eq=False)
 class WorkingModel:
-    """A working model on some rows. Its first terms are the features themselves.
+    """Coefficients are the intercepts, and then the members'.
 
     Attributes
     ----------
-    genes : the tree of each evolved term
-    ridge : the penalty that suits the size of the coefficients
+    ridge : the precision of the prior on a coefficient
     """
 
-    dataset: Dataset
     space: TermSpace
-    design: Design
-    terms: list[Expression]
-    coefficients: Array
-    ridge: float = 1.0
-    genes: tuple[Array, ...] = ()
+    members: tuple[Member, ...]
+    ridge: float
+    fit: Regression
 
     @classmethod
-    def linear(cls, dataset: Dataset, *grammar: Any) -> Self:
-        """`grammar` is the rest of `TermSpace`'s arguments."""
-        features, X = np.arange(dataset.X.shape[1]), dataset.X
-        if len(features) > MAX_FEATURES:
-            X = X[:, features := np.sort(rank_features(dataset)[:MAX_FEATURES])]
-        design = Design.empty(dataset).extended(X)
-        terms: list[Expression] = [Input(feature) for feature in features.tolist()]
-        space = TermSpace(dataset.X, features, *grammar)
-        return cls(dataset, space, design, terms, design.base_rates()).refitted(passes=3)
+    def empty(cls, space: TermSpace) -> Self:
+        dataset = space.variables.dataset
+        start = dataset.outcome.intercepts(dataset.targets, dataset.weights)
+        begun = Regression(start, np.inf, np.empty(0), dataset.null_derivatives)
+        return cls(space, (), USUAL_RIDGE, begun).refitted(())
 
     @property
-    def n_linear(self) -> int:
-        return len(self.terms) - len(self.genes)
+    def dataset(self) -> Dataset:
+        return self.space.variables.dataset
 
-    def refitted(self, passes: int = 1) -> Self:
-        """A lasso lets in the terms whose slope exceeds its standard error, and no more."""
-        coefficients, ridge = self.coefficients, self.ridge
-        for _ in range(passes):
-            lasso = np.tile(self.design.noise(coefficients), (len(coefficients), 1))
-            lasso[1 + self.n_linear :] /= 4
-            coefficients = self.design.fit(coefficients, ridge, lasso)
-            slopes = coefficients[1:]
-            ridge = max(0.05, (np.count_nonzero(slopes) + 1) / ((slopes**2).sum() + 1))
-        return replace(self, coefficients=coefficients, ridge=float(ridge))
+    @property
+    def n_scores(self) -> int:
+        return self.dataset.outcome.n_scores
 
-    def unshrunk_loss(self) -> float:
-        """The loss without the lasso, and a nat for each coefficient, to compare terms by."""
-        barred = np.where(self.coefficients != 0, 0, np.inf)
-        fitted = self.design.fit(self.coefficients, 0.5, barred)
-        penalty = (fitted[1:] ** 2).sum() / 4 + np.count_nonzero(fitted)
-        return self.design.loss(fitted) + float(penalty)
+    @property
+    def owners(self) -> Array:
+        return np.array([*range(self.n_scores), *(each.score for each in self.members)])
 
-    def with_term(self, genes: Array) -> Self:
-        term = to_term(self.space, genes)
-        return replace(
-            self,
-            design=self.design.extended(values_of([term], self.dataset.X)),
-            terms=[*self.terms, term],
-            coefficients=np.vstack([self.coefficients, np.zeros(self.coefficients.shape[1])]),
-            genes=(*self.genes, genes),
-        ).refitted()
+    @property
+    def columns(self) -> Array:
+        ones = [np.ones(len(self.dataset.y))] * self.n_scores
+        return np.array(ones + [each.term.standardised[0] for each in self.members])
 
-    def without_term(self, number: int) -> Self:
-        """`number` counts among the evolved terms."""
-        kept = np.arange(len(self.coefficients)) != 1 + self.n_linear + number
-        return replace(
-            self,
-            design=self.design.only(kept),
-            terms=[term for term, keep in zip(self.terms, kept[1:], strict=True) if keep],
-            coefficients=self.coefficients[kept],
-            genes=self.genes[:number] + self.genes[number + 1 :],
-        ).refitted()
+    @property
+    def ridges(self) -> Array:
+        own = [HELD_RIDGE if each.held else self.ridge + each.extra_ridge for each in self.members]
+        return np.array([INTERCEPT_RIDGE] * self.n_scores + own)
+
+    @property
+    def centres(self) -> Array:
+        """What the ridges pull the coefficients towards."""
+        held = [each.held * each.coefficient for each in self.members]
+        return np.append(self.fit.coefficients[: self.n_scores], held)
+
+    @cached_property
+    def covariance(self) -> Array:
+        return np.linalg.inv(self.fit.hessian)
+
+    def refitted(self, members: Iterable[Member]) -> Self:
+        """With these members, whose coefficients are where the fit starts."""
+        model, intercepts = (
+            replace(self, members=tuple(members)),
+            self.fit.coefficients[: self.n_scores],
+        )
+        start = np.append(intercepts, [each.coefficient for each in model.members])
+        fit = regress(self.dataset, model.columns, model.owners, start, model.ridges, model.centres)
+        slopes = zip(model.members, fit.coefficients[self.n_scores :].tolist(), strict=True)
+        return replace(model, fit=fit, members=tuple(m._replace(coefficient=b) for m, b in slopes))
+
+    def with_members(self, members: Iterable[Member]) -> Self:
+        """Refitted, and without the terms that would break a constraint or make a false turn."""
+        model = self.refitted(members)
+        while faults := model._faults():
+            sizes = np.abs(model.fit.coefficients) / np.sqrt(model.covariance.diagonal())
+            # A forced term gives way last.
+            weakest = min(faults, key=lambda n: (model.is_needed(n), sizes[self.n_scores + n]))
+            kept = list(model.members)
+            if (
+                model.is_needed(weakest)
+                and any(kept[weakest].term.signs)
+                and not kept[weakest].held
+            ):
+                size = HELD_SIZE if kept[weakest].term.signs[1] else -HELD_SIZE
+                kept[weakest] = kept[weakest]._replace(coefficient=size, held=True)
+            else:
+                del kept[weakest]
+            model = model.refitted(kept)
+        return model
+
+    def with_best_ridge(self) -> Self:
+        """MacKay's update towards the ridge of greatest marginal likelihood."""
+        free = self.ridges[self.n_scores :] < HELD_RIDGE
+        slopes = self.fit.coefficients[self.n_scores :][free]
+        determined = (1 - self.ridge * self.covariance.diagonal()[self.n_scores :][free]).sum()
+        ridge = (determined + RIDGE_WEIGHT) / (slopes @ slopes + RIDGE_WEIGHT / USUAL_RIDGE)
+        return replace(self, ridge=float(ridge)).with_members(
+            m._replace(held=False) for m in self.members
+        )
+
+    @cached_property
+    def users(self) -> Counter[tuple[int, int, bool]]:
+        """How many members share each entry."""
+        return Counter(entry for each in self.members for entry in each.entries)
+
+    @cached_property
+    def entry_penalties(self) -> Array:
+        """The penalty for the first, second and each further variable to enter a score.
+
+        These are the log-odds against it if the share of variables that matter is unknown.
+        """
+        variables = self.space.variables
+        count = variables.unscreened.shape[1] * self.n_scores
+        earlier = np.arange(2 * count + 1)
+        # About as many of the associated variables go unseen as are seen.
+        odds = np.maximum(count - earlier, 1) / (earlier + 1 + 2 * variables.n_associated)
+        length = LENGTH_PENALTY * earlier / self.n_scores
+        return np.asarray(np.maximum(np.log(odds), MIN_ENTRY) + length)
+
+    @cached_property
+    def cost(self) -> float:
+        """The loss with all penalties, in nats. The search makes it as low as it can."""
+        forms = sum(each.term.penalty for each in self.members)
+        return float(self.fit.objective + forms + self.entry_penalties[: len(self.users)].sum())
+
+    def shrunk(self) -> Self:
+        """With more ridge on each term that only just pays, as luck may have let it in.
+
+        That multiplies its coefficient by about the probability that it belongs in the model.
+        """
+        variances = self.covariance.diagonal()[self.n_scores :]
+        entry = self.entry_penalties[len(self.users) - 1]
+        members = []
+        for member, variance in zip(self.members, variances.tolist(), strict=True):
+            profit = member.coefficient**2 / variance / 2 - member.term.penalty - entry
+            members.append(member._replace(extra_ridge=math.exp(-max(profit, 0)) / variance))
+        return self.with_members(members)
+
+    def is_needed(self, number: int, members: Iterable[Member] | None = None) -> bool:
+        """Whether this member is the only effect of a forced variable, among these members."""
+        member = self.members[number]
+        return bool(
+            len(slots := member.slots) == 1
+            and self.space.variables.forced[slots[0]]
+            and sum(each.slots == slots for each in members or self.members) == 1
+        )
+
+    def backward(self) -> Iterator[tuple[float, list[Member]]]:
+        """Drop the least useful member again and again, without refitting.
+
+        Yields by how much the cost is expected to fall at that step, and the members left.
+        """
+        first, users = self.n_scores, self.users.copy()
+        slopes, covariance = (
+            self.fit.coefficients[first:].copy(),
+            self.covariance[first:, first:].copy(),
+        )
+        left = dict(enumerate(self.members))
+        forms = np.array([each.term.penalty for each in self.members])
+        while free := [n for n in left if not self.is_needed(n, left.values())]:
+            variances = covariance.diagonal()[free]
+            freed = [sum(users[entry] == 1 for entry in left[n].entries) for n in free]
+            savings = forms[free] + np.multiply(freed, self.entry_penalties[len(users) - 1])
+            savings -= slopes[free] ** 2 / variances / 2
+            number = free[savings.argmax()]
+            shares = covariance[number] / covariance[number, number]
+            slopes -= shares * slopes[number]
+            covariance -= np.outer(shares, covariance[number])
+            users -= Counter(left.pop(number).entries)
+            yield savings.max(), [m._replace(coefficient=slopes[n]) for n, m in left.items()]
+
+    def _faults(self) -> list[int]:
+        """The members that go against a set direction, or else share in an unpaid turn."""
+        members = self.members
+        if wrong := [n for n, m in enumerate(members) if not m.term.signs[m.coefficient > 0]]:
+            return wrong
+        for slot in (entry[:2] for entry, count in self.users.items() if count > 1):
+            own = [n for n, each in enumerate(members) if each.slots == [slot]]
+            if own[1:] and count_turns(self.effect(slot)) > any(members[n].term.turns for n in own):
+                return own
+        return []
+
+    def effect(self, slot: tuple[int, int]) -> Array:
+        """What a variable's own terms add to a score, along its grid."""
+        own = (each for each in self.members if each.slots == [slot])
+        return np.asarray(sum(m.term.curve * m.coefficient / m.term.standardised[2] for m in own))
+
+
+def count_turns(curve: Array) -> int:
+    steps = np.diff(curve)
+    return int(np.count_nonzero(np.diff(steps[np.abs(steps) > 1e-9] > 0)))

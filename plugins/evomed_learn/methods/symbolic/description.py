@@ -25,7 +25,7 @@ class FittedFormula(Fitted):
     @property
     def n_nodes_(self) -> int:
         """The size of all formulas together. A weighted variable is one node."""
-        return size_of(*self.model_.expressions)
+        return size_of(*self.model_.printed)
 
     @property
     def threshold_(self) -> float | None:
@@ -69,13 +69,14 @@ class FittedFormula(Fitted):
     def to_sympy(self, *, guarded: bool = True) -> Any:
         """The formula as a SymPy expression, or a dict of them by class if there are several.
 
+        It is for a patient with no missing value.
         Protected functions, such as division, stay functions of their own that evaluate as
         the model does. With `guarded=False` they become the ordinary ones, for algebra.
         """
         from evomed_learn.export.symbolic import to_sympy
 
         model, schema, classes = self._parts()
-        made = [to_sympy(each, schema.feature_names, guarded) for each in model.expressions]
+        made = [to_sympy(each, schema.feature_names, guarded) for each in model.printed]
         return dict(zip(classes, made, strict=True)) if len(made) > 1 else made[0]
 
     def _parts(self) -> tuple[Any, Schema, list[Any]]:

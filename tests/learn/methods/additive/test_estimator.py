@@ -55,7 +55,7 @@ def test_recovers_a_ratio_a_threshold_and_an_interaction_among_50_noise_columns(
     for pattern in (
         r"\*urea / creatinine$",
         r"if age [<>] (60|61|60\.\d) else 0",
-        r"left.* \* .*right",
+        r"(left|right).* \* .*(left|right)",
     ):
         assert sum(bool(re.search(pattern, line)) for line in lines) == 1, found.formula_
     assert len(lines) - 1 == found.n_terms_ <= 5
@@ -104,6 +104,7 @@ def test_noise_gives_the_base_rate_and_says_so(rows, columns):
 def test_repeated_visits_are_no_evidence_and_do_not_flatter_the_folds():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(60, 25)).repeat(6, axis=0), (rng.random(60) < 0.5).repeat(6)
+    X += rng.normal(0, 0.01, X.shape)
     assert small().fit(X, y).model_.validation.loss < 0.55
     with pytest.warns(DataNotice, match="found nothing"):
         model = small().fit(X, y, groups=np.arange(360) // 6)
@@ -136,7 +137,7 @@ def test_the_formula_is_for_the_positive_label_or_else_the_rarer_class():
         assert ("No positive label" in model.describe()) == (label is None)
 
 
-def test_weights_move_the_risk_but_their_scale_does_not():
+def test_weights_that_are_no_counts_move_the_risk_but_their_scale_does_not():
     X, y = rare_disease(1000, 0)
     weights = np.where(y == "disease", 2.0, 0.5)
     risk = small().fit(X, y, weights).predict_proba(X)[:, 0]

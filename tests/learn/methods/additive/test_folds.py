@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from evomed_learn import FormulaClassifier
-from evomed_learn.methods.additive.regression import Design
+from evomed_learn.methods.additive import working_model
 from evomed_learn.model_selection import sampling
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.notices import DataNotice
@@ -27,13 +27,13 @@ def table(rows=4000, seed=0):
 def clock(monkeypatch):
     """Time passes only in regressions: a second for 10,000 rows."""
     FormulaClassifier(max_time=0, **SMALL).fit(*table(50))
-    began, spent, fit = time.time(), [0.0], Design.fit
+    began, spent, fit = time.time(), [0.0], working_model.regress
 
-    def slow_fit(design, *arguments):
-        spent[0] += len(design.weights) / 10_000
-        return fit(design, *arguments)
+    def slow_fit(dataset, *arguments):
+        spent[0] += len(dataset.weights) / 10_000
+        return fit(dataset, *arguments)
 
-    monkeypatch.setattr(Design, "fit", slow_fit)
+    monkeypatch.setattr(working_model, "regress", slow_fit)
     monkeypatch.setattr(time, "time", lambda: began + spent[0])
     return spent
 

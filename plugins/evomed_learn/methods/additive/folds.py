@@ -1,0 +1,87 @@
+"""The rows that the search runs on: all of them, and those of each inner fold."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from evomed import Array, EvomedError
+from evomed_learn.methods.additive.selection import Selection
+from evomed_learn.methods.context import FitContext
+from evomed_learn.model_selection.budget import StopReason
+from evomed_learn.model_selection.dataset import Dataset
+from evomed_learn.model_selection.sampling import sample
+from evomed_learn.model_selection.splits import stratified_folds
+
+# Further folds are left out once the held rows have this many of the rarest stratum.
+ENOUGH_HELD = 2000
+# Under a time limit, so many rows are timed first.
+FIRST_ROWS = 500
+# In the times that a model of lines takes: a fold's search, and the least fit.
+COST_OF_FOLD, COST_OF_LEAST_FIT = 16, 10
+# Counts are written out as rows, up to about so many.
+MAX_COPIES = 20_000
+
+
+def as_patients(dataset: Dataset) -> Dataset:
+    """With weights that are worth their sum in evidence, in rows that folds can share out.
+
+    Whole numbers are counts. Of other weights only the ratios matter.
+    """
+    weights = dataset.weights
+    if (weights % 1).any():
+        weights = weights / weights.max()
+        return replace(dataset, weights=weights * weights.sum() / (weights**2).sum())
+    copies = np.ceil(weights / max(1, weights.sum() / MAX_COPIES)).astype(int)
+    if copies.max() == 1:
+        return dataset
+    copied = replace(dataset, weights=weights / copies).take(np.arange(len(copies)).repeat(copies))
+    is_grouped = len(np.unique(dataset.groups)) < len(weights)
+    return copied if is_grouped else replace(copied, groups=np.arange(copies.sum()))
+
+
+def start(
+    dataset: Dataset, fraction: float, begin: Callable[[Dataset], Selection], context: FitContext
+) -> tuple[dict[str, Selection], list[Dataset], float]:
+    """Begin on as many rows and folds as the time allows, with a `fraction` held out of each.
+
+    Gives the search of all rows and then each fold's, the folds' held rows, and one's seconds.
+    """
+    if fraction and (dataset.groups == dataset.groups[0]).all():
+        raise EvomedError("all rows are of one group, so none can be held out for validation")
+
+    def begin_on(count: int) -> tuple[Dataset, Selection]:
+        return (rows := sample(dataset, count, context.rng("rows"))), begin(rows)
+
+    sizes = FIRST_ROWS, len(dataset.y)
+    (rows, final), _, seconds, _ = context.budget.scale_up(
+        begin_on, *sizes, 1, 1 / COST_OF_LEAST_FIT
+    )
+    wanted = _held_rows(rows, fraction, context.rng("folds")) if fraction else []
+    affordable = context.budget.seconds_left / (COST_OF_FOLD * seconds)
+    searches, held = {"all rows": final}, wanted[:0]
+    for fold in wanted:
+        if held and len(searches) + 1 > affordable and _rarest(rows, held):
+            break
+        held.append(fold)
+        searches[f"fold {len(held)}"] = begin(rows.take(np.delete(np.arange(len(rows.y)), fold)))
+    if rows is not dataset:
+        context.note_short_time(f"the model is of {len(rows.y):,} of the {len(dataset.y):,} rows")
+    elif len(held) < len(wanted):
+        context.budget.stop_reasons.append(StopReason.TIME)
+    return searches, [rows.take(fold) for fold in held], seconds
+
+
+def _held_rows(dataset: Dataset, fraction: float, rng: np.random.Generator) -> list[Array]:
+    folds, held = stratified_folds(dataset, round(1 / fraction), rng), []
+    for fold in np.unique(folds):
+        held.append(np.flatnonzero(folds == fold))
+        if _rarest(dataset, held) >= ENOUGH_HELD:
+            break
+    return held
+
+
+def _rarest(dataset: Dataset, held: list[Array]) -> int:
+    """How many of these rows the rarest stratum has."""
+    strata = dataset.strata
+    return int(np.bincount(strata[np.concatenate(held)], minlength=strata.max() + 1).min())

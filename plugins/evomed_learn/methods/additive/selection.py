@@ -1,0 +1,206 @@
+"""Changing a model's terms for as long as its cost falls."""
+
+from collections.abc import Callable, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from evomed import Algorithm, Array
+from evomed_learn.methods.additive.fitness import TermFitness
+from evomed_learn.methods.additive.grammar import TermSpace, TermTrees
+from evomed_learn.methods.additive.shapes import (
+    SHAPES,
+    WITH_PLACES,
+    Candidates,
+    curves,
+    joined,
+    lines,
+    moved_cuts,
+    steps_within,
+)
+from evomed_learn.methods.additive.terms import Candidate
+from evomed_learn.methods.additive.turns import is_supported
+from evomed_learn.methods.additive.working_model import Member, WorkingModel
+from evomed_plugins import ElitistReplacement, RandomSelection, TreeMutation
+
+MAX_TERMS, MAX_SWEEPS = 400, 20
+# Shapes are ranked on about so many rows, and fitted on all.
+SHAPE_ROWS = 10_000
+# So many variables start in each score. So many, and the model's own, are tried in every shape.
+PROMISING = 40
+# In nats: a smaller gain is the solver's rounding.
+MIN_PROFIT = 0.05
+
+
+class Change(NamedTuple):
+    """A new member in place of some others, and the fall in cost that it promises."""
+
+    profit: float
+    member: Member
+    replaced: tuple[Member, ...]
+
+
+class Selection:
+    """A search that has begun with lines. `model` is the best so far, at any moment.
+
+    Every term has to pass the `wrappers`, the user's plugins around `evomed_evaluate`.
+    """
+
+    def __init__(
+        self,
+        space: TermSpace,
+        wrappers: Sequence[object],
+        rng: np.random.Generator,
+        is_late: Callable[[], bool],
+    ) -> None:
+        self.space, self.wrappers, self.is_late = space, wrappers, is_late
+        # What has promised a gain and failed, by `_kind`.
+        self.refused: set[tuple[object, ...]] = set()
+        self.offered, self.curved = lines(space), set[int]()
+        self.forced = {(n, score) for n, score in np.argwhere(space.variables.forced).tolist()}
+        self.model = WorkingModel.empty(space)
+        self.fitness = TermFitness.of(self.model, SHAPE_ROWS, rng)
+        self._start()
+        if len(self.model.dataset.y) > SHAPE_ROWS:
+            self.fitness = TermFitness.of(self.model, SHAPE_ROWS, rng)
+
+    def _start(self) -> None:
+        """All promising variables as lines, pruned. One by one, many weak ones would be missed."""
+        model, space = self.model, self.space
+        members = [
+            Member(Candidate(space, space.shapes, self.offered.genes[n], "linear", 0.0), score)
+            for n, score in sorted(self.forced)
+        ]
+        found = self._changes(space.shapes, self.offered, -model.entry_penalties[0] - 1)
+        room = min(MAX_TERMS, len(model.dataset.y) // 4 + 1, PROMISING * model.n_scores)
+        members += [c.member for c in found if c.member.slots[0] not in self.forced][:room]
+        self.model = pruned(model.with_members(members).with_best_ridge())
+
+    def sweep(self, evolved: Candidates | None = None) -> None:
+        """Try each column's shapes, other cuts and these interactions, until none is better."""
+        for _ in range(MAX_SWEEPS):
+            if self.is_late():
+                return
+            self.model = pruned(self.model.with_best_ridge())
+            changes = self._changes(
+                self.space.shapes, self._with_moved(self._shapes(), WITH_PLACES)
+            )
+            if evolved is not None:
+                offered = self._with_moved(evolved, ["interaction"])
+                changes += self._changes(self.space.interactions, offered)
+            if not (
+                changes := _independent(changes)[: max(0, MAX_TERMS - len(self.model.members))]
+            ):
+                return
+            self._make(changes)
+
+    def _shapes(self) -> Candidates:
+        first = range(min(PROMISING, len(self.space.variables.listed)))
+        if new := {*first, *(n for n, *_ in self.model.users)} - self.curved:
+            self.offered = joined([self.offered, *curves(self.space, sorted(new))])
+            self.curved |= new
+        ranges = (each.term for each in self.model.members if each.term.shape == "range")
+        return joined(
+            [self.offered, *(s for t in ranges for s in steps_within(self.space, t.genes))]
+        )
+
+    def _with_moved(self, offered: Candidates, shapes: Sequence[str]) -> Candidates:
+        """With the model's terms of these shapes, at other cuts."""
+        terms = dict.fromkeys(m.term for m in self.model.members if m.term.shape in shapes)
+        return joined([offered, *(moved_cuts(t.space, t.trees, t.genes, t.shape) for t in terms)])
+
+    def _changes(
+        self, trees: TermTrees, offered: Candidates, least: float = MIN_PROFIT
+    ) -> list[Change]:
+        """For each score and set of variables, the best change if its profit is over `least`."""
+        model, self.fitness = self.model, self.fitness.given(self.model)
+        judged = self.fitness.judge(trees, offered.genes, offered.penalties)
+        profits = np.array(judged["profit"])
+        if self.wrappers and len(hopeful := np.flatnonzero((profits > least).any(axis=1))):
+            profits[hopeful] -= self._surcharges(trees, offered.genes[hopeful])[:, None]
+        rows, scores = np.nonzero(profits > least)
+        order = np.argsort(-profits[rows, scores], kind="stable")
+        variables, found = judged["variables"].tolist(), dict[tuple[object, ...], Change]()
+        for row, score in zip(rows[order].tolist(), scores[order].tolist(), strict=True):
+            own, shape = tuple(n for n in reversed(variables[row]) if n >= 0), offered.shapes[row]
+            if (own, score) in found:
+                continue
+            turns = bool(judged["opposed"][row, score]) or (shape in SHAPES and SHAPES[shape].turns)
+            term = Candidate(
+                self.space,
+                trees,
+                offered.genes[row],
+                shape,
+                float(judged["form"][row, score]),
+                turns,
+            )
+            if _kind(term, own, score) not in self.refused:
+                replaced = tuple(model.members[n] for n in judged["replaced"][row, score] if n >= 0)
+                found[own, score] = Change(profits[row, score], Member(term, score), replaced)
+        return list(found.values())
+
+    def _surcharges(self, trees: TermTrees, genes: Array) -> Array:
+        """What the wrappers add to the trees' costs. A violation is a veto, as is infinity."""
+        least = [trees, RandomSelection(), TreeMutation(), ElitistReplacement(), self.fitness]
+        found = Algorithm([*least, *self.wrappers]).evaluate(genes, np.zeros(len(genes), np.uint64))
+        own = self.fitness.judge(trees, genes).cost
+        surcharges = np.subtract(found.cost, own, out=np.zeros_like(own), where=found.cost != own)
+        return np.where(found.violation > 0, np.inf, surcharges[:, 0])
+
+    def _make(self, changes: list[Change]) -> None:
+        """All at once if a real fit gains much of what they promise, and otherwise by halves."""
+        model, is_single = self.model, len(changes) == 1
+        gone = {(each.term, each.score) for change in changes for each in change.replaced}
+        kept = [each for each in model.members if (each.term, each.score) not in gone]
+        if len(kept) + len(gone) > len(model.members) or self.is_late():
+            return
+        added = [_warmed(change) for change in changes]
+        tried = model.with_members(kept + added)
+        wanted = MIN_PROFIT if is_single else sum(change.profit for change in changes) / 2
+        if (
+            model.cost - tried.cost > wanted
+            and (is_single or len(tried.members) == len(kept) + len(added))
+            and self.forced <= {each.slots[0] for each in tried.members if len(each.slots) == 1}
+            and all(is_supported(tried, each.slots[0]) for each in added if len(each.slots) == 1)
+        ):
+            self.model = tried
+        elif is_single:
+            self.refused.add(_kind(added[0].term, added[0].term.variables, added[0].score))
+        else:
+            self._make(changes[: len(changes) // 2])
+            self._make(changes[len(changes) // 2 :])
+
+
+def pruned(model: WorkingModel) -> WorkingModel:
+    """Without the terms that do not pay."""
+    steps = [members for _, members in takewhile(lambda step: step[0] > 0, model.backward())]
+    # The savings are estimates, which may not hold for so many terms at once.
+    while steps:
+        if (shorter := model.with_members(steps[-1])).cost < model.cost:
+            return pruned(shorter)
+        del steps[len(steps) // 2 :]
+    return model
+
+
+def _kind(term: Candidate, variables: tuple[int, ...], score: int) -> tuple[object, ...]:
+    """Terms that differ only in their cuts are of one kind, as are all turns of a variable."""
+    return variables, score, term.turns or term.genes["symbol"][: term.genes["size"][0]].tobytes()
+
+
+def _independent(changes: list[Change]) -> list[Change]:
+    """The best first, without those that touch the variables of a better one."""
+    taken: set[int] = set()
+    kept = []
+    for change in sorted(changes, key=lambda each: -each.profit):
+        if taken.isdisjoint(change.member.term.variables):
+            taken.update(change.member.term.variables)
+            kept.append(change)
+    return kept
+
+
+def _warmed(change: Change) -> Member:
+    """With the coefficient at which it best stands in for what it replaces."""
+    values = change.member.term.standardised[0]
+    shares = (each.coefficient * (each.term.standardised[0] @ values) for each in change.replaced)
+    return change.member._replace(coefficient=sum(shares) / len(values))
