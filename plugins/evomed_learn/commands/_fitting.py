@@ -10,6 +10,7 @@ from evomed import EvomedError, catalogue
 from evomed_learn.commands._output import check_output
 from evomed_learn.commands._reading import add_file_arguments
 from evomed_learn.commands._settings import (
+    constraints,
     missing_values,
     named_column,
     read_settings,
@@ -62,6 +63,10 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
     for name, side in ("sensitivity", "positives"), ("specificity", "negatives"):
         summary = f"set the threshold so as to recognise this share of new {side}, such as 0.9"
         add(f"--{name}", type=float, metavar="S", help=summary)
+    add_many("--force", "COL", "a column that the formula must use")
+    add_many("--increasing", "COL", "a column with which risk must never fall")
+    add_many("--decreasing", "COL", "a column with which risk must never rise")
+    add_many("--reference", "COL=VALUE", "the level that a column's others are compared with")
     add_many("--texture", "NAME=VALUE", "a setting of the images' features, such as features=paper")
     add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
     add("--jobs", type=int, default=-1, metavar="N", help="cores to use; default: all")
@@ -82,6 +87,7 @@ def build_estimator(arguments: Namespace, table: Any, labels: Any) -> Any:
         **{name: getattr(arguments, name) for name in THRESHOLD_OPTIONS},
         "categorical": [name for name in codes if name in table] or None,
         "missing_values": missing_values(arguments, table),
+        **constraints(arguments, table),
         "max_time": arguments.max_time,
         "checkpoint": arguments.checkpoint,
     }

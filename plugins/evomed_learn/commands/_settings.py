@@ -61,3 +61,28 @@ def missing_values(
         for name in names:
             declared.setdefault(name, []).append(value)
     return {name: values for name, values in declared.items() if name in table} or None
+
+
+def constraints(arguments: Namespace, table: Any) -> dict[str, Any]:
+    """The settings that --force, --increasing, --decreasing and --reference give."""
+
+    def by_column(pairs: list[tuple[str, Any]], clash: str) -> dict[str, Any] | None:
+        found: dict[str, Any] = {}
+        for name, value in pairs:
+            if found.setdefault(column := named_column(arguments, table, name), value) != value:
+                raise EvomedError(f"column {column!r} cannot {clash}")
+        return found or None
+
+    signs = [(n, 1) for n in arguments.increasing] + [(n, -1) for n in arguments.decreasing]
+    levels = []
+    for text in arguments.reference:
+        # As in "size=<=20", an equals sign can be part of the level.
+        name, equals, level = text.partition("=")
+        if not equals:
+            raise EvomedError(f"--reference takes COL=VALUE, not {text!r}")
+        levels.append((name.strip(), level))
+    return {
+        "force": [named_column(arguments, table, name) for name in arguments.force] or None,
+        "monotonic_cst": by_column(signs, "be both --increasing and --decreasing"),
+        "reference": by_column(levels, "have two references"),
+    }
