@@ -63,7 +63,7 @@ def write_scores(
                 file.write(",".join(_text([name for name, _ in columns]).to_pylist()) + "\n")
             lines = pc.binary_join_element_wise(*(cells for _, cells in columns), ",")
             whole = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")
-            print(whole[0].as_py(), file=file)
+            print(str(whole[0].as_buffer(), "utf-8"), file=file)
             done += len(rows)
     remarks.tell("The last column says which rows have no score, and why")
 
@@ -126,8 +126,5 @@ def _text(cells: Any) -> Any:
     text = pa.array(cells).cast(pa.string())
     if pc.any(pc.match_substring_regex(text, r"^[^\pL\pN]")).as_py():
         text = pa.array(map(as_text, text.to_pylist()), pa.string())
-    # One search of all the bytes is far quicker than one in each cell.
-    has_quotes = b'"' in text.buffers()[2].to_pybytes()
-    inner = pc.replace_substring(text, '"', '""') if has_quotes else text
-    quoted = pc.binary_join_element_wise('"', inner, '"', "")
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(text, '[",;\t\r\n]'), quoted, text)

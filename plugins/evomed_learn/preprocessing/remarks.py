@@ -68,6 +68,7 @@ class Remarks:
         self._empty &= np.isnan(values) & ~unknown
         lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
         which, refused = np.zeros(len(values), np.int8), np.zeros(len(values), bool)
+        is_odd = False
         for number, rule in enumerate(rules, 1):
             if rule.when == "between" and not (highest > rule.above and lowest < rule.below):
                 continue
@@ -75,11 +76,12 @@ class Remarks:
                 rows = rows[which[rows] == 0]
                 which[rows], refused[rows] = number, rule.withholds
                 self._hits.append((rule.note, rows, _usual_share(column, rule)))
+                is_odd |= rule.when != "missing"
         if not which.any():
             return
         self._refused |= refused
         self._found.append((column, which))
-        if reason := _mismatch(column, reading, refused):
+        if is_odd and (reason := _mismatch(column, reading, refused)):
             self.mismatches.setdefault(column.name, reason)
 
     def end(self) -> None:
