@@ -109,6 +109,8 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
         self.schema_ = Schema.learn(table, *reading, patients, weights, names)
         prepare = self.schema_.encode if self.reads_columns else self.schema_.transform
         dataset = Dataset(prepare(table), encoded, weights, numbers, outcome)
+        if isinstance(outcome, Continuous) and not self.reads_columns:
+            self.schema_.release(table, dataset.X)
         sample = sample_for_summary(table, numbers) if (weights == 1).all() else None
         # A caller who keeps no table gets its memory back for the search.
         del X, table, target

@@ -14,7 +14,7 @@ from evomed import Array, EvomedError, suggestion
 from evomed_learn.io.spellings import missing_keys
 from evomed_learn.limits import check_size
 from evomed_learn.notices import listing, notify, refuse_all
-from evomed_learn.preprocessing.columns import CategoryColumn, Column
+from evomed_learn.preprocessing.columns import CategoryColumn, Column, NumberColumn
 from evomed_learn.preprocessing.counts import Patients
 from evomed_learn.preprocessing.features import UNUSED, Feature, Kind, default_features
 from evomed_learn.preprocessing.inference import IDENTIFIERS, learn_column
@@ -168,6 +168,17 @@ class Schema(Struct, frozen=True, dict=True):
         if remarks:
             remarks.end()
         return matrix
+
+    def release(self, table: pd.DataFrame, features: Array) -> None:
+        """Give `transform`'s features those values back that were held though they are plausible.
+
+        An exact relation to a numeric target would not hold for a value that was moved.
+        """
+        for index, (column, kind, *_) in enumerate(self.features):
+            if kind == "value" and isinstance(column, NumberColumn):
+                values = column.read(table.iloc[:, column.position]).values
+                is_plausible = (values >= column.floor) & (values <= column.ceiling)
+                features[is_plausible, index] = values[is_plausible]
 
 
 def survey(

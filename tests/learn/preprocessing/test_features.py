@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evomed_learn import load, save
+from evomed_learn import SelfConfiguringRegressor, load, save
 from evomed_learn.preprocessing.features import Feature
 from evomed_learn.preprocessing.schema import Schema
 from learn.export.models import assert_exports_agree, model_of
@@ -96,3 +96,13 @@ def test_chosen_features_are_saved_and_exported(tmp_path):
     model.n_evaluations_, model.stop_reason_, model.logbook_ = 0, "", []
     save(model, tmp_path / "m.json")
     assert load(tmp_path / "m.json").schema_.features == chosen
+
+
+def test_a_regressor_learns_from_plausible_values_as_they_are():
+    x = np.r_[np.linspace(0, 4, 98), 6.5, 1e6]
+    line = SelfConfiguringRegressor(max_evaluations=2000, random_state=0)
+    line.fit(x[:-1, None], 3 * x[:-1] + 1)
+    np.testing.assert_allclose(line.predict([[1], [3], [6.5]]), [4, 10, 13], rtol=1e-3)
+    schema = Schema.learn(table := pd.DataFrame({"x": x}))
+    schema.release(table, features := schema.transform(table))
+    assert features[-2:, 0].tolist() == [6.5, 6.5]

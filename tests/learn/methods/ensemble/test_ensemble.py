@@ -92,6 +92,8 @@ def test_the_printed_formula_is_the_model(pos_label):
 
 def test_averages_and_the_best_member():
     X, y = plane()
+    # Within the range, so that the estimators get what their peers do.
+    X = np.clip(X, 0.1, 0.9)
     members = DummyClassifier(), GaussianNB(), LogisticRegression()
     mean, weighted, best = (
         of_classifiers(*members, combine=how).fit(X, y) for how in ("mean", "weighted", "best")

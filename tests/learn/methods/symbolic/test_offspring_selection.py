@@ -43,7 +43,7 @@ def test_the_printed_formula_is_the_model_in_the_users_units(seed):
     X = pd.DataFrame(rng.normal(size=(200, 5)) * [1e-6, 1, 1e5, 3, 7] + 40, columns=ODD_NAMES)
     y = (X["N"] - 40) * 1e6 + (X["BMI (kg/m2)"] - 40) / 7 > 0
     model = small(random_state=seed, max_length=20).fit(X, y)
-    values = compute(parse_formula(model.formula_, ODD_NAMES), X.to_numpy())
+    values = compute(parse_formula(model.formula_, ODD_NAMES), model.schema_.encode(X))
     np.testing.assert_array_equal(values, model.formula_values(X)[:, 0])
     np.testing.assert_array_equal(values >= model.model_.thresholds[0], model.predict(X))
     assert model.score(X, y) > 0.7
@@ -100,7 +100,7 @@ def test_no_patient_is_on_both_sides_of_the_validation_split():
             held = next(p.fitness for p in run.algorithm.plugins if hasattr(p, "share"))
             seen.update(fitting=set(fitting.X[:, 0]), held=set(held.X[:, 0]))
 
-    patient = np.repeat(np.arange(60), 3)
+    patient = np.repeat(np.arange(60), 3) + 1001
     small(plugins=[Spy()], max_evaluations=200).fit(patient[:, None], patient % 2, groups=patient)
     assert (len(seen["fitting"]), len(seen["held"])) == (48, 12)
     assert not seen["fitting"] & seen["held"]
