@@ -5,12 +5,15 @@ from argparse import Namespace
 
 import evomed_learn
 from evomed import Command
+from evomed_learn.methods import PREVALENCE
+from evomed_learn.notices import without_notices
 
 
 def run(arguments: Namespace) -> None:
     from sklearn.datasets import load_breast_cancer
-    from sklearn.metrics import accuracy_score, recall_score, roc_auc_score
     from sklearn.model_selection import train_test_split
+
+    from evomed_learn.evaluation.table import cell, in_words
 
     data = load_breast_cancer(as_frame=True)
     X, y = (
@@ -21,19 +24,16 @@ def run(arguments: Namespace) -> None:
     print(
         f"Wisconsin Diagnostic Breast Cancer: learning from {len(X_train)} patients.\n", flush=True
     )
-    estimator = evomed_learn.FormulaClassifier
-    model = estimator(random_state=0, n_jobs=-1, verbose=sys.stderr.isatty()).fit(X_train, y_train)
-    print(model.describe())
+    model = evomed_learn.FormulaClassifier(
+        threshold=PREVALENCE, random_state=0, n_jobs=-1, verbose=sys.stderr.isatty()
+    )
+    print(model.fit(X_train, y_train).describe())
 
-    predicted, risk = model.predict(X_test), model.predict_proba(X_test)[:, model.positive_class_]
+    with without_notices():
+        found = evomed_learn.evaluate(model, X_test, y_test, external=True).scores["model"]
     print(f"\nOn {len(X_test)} held-out patients, with malignant as positive:")
-    for name, value in {
-        "accuracy": accuracy_score(y_test, predicted),
-        "AUC": roc_auc_score(y_test == "malignant", risk),
-        "sensitivity": recall_score(y_test, predicted, pos_label="malignant"),
-        "specificity": recall_score(y_test, predicted, pos_label="benign"),
-    }.items():
-        print(f"  {name:<12} {value:.3f}")
+    for name in "accuracy", "AUC", "sensitivity", "specificity":
+        print(f"  {name:<12} {in_words(cell(found.estimates[name.lower()]))}")
 
 
 command = Command(

@@ -41,7 +41,10 @@ def effects_table(evaluation: "Evaluation", effects: Effects) -> Table:
                 step = f"{grid.label(end)} against {grid.label(start)}"
             cells = {"from": Cell("", ends[0]), "to": Cell("", ends[1]), "step": word(step)}
             for name, key in keys.items():
-                cells[key] = cell(effects.between(name, number, start, end), 2)
+                value, interval = found = effects.between(name, number, start, end)
+                # A ratio far below 1 keeps two digits.
+                least = min((value or 1, *(interval or ()))) if effects.as_ratio else 1
+                cells[key] = cell(found, int(np.clip(1 - np.floor(np.log10(least)), 2, 5)))
             rows.append((grid.column.name, cells))
     caption = (
         f"The model's {effect.lower()}s for a step in one column, with the others unchanged. Where "

@@ -235,7 +235,7 @@ def test_bad_input_gets_one_line_and_leaves_no_file(evomed, line, cause):
 
 def test_demo(evomed):
     code, out, _ = evomed("demo")
-    figures = {name: float(value) for name, value in map(str.split, out.splitlines()[-4:])}
+    figures = {name: float(value) for name, value, *_ in map(str.split, out.splitlines()[-4:])}
     assert code == 0
     assert list(figures) == ["accuracy", "AUC", "sensitivity", "specificity"]
     assert min(figures.values()) > 0.8

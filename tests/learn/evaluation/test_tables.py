@@ -136,4 +136,5 @@ def test_a_real_miscalibration_is_named(slope, shift, verdict):
 def test_a_small_table_is_called_too_small():
     X, y = cohort(80)
     found = evaluate(LogisticRegression(), X[["age", "smoker"]], y, refit=False, **ONCE)
+    assert "too uncertain to judge" in found.summary()[1]
     assert "80 patients are too few" in found.summary()[2]

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 # A miscalibration is named if chance cannot explain it, and it is large enough to matter.
 MIN_FACTOR, MIN_RISK_GAP = 1.1, 0.05
+# With a wider interval of the slope or the ratio, finding none says nothing.
+MAX_WIDTH = 1
 
 
 def findings(evaluation: "Evaluation") -> Iterator[str]:
@@ -32,7 +34,10 @@ def findings(evaluation: "Evaluation") -> Iterator[str]:
         f"{k} {in_words(cell(each, 2))}" for k, each in named.items() if each.value is not None
     ]
     if numbers:
-        verdict = "; ".join(faults) or "no clear miscalibration"
+        widths = [each.interval[1] - each.interval[0] for each in (slope, ratio) if each.interval]
+        is_known = slope.interval and max(widths) <= MAX_WIDTH
+        verdict = "no clear miscalibration" if is_known else "too uncertain to judge"
+        verdict = "; ".join(faults) or verdict
         listed = ", and ".join(numbers)
         yield f"Calibration: {verdict}. {listed[0].upper()}{listed[1:]}."
     if "classes" in tables:
