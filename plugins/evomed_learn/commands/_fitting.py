@@ -16,7 +16,7 @@ from evomed_learn.commands._settings import (
     read_settings,
     with_settings,
 )
-from evomed_learn.methods import DEFAULT_METHOD, REGRESSOR
+from evomed_learn.methods import DEFAULT_METHOD, PREVALENCE, REGRESSOR
 from evomed_plugins.commands import add_worker_arguments
 
 THRESHOLD_OPTIONS = ("threshold", "sensitivity", "specificity")
@@ -58,7 +58,7 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
         "--threshold",
         type=_threshold,
         metavar="P",
-        help="the probability from which a row is positive, or prevalence",
+        help="the probability from which a row is positive; default: prevalence",
     )
     for name, side in ("sensitivity", "positives"), ("specificity", "negatives"):
         summary = f"set the threshold so as to recognise this share of new {side}, such as 0.9"
@@ -105,6 +105,9 @@ def build_estimator(arguments: Namespace, table: Any, labels: Any) -> Any:
     has_rule = settings.keys() & set(THRESHOLD_OPTIONS)
     if has_rule and arguments.regression:
         raise EvomedError(f"a number to predict has no threshold; leave out {has_rule.pop()}")
+    # At 0.5, a rare disease is hardly ever predicted.
+    if not has_rule and "threshold" in estimator.get_params() and labels.nunique() == 2:
+        settings["threshold"] = PREVALENCE
     return with_settings(estimator, settings, arguments.method)
 
 

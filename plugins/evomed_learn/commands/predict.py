@@ -31,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="add a column that names each row's values far outside the training range",
     )
     add("--terms", type=int, metavar="N", help="score with the front's formula of N terms")
-    add("--contributions", action="store_true", help="add what each term adds to the score")
+    add("--contributions", action="store_true", help="add what each term adds to a typical score")
     add_file_arguments(parser)
 
 

@@ -29,7 +29,11 @@ def run(arguments: Namespace) -> None:
     model = (load_quickly if exporter.package == OURS else load)(arguments.model)
     estimator = with_terms(split_model(model)[1], arguments.terms)
     if arguments.front:
-        shown = additive(estimator, "--front").front_.to_string(index=False)
+        shown = (
+            additive(estimator, "--front")
+            .front_.dropna(axis=1)
+            .to_string(index=False, float_format="{:.3g}".format)
+        )
     else:
         # Only the text tells of an image's features; the other formats take them as columns.
         is_whole = arguments.format == "text" and arguments.terms is None

@@ -176,7 +176,10 @@ def _decision(
     rule = m.words("the most probable class")
     if model.order:
         lowest, *others = (m.words(classes[number]) for number in model.order)
-        steps = [(c, scores[0] >= t) for c, t in zip(others, model.thresholds, strict=True)]
+        steps = [
+            (c, scores[0] >= float(f"{t:.6g}"))
+            for c, t in zip(others, model.thresholds, strict=True)
+        ]
         rule = m.cases(steps[::-1], lowest)
     probabilities = _probabilities(m, model.calibration, scores, classes)
     return [*probabilities, _equation(m.words("prediction"), rule)]

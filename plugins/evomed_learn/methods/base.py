@@ -33,7 +33,6 @@ from evomed_learn.methods.thresholds import (
 )
 from evomed_learn.model_selection.budget import Budget
 from evomed_learn.model_selection.dataset import Dataset, check_weights, number_groups
-from evomed_learn.models.additive import AdditiveModel
 from evomed_learn.models.calibration import Cutoff, checked_probabilities
 from evomed_learn.models.files import RUNNING
 from evomed_learn.models.formula import FormulaModel
@@ -279,6 +278,8 @@ class EvolvedClassifier(ClassifierMixin, EvolvedEstimator):  # type: ignore[misc
     """
 
     outcome_type = Classes
+    # Whether `evolve_model` applies the three settings of the threshold itself.
+    sets_threshold = False
     pos_label: Any = None
     threshold: float | str | None = None
     sensitivity: float | None = None
@@ -308,7 +309,7 @@ class EvolvedClassifier(ClassifierMixin, EvolvedEstimator):  # type: ignore[misc
 
     def _fit_model(self, dataset: Dataset, context: FitContext) -> Any:
         rule, self.cutoff_ = ThresholdRule.of(self), None
-        if not rule.given or issubclass(self.model_type, AdditiveModel):
+        if not rule.given or self.sets_threshold:
             return self.evolve_model(dataset, context)
 
         def predict(held: Array) -> Array:

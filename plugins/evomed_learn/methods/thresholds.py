@@ -75,7 +75,7 @@ def choose_threshold(
     # A specificity is the sensitivity of the other class, under the opposite ranking.
     rows, sign = (cases, 1) if name == "sensitivity" else (~cases, -1)
     weights = weights[rows]
-    n = _count_patients(weights, None if groups is None else groups[rows])
+    n = count_patients(weights, None if groups is None else groups[rows])
     # A new patient is one of n + 1, and as likely as any to rank last (conformal risk control).
     may_miss = (1 - target) - target / n + 1e-9
     if may_miss < 0:
@@ -102,7 +102,8 @@ def out_of_fold(rows: Dataset, predict: Callable[[Array], Array], rng: Any) -> A
     return values
 
 
-def _count_patients(weights: Array, groups: Array | None) -> float:
+def count_patients(weights: Array, groups: Array | None) -> float:
+    """How many patients of equal weight these rows are worth."""
     if groups is not None and len(np.unique(groups)) < len(groups):
         weights = np.bincount(groups, weights)
     elif (weights % 1 == 0).all():

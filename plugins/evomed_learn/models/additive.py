@@ -31,12 +31,16 @@ class Validation(Struct, frozen=True):
     ----------
     loss : the mean log-loss
     sensitivity, specificity : for each class against the rest
+    patients : of each class; none in a file of version 1
+    aim : the sensitivity or specificity that these rows set the threshold for, and so cannot test
     """
 
     rows: int
     loss: float
     sensitivity: tuple[float, ...]
     specificity: tuple[float, ...]
+    patients: tuple[int, ...] = ()
+    aim: dict[str, float] = {}
 
 
 class Average(Struct, frozen=True):

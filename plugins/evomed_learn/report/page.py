@@ -56,6 +56,7 @@ def write_report(
         contributions=contributions,
         history=history,
         typeset=is_formula and equations(model.model_, model.schema_, model._labels, HTML),
+        column_notes=model.column_notes() if is_formula else [],
         threshold=getattr(model, "threshold_", None),
         description=model.describe() if hasattr(model, "describe") else None,
         versions=prose.versions(),

@@ -112,3 +112,18 @@ def test_sites_and_scores_are_no_predictors_unless_kept(evomed):
     outside = "evaluate outside.csv --target ill --model m.json --drop patient_id"
     out = evomed(f"{outside} --site ward --compare-column glucose")[1]
     assert {"By ward", "Against glucose"} <= set(out.splitlines())
+
+
+def test_the_commands_find_a_rare_disease_unless_told_another_threshold(evomed):
+    rng = np.random.default_rng(0)
+    marker = rng.normal(size=2000)
+    pd.DataFrame({"marker": marker, "ill": (rng.random(2000) < 0.02 * np.exp(marker)) * 1}).to_csv(
+        "t.csv", index=False
+    )
+    usual, half = (
+        json.loads(evomed(f"{QUICK} --refits 0 --json {more}")[1])
+        for more in ("", "--threshold 0.5")
+    )
+    for method in "model", "logistic":
+        assert usual[method]["sensitivity"] > 0.55 > 0.05 > half[method]["sensitivity"]
+    assert "from a probability of 0.03" in evomed("fit t.csv --target ill -o m.json --jobs 1")[1]

@@ -71,8 +71,6 @@ SPECIAL = {
 @pytest.mark.parametrize("rule", [{"threshold": "prevalence"}, {"sensitivity": 0.9}], ids=str)
 @pytest.mark.parametrize("method", [name for name in BUILT_IN if "regressor" not in name])
 def test_every_classifier_decides_at_its_threshold_wherever_it_runs(method, rule, tmp_path, capsys):
-    if method == "formula":
-        return
     kind = getattr(evomed_learn, BUILT_IN[method].estimator)
     model = kind(**QUICK | rule | SPECIAL.get(method, {})).fit(TABLE, LABELS)
     said, risks = model.predict(TABLE), model.predict_proba(TABLE)[:, 0]

@@ -29,6 +29,10 @@ def findings(evaluation: "Evaluation") -> Iterator[str]:
     faults = list(
         _miscalibration(slope if ranks else Estimate(None), ratio, tables.get("calibration"))
     )
+    # The classes' excesses and shortfalls cancel in their mean.
+    for label, row in tables["classes"].rows if "classes" in tables else ():
+        own = Estimate(row["observed_expected"].value, row["observed_expected"].bounds)
+        faults += [f"for '{label}', {each}" for each in _miscalibration(Estimate(None), own, None)]
     named = {"the slope is": slope, "observed ÷ expected is": ratio}
     numbers = [
         f"{k} {in_words(cell(each, 2))}" for k, each in named.items() if each.value is not None

@@ -11,12 +11,13 @@ from msgspec import structs
 from evomed import EvomedError
 from evomed_learn.export.text import missing_line, protection_lines, score_names, term_text
 from evomed_learn.methods.symbolic.description import FittedFormula
-from evomed_learn.models.additive import AdditiveModel, Sum
+from evomed_learn.models.additive import AdditiveModel, Sum, Validation
 from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.expressions import Constant, format_number, inputs_of, quote_name, values_of
 from evomed_plugins.losses import logistic
 
 MAX_LISTED = 10
+RATES = ("sensitivity", "specificity")
 
 
 class FittedAdditive(FittedFormula):
@@ -60,8 +61,8 @@ class FittedAdditive(FittedFormula):
                 row["validation_loss"] = found.loss
                 for positive in self.model_.order[1:]:
                     row["threshold"] = float(logistic(each.thresholds[0]))
-                    row["sensitivity"] = found.sensitivity[positive]
-                    row["specificity"] = found.specificity[positive]
+                    for name in RATES:
+                        row[name] = np.nan if name in found.aim else getattr(found, name)[positive]
             rows.append(row | {"chosen": each.n_terms == self.n_terms_})
         return pd.DataFrame(rows)
 
@@ -75,11 +76,11 @@ class FittedAdditive(FittedFormula):
         picked.model_ = structs.replace(by_size[n_terms], front=self.model_.front)
         return picked
 
-    def contributions(self, X: Any, *, relative: bool = False) -> pd.DataFrame:
-        """What the intercept and each term add to each row's score, a column each.
+    def contributions(self, X: Any, *, relative: bool = True) -> pd.DataFrame:
+        """What each term adds to each row's score, or takes from it, against a typical patient.
 
-        With `relative`, a term counts from its value for a patient who has every column's
-        median or commonest category, and that patient's score takes the intercept's place.
+        That patient has every column's median or commonest category, and their score is the first
+        column. Without `relative`, terms count from zero, and the first column is the intercept.
         For three or more classes, the columns have the class as their first level.
         """
         features, schema = self._features(X), self.schema_
@@ -106,6 +107,9 @@ class FittedAdditive(FittedFormula):
         model, schema, classes = self._parts()
         totals = zip(score_names(model, classes), model.sums, strict=True)
         return plot_terms(dict(totals), schema.features)
+
+    def column_notes(self) -> list[str]:
+        return column_lines(self.model_, self.schema_)
 
     def describe(self) -> str:
         """The whole model: formula, threshold, out-of-fold results and imputed values."""
@@ -175,13 +179,17 @@ def _two_classes(model: AdditiveModel, classes: list[Any], positive_is_known: bo
     lines = [
         f"Probability of {classes[positive]} = 1 / (1 + exp(-score)).",
         f"Threshold: {classes[positive]} from a probability of {logistic(threshold):.3g} "
-        f"(a score of {format_number(threshold)}).",
+        f"(a score of {threshold:z.4g}).",
     ]
     if found := model.validation:
-        lines.append(
-            f"Out-of-fold sensitivity {found.sensitivity[positive]:.3f} and specificity "
-            f"{found.specificity[positive]:.3f}, on {found.rows:,} rows."
+        lines += [
+            f"It is set for a {n} of {v:g} on new patients, on average."
+            for n, v in found.aim.items()
+        ]
+        rates = (
+            f"{name} {_rate(found, name, positive)}" for name in RATES if name not in found.aim
         )
+        lines.append(f"Out-of-fold {' and '.join(rates)}, on {found.rows:,} rows.")
     if not positive_is_known:
         lines.append(f"No positive label was given; the rarer, {classes[positive]}, stands for it.")
     return lines
@@ -194,6 +202,20 @@ def _more_classes(model: AdditiveModel, classes: list[Any]) -> list[str]:
     ]
     if found := model.validation:
         lines.append(f"Out-of-fold sensitivity and specificity, on {found.rows:,} rows:")
-        rates = zip(classes, found.sensitivity, found.specificity, strict=True)
-        lines += [f"  {label}: {hit:.3f} and {spared:.3f}" for label, hit, spared in rates]
+        lines += [
+            f"  {label}: {' and '.join(_rate(found, name, c) for name in RATES)}"
+            for c, label in enumerate(classes)
+        ]
     return lines
+
+
+def _rate(found: Validation, name: str, c: int) -> str:
+    """With Wilson's 95% interval, at twice the variance, as the folds' models share patients."""
+    share = getattr(found, name)[c]
+    if not found.patients:
+        return f"{share:.3f}"
+    n = found.patients[c] if name == "sensitivity" else sum(found.patients) - found.patients[c]
+    added = 2 * 1.96**2 / n
+    middle, reach = share + added / 2, np.sqrt(added * (share * (1 - share) + added / 4))
+    low, high = (middle - reach) / (1 + added), (middle + reach) / (1 + added)
+    return f"{share:.3f} (95% CI {low:z.3f} to {high:.3f})"

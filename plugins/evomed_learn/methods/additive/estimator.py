@@ -4,14 +4,17 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import structs
 from scipy.special import logit
 
 from evomed import Array, EvomedError
 from evomed_learn.methods.additive.base import AdditiveEstimator
 from evomed_learn.methods.additive.front import Entry
+from evomed_learn.methods.additive.regression import scores_of
+from evomed_learn.methods.additive.working_model import WorkingModel
 from evomed_learn.methods.base import EvolvedClassifier
 from evomed_learn.methods.context import FitContext
-from evomed_learn.methods.thresholds import ThresholdRule, choose_threshold
+from evomed_learn.methods.thresholds import ThresholdRule, choose_threshold, count_patients
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.models.additive import AdditiveModel, Sum, Validation
 from evomed_learn.notices import without_notices
@@ -70,6 +73,8 @@ class FormulaClassifier(AdditiveEstimator, EvolvedClassifier):
     n_evaluations_, logbook_, stop_reason_
     """
 
+    sets_threshold = True
+
     def evolve_model(self, dataset: Dataset, context: FitContext) -> AdditiveModel:
         if (rule := ThresholdRule.of(self)).needs_held_out_rows and not self.validation_fraction:
             (name,) = rule.given
@@ -92,21 +97,31 @@ class FormulaClassifier(AdditiveEstimator, EvolvedClassifier):
             scores = np.broadcast_to([each.intercept for each in sums], scores.shape)
         thresholds: tuple[float, ...] = ()
         if order:
-            rows = unseen if unseen and rule.needs_held_out_rows else entry.model.dataset
-            risks = None if scores is None else logistic(scores[:, 0])
             with nullcontext() if is_chosen else without_notices():
-                thresholds = (
-                    float(
-                        logit(choose_threshold(rule, risks, rows.y == 1, rows.weights, rows.groups))
-                    ),
-                )
+                thresholds = (float(logit(_threshold(rule, entry.model, scores, unseen))),)
         if scores is None or unseen is None:
             return AdditiveModel(sums, order, thresholds)
         predicted = scores[:, 0] >= thresholds[0] if order else scores.argmax(axis=1)
         numbers = np.argsort(order or range(unseen.n_classes))
-        return AdditiveModel(
-            sums, order, thresholds, _validation(scores, unseen, predicted, numbers)
-        )
+        validation = _validation(scores, unseen, predicted, numbers)
+        aim = rule.given if rule.needs_held_out_rows else {}
+        return AdditiveModel(sums, order, thresholds, structs.replace(validation, aim=aim))
+
+
+def _threshold(
+    rule: ThresholdRule, model: WorkingModel, scores: Array | None, unseen: Dataset | None
+) -> float:
+    """A target must hold out of fold, and for this model too, which may differ from the folds'."""
+
+    def on(rows: Dataset, values: Array | None) -> float:
+        risks = None if values is None else logistic(values[:, 0])
+        return choose_threshold(rule, risks, rows.y == 1, rows.weights, rows.groups)
+
+    if unseen is None or not rule.needs_held_out_rows:
+        return on(model.dataset, None)
+    with without_notices():
+        own = on(model.dataset, scores_of(model.columns, model.owners, model.fit.coefficients))
+    return (min if rule.sensitivity else max)(own, on(unseen, scores))
 
 
 def _validation(scores: Array, unseen: Dataset, predicted: Array, numbers: Array) -> Validation:
@@ -117,4 +132,6 @@ def _validation(scores: Array, unseen: Dataset, predicted: Array, numbers: Array
         return tuple((unseen.weights @ (hits & among) / (unseen.weights @ among)).tolist())
 
     loss = np.average(unseen.outcome.loss(scores, unseen.targets), weights=unseen.weights)
-    return Validation(len(predicted), float(loss), share(called, actual), share(~called, ~actual))
+    rates = share(called, actual), share(~called, ~actual)
+    patients = tuple(round(count_patients(unseen.weights[k], unseen.groups[k])) for k in actual.T)
+    return Validation(len(predicted), float(loss), *rates, patients)

@@ -98,7 +98,7 @@ def test_noise_gives_the_base_rate_and_says_so(rows, columns):
     assert model.n_terms_ == 0
     assert model.predict(X).all()
     assert "base rate" in model.describe()
-    assert "sensitivity 1.000 and specificity 0.000" in model.describe()
+    assert "Out-of-fold specificity 0.000 (95% CI 0.000 to 0." in model.describe()
 
 
 def test_repeated_visits_are_no_evidence_and_do_not_flatter_the_folds():
@@ -122,10 +122,19 @@ def test_the_threshold_gives_the_sensitivity_asked_for_on_new_patients():
     for model in plain, keen:
         predicted, risk = model.predict(new_X), model.predict_proba(new_X)[:, 0]
         np.testing.assert_array_equal(predicted == "disease", risk >= model.threshold_)
-        said = re.search(r"sensitivity (\S+) and specificity (\S+),", model.describe()).groups()
-        real = recall_score(new_y, predicted, average=None)
-        np.testing.assert_allclose(np.array(said, float), real, atol=0.06)
-    assert 0.9 <= float(said[0]) < 0.91
+        real = dict(
+            zip(
+                ("sensitivity", "specificity"),
+                recall_score(new_y, predicted, average=None),
+                strict=True,
+            )
+        )
+        said = re.findall(r"(\w+) \S+ \(95% CI (\S+) to (\S+)\)", model.describe())
+        assert all(float(low) < real[name] < float(high) for name, low, high in said)
+        # The rows that set the threshold could only echo its target.
+        assert [name for name, *_ in said] == list(real)[model is keen :]
+    assert 0.85 < real["sensitivity"] < 0.95
+    assert keen.front_["sensitivity"].isna().all()
 
 
 def test_the_formula_is_for_the_positive_label_or_else_the_rarer_class():
