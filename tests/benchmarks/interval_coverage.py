@@ -159,7 +159,13 @@ def main(learner="aic", n_tables=200, n_with_effects=None):
                 hits["reached"].append(np.average(flagged, weights=new_risk))
             found = {name: 100 * np.mean(each or np.nan) for name, each in hits.items()}
             results[signal, rows] = found | {"n_effects": len(hits["effects"])}
-            print(signal, rows, f"{time.process_time() - started:.0f} CPU s", file=sys.stderr)
+            print(
+                signal,
+                rows,
+                f"{time.process_time() - started:.0f} CPU s",
+                results[signal, rows],
+                file=sys.stderr,
+            )
     print(pd.DataFrame(results).T.sort_index(axis=1).round(1).to_string())
 
 

@@ -119,7 +119,9 @@ class Statistic:
             size = min(self.n_rows, (value * (1 - value) + 1 / n) / (variance + 1 / n**2))
             size *= (_quantile(max(self.n_rows - 1, 1)) / _quantile(max(n - 1, 1))) ** 2
             return Estimate(value, _clopper_pearson(value * size, size))
-        return with_interval(value, variance, self._degrees_of_freedom(), self.scale)
+        # The logit already allows for a concordance whose errors are a few patients'.
+        df = n - 1 if self.scale == "concordance" else self._degrees_of_freedom()
+        return with_interval(value, variance, df, self.scale)
 
     def minus(self, other: "Statistic") -> Estimate:
         """The paired difference."""

@@ -126,4 +126,5 @@ def test_the_commands_find_a_rare_disease_unless_told_another_threshold(evomed):
     )
     for method in "model", "logistic":
         assert usual[method]["sensitivity"] > 0.55 > 0.05 > half[method]["sensitivity"]
-    assert "from a probability of 0.03" in evomed("fit t.csv --target ill -o m.json --jobs 1")[1]
+    said = evomed("fit t.csv --target ill -o m.json --jobs 1")[1]
+    assert f"from a probability of {pd.read_csv('t.csv')['ill'].mean():.3g} " in said
