@@ -31,7 +31,7 @@ def planted(rows, rng):
 
 def recovered(rows, seed):
     X, y = planted(rows, np.random.default_rng(seed))
-    model = FormulaClassifier(random_state=0).fit(X, y)
+    model = FormulaClassifier(random_state=0, validation_fraction=0).fit(X, y)
     lines = [(line, {name for name in X if name in line}) for line in model.formula_.splitlines()]
     return {"terms": model.n_terms_} | {
         kind: any(used == columns and sign in line for line, used in lines)
@@ -42,7 +42,8 @@ def recovered(rows, seed):
 def finds_nothing(rows, columns, seed):
     rng = np.random.default_rng(seed)
     X, y = rng.normal(size=(rows, columns)), rng.random(rows) < 0.3
-    return not FormulaClassifier(random_state=0).fit(X, y).n_terms_
+    X[:, ::2] = np.exp(X[:, ::2])
+    return not FormulaClassifier(random_state=0, validation_fraction=0).fit(X, y).n_terms_
 
 
 def main():
@@ -50,9 +51,9 @@ def main():
     for rows in 600, 2000:
         found = pd.DataFrame(recovered(rows, seed) for seed in range(100, 110))
         print(f"{rows} rows, mean of 10:", found.mean().to_dict(), flush=True)
-    for rows, columns in (100, 130), (500, 10):
-        count = sum(finds_nothing(rows, columns, seed) for seed in range(100, 120))
-        print(f"noise, {rows} x {columns}: nothing in {count} of 20", flush=True)
+    for rows, columns in (500, 10), (100, 130), (200, 350), (200, 2000), (150, 5000):
+        count = sum(finds_nothing(rows, columns, seed) for seed in range(100, 160))
+        print(f"noise, {rows} x {columns}: nothing in {count} of 60", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """How near FormulaClassifier comes to the true risk, beside a penalised spline logistic regression.
 
 python tests/benchmarks/formula_shapes.py [--tables 20] [--first 1000] [--no-spline] [ROWS ...]
+
+Inner folds are left out unless --folds is given, as they do not change the formula.
 """
 
 import argparse
@@ -87,9 +89,11 @@ def main():
     parser.add_argument("--tables", type=int, default=20)
     parser.add_argument("--first", type=int, default=1000, help="the first table's seed")
     parser.add_argument("--no-spline", action="store_true")
+    parser.add_argument("--folds", action="store_true")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    models = {"formula": FormulaClassifier(random_state=0, pos_label=True), "spline": spline()}
+    formula = FormulaClassifier(random_state=0, validation_fraction=0.2 * arguments.folds)
+    models = {"formula": formula, "spline": spline()}
     for rows in arguments.rows:
         for name, model in list(models.items())[: 1 if arguments.no_spline else 2]:
             tables = range(arguments.first, arguments.first + arguments.tables)

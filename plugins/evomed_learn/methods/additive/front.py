@@ -58,7 +58,7 @@ def _shortened(model: WorkingModel) -> Iterator[WorkingModel]:
         count = max(1, min(length - EVERY_LENGTH, round(length * (1 - LENGTH_STEP))))
         if not (steps := list(islice(model.backward(), count))):
             return
-        yield (model := model.with_members(steps[-1][1]))
+        yield (model := model.reduced(steps[-1][1]))
 
 
 def _scores(path: list[WorkingModel], rows: Dataset) -> dict[int, Array]:

@@ -141,13 +141,17 @@ class TermTrees(Trees):
     def tree(self, *nodes: str | int | float) -> Array | None:
         """The genes for functions' names, inputs' numbers and cuts in prefix order, if allowed."""
         symbols = self.primitives.mapping
-        cut = symbols["cut"].ret
-        names = [f"x{node}" if isinstance(node, int) else node for node in nodes]
+
+        def symbol(node: str | int | float) -> Any:
+            if not isinstance(node, float):
+                return symbols[f"x{node}" if isinstance(node, int) else node]
+            # Calling the class would draw from the global generator.
+            cut = symbols["cut"].__new__(symbols["cut"])
+            cut.value = node
+            return cut
+
         try:
-            listed = [
-                symbols[n] if isinstance(n, str) else gp.Terminal(n, False, cut) for n in names
-            ]
-            return np.asarray(self.encode([gp.PrimitiveTree(listed)])[0])
+            return np.asarray(self.encode([gp.PrimitiveTree(map(symbol, nodes))])[0])
         except (KeyError, EvomedError):
             return None
 

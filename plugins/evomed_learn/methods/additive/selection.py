@@ -31,6 +31,8 @@ SHAPE_ROWS = 10_000
 PROMISING = 40
 # In nats: a smaller gain is the solver's rounding.
 MIN_PROFIT = 0.05
+# A shape that would lose more is not tried again, unless its variable enters the model later.
+HOPELESS = -4.0
 
 
 class Change(NamedTuple):
@@ -57,7 +59,8 @@ class Selection:
         self.space, self.wrappers, self.is_late = space, wrappers, is_late
         # What has promised a gain and failed, by `_kind`.
         self.refused: set[tuple[object, ...]] = set()
-        self.offered, self.curved = lines(space), set[int]()
+        self.lines, self.curved = lines(space), set[int]()
+        self.hopeful: Candidates | None = None
         self.forced = {(n, score) for n, score in np.argwhere(space.variables.forced).tolist()}
         self.model = WorkingModel.empty(space)
         self.fitness = TermFitness.of(self.model, SHAPE_ROWS, rng)
@@ -69,10 +72,10 @@ class Selection:
         """All promising variables as lines, pruned. One by one, many weak ones would be missed."""
         model, space = self.model, self.space
         members = [
-            Member(Candidate(space, space.shapes, self.offered.genes[n], "linear", 0.0), score)
+            Member(Candidate(space, space.shapes, self.lines.genes[n], "linear", 0.0), score)
             for n, score in sorted(self.forced)
         ]
-        found = self._changes(space.shapes, self.offered, -model.entry_penalties[0] - 1)
+        found, _ = self._changes(space.shapes, self.lines, -model.entry_penalties[0] - 1)
         room = min(MAX_TERMS, len(model.dataset.y) // 4 + 1, PROMISING * model.n_scores)
         members += [c.member for c in found if c.member.slots[0] not in self.forced][:room]
         self.model = pruned(model.with_members(members).with_best_ridge())
@@ -83,27 +86,27 @@ class Selection:
             if self.is_late():
                 return
             self.model = pruned(self.model.with_best_ridge())
-            changes = self._changes(
-                self.space.shapes, self._with_moved(self._shapes(), WITH_PLACES)
-            )
+            changes = self._of_shapes()
             if evolved is not None:
                 offered = self._with_moved(evolved, ["interaction"])
-                changes += self._changes(self.space.interactions, offered)
-            if not (
-                changes := _independent(changes)[: max(0, MAX_TERMS - len(self.model.members))]
-            ):
+                changes += self._changes(self.space.interactions, offered)[0]
+            room = max(0, MAX_TERMS - len(self.model.members))
+            if not (changes := _independent(changes)[:room]):
                 return
             self._make(changes)
 
-    def _shapes(self) -> Candidates:
-        first = range(min(PROMISING, len(self.space.variables.listed)))
-        if new := {*first, *(n for n, *_ in self.model.users)} - self.curved:
-            self.offered = joined([self.offered, *curves(self.space, sorted(new))])
-            self.curved |= new
-        ranges = (each.term for each in self.model.members if each.term.shape == "range")
-        return joined(
-            [self.offered, *(s for t in ranges for s in steps_within(self.space, t.genes))]
-        )
+    def _of_shapes(self) -> list[Change]:
+        space, members = self.space, self.model.members
+        new = {n for each in members for n in each.term.variables} - self.curved
+        self.curved |= new
+        if self.hopeful is None:
+            new |= {*range(min(PROMISING, len(space.variables.listed)))}
+        known = joined([self.hopeful or self.lines.take([]), *curves(space, sorted(new))])
+        ranges = (each.term.genes for each in members if each.term.shape == "range")
+        offered = joined([known, self.lines, *(s for g in ranges for s in steps_within(space, g))])
+        changes, profits = self._changes(space.shapes, self._with_moved(offered, WITH_PLACES))
+        self.hopeful = known.take(profits[: len(known.genes)] > HOPELESS)
+        return changes
 
     def _with_moved(self, offered: Candidates, shapes: Sequence[str]) -> Candidates:
         """With the model's terms of these shapes, at other cuts."""
@@ -112,8 +115,11 @@ class Selection:
 
     def _changes(
         self, trees: TermTrees, offered: Candidates, least: float = MIN_PROFIT
-    ) -> list[Change]:
-        """For each score and set of variables, the best change if its profit is over `least`."""
+    ) -> tuple[list[Change], Array]:
+        """For each score and set of variables, the best change if its profit is over `least`.
+
+        Also gives each candidate's best profit.
+        """
         model, self.fitness = self.model, self.fitness.given(self.model)
         judged = self.fitness.judge(trees, offered.genes, offered.penalties)
         profits = np.array(judged["profit"])
@@ -127,18 +133,12 @@ class Selection:
             if (own, score) in found:
                 continue
             turns = bool(judged["opposed"][row, score]) or (shape in SHAPES and SHAPES[shape].turns)
-            term = Candidate(
-                self.space,
-                trees,
-                offered.genes[row],
-                shape,
-                float(judged["form"][row, score]),
-                turns,
-            )
+            form = float(judged["form"][row, score])
+            term = Candidate(self.space, trees, offered.genes[row], shape, form, turns)
             if _kind(term, own, score) not in self.refused:
                 replaced = tuple(model.members[n] for n in judged["replaced"][row, score] if n >= 0)
                 found[own, score] = Change(profits[row, score], Member(term, score), replaced)
-        return list(found.values())
+        return list(found.values()), profits.max(axis=1)
 
     def _surcharges(self, trees: TermTrees, genes: Array) -> Array:
         """What the wrappers add to the trees' costs. A violation is a veto, as is infinity."""
@@ -174,10 +174,10 @@ class Selection:
 
 def pruned(model: WorkingModel) -> WorkingModel:
     """Without the terms that do not pay."""
-    steps = [members for _, members in takewhile(lambda step: step[0] > 0, model.backward())]
+    steps = [left for _, left in takewhile(lambda step: step[0] > 0, model.backward())]
     # The savings are estimates, which may not hold for so many terms at once.
     while steps:
-        if (shorter := model.with_members(steps[-1])).cost < model.cost:
+        if (shorter := model.reduced(steps[-1])).cost < model.cost:
             return pruned(shorter)
         del steps[len(steps) // 2 :]
     return model

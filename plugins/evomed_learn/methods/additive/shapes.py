@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,6 +58,9 @@ class Candidates(NamedTuple):
     genes: Array
     shapes: Array
     penalties: Array
+
+    def take(self, rows: Any) -> "Candidates":
+        return Candidates(*(part[rows] for part in self))
 
 
 def joined(parts: Sequence[Candidates]) -> Candidates:

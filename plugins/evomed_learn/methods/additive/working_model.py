@@ -114,14 +114,10 @@ class WorkingModel:
         model = self.refitted(members)
         while faults := model._faults():
             sizes = np.abs(model.fit.coefficients) / np.sqrt(model.covariance.diagonal())
+            needed, kept = model.needed(np.ones(len(model.members), bool)), list(model.members)
             # A forced term gives way last.
-            weakest = min(faults, key=lambda n: (model.is_needed(n), sizes[self.n_scores + n]))
-            kept = list(model.members)
-            if (
-                model.is_needed(weakest)
-                and any(kept[weakest].term.signs)
-                and not kept[weakest].held
-            ):
+            weakest = min(faults, key=lambda n: (needed[n], sizes[self.n_scores + n]))
+            if needed[weakest] and any(kept[weakest].term.signs) and not kept[weakest].held:
                 size = HELD_SIZE if kept[weakest].term.signs[1] else -HELD_SIZE
                 kept[weakest] = kept[weakest]._replace(coefficient=size, held=True)
             else:
@@ -177,38 +173,41 @@ class WorkingModel:
             members.append(member._replace(extra_ridge=math.exp(-max(profit, 0)) / variance))
         return self.with_members(members)
 
-    def is_needed(self, number: int, members: Iterable[Member] | None = None) -> bool:
-        """Whether this member is the only effect of a forced variable, among these members."""
-        member = self.members[number]
-        return bool(
-            len(slots := member.slots) == 1
-            and self.space.variables.forced[slots[0]]
-            and sum(each.slots == slots for each in members or self.members) == 1
-        )
+    def needed(self, left: Array) -> Array:
+        """Of the members in this mask, those that are the only effect of a forced variable."""
+        kept = np.zeros(len(left), bool)
+        for variable, score in np.argwhere(self.space.variables.forced).tolist():
+            own = left & [each.slots == [(variable, score)] for each in self.members]
+            kept |= own & (own.sum() == 1)
+        return kept
 
-    def backward(self) -> Iterator[tuple[float, list[Member]]]:
+    def backward(self) -> Iterator[tuple[float, Array]]:
         """Drop the least useful member again and again, without refitting.
 
-        Yields by how much the cost is expected to fall at that step, and the members left.
+        Yields by how much the cost is expected to fall at that step, and the coefficients, of
+        which those of the dropped members are NaN.
         """
-        first, users = self.n_scores, self.users.copy()
-        slopes, covariance = (
-            self.fit.coefficients[first:].copy(),
-            self.covariance[first:, first:].copy(),
-        )
-        left = dict(enumerate(self.members))
-        forms = np.array([each.term.penalty for each in self.members])
-        while free := [n for n in left if not self.is_needed(n, left.values())]:
-            variances = covariance.diagonal()[free]
-            freed = [sum(users[entry] == 1 for entry in left[n].entries) for n in free]
-            savings = forms[free] + np.multiply(freed, self.entry_penalties[len(users) - 1])
-            savings -= slopes[free] ** 2 / variances / 2
+        first, count = self.n_scores, len(self.members)
+        slopes, covariance = self.fit.coefficients[first:], self.covariance[first:, first:]
+        forms, left = np.array([each.term.penalty for each in self.members]), np.ones(count, bool)
+        numbers = {entry: number for number, entry in enumerate(self.users)}
+        shares = np.zeros((count, len(numbers)))
+        for row, member in zip(shares, self.members, strict=True):
+            row[[numbers[entry] for entry in member.entries]] = 1
+        while len(free := np.flatnonzero(left & ~self.needed(left))):
+            users = left @ shares
+            freed = shares[free] @ (users == 1) * self.entry_penalties[np.count_nonzero(users) - 1]
+            savings = forms[free] + freed - slopes[free] ** 2 / covariance.diagonal()[free] / 2
             number = free[savings.argmax()]
-            shares = covariance[number] / covariance[number, number]
-            slopes -= shares * slopes[number]
-            covariance -= np.outer(shares, covariance[number])
-            users -= Counter(left.pop(number).entries)
-            yield savings.max(), [m._replace(coefficient=slopes[n]) for n, m in left.items()]
+            pulls = covariance[number] / covariance[number, number]
+            slopes, left[number] = slopes - pulls * slopes[number], False
+            covariance = covariance - np.outer(pulls, covariance[number])
+            yield savings.max(), np.where(left, slopes, np.nan)
+
+    def reduced(self, coefficients: Array) -> Self:
+        """The model of a step of `backward`."""
+        pairs = zip(self.members, coefficients.tolist(), strict=True)
+        return self.with_members(m._replace(coefficient=b) for m, b in pairs if not math.isnan(b))
 
     def _faults(self) -> list[int]:
         """The members that go against a set direction, or else share in an unpaid turn."""
