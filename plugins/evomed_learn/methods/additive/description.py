@@ -53,7 +53,7 @@ class FittedAdditive(FittedFormula):
 
     @property
     def front_(self) -> pd.DataFrame:
-        """The models that no shorter one beats, by `n_terms`, with their out-of-fold results."""
+        """The chosen model and the shorter ones, by `n_terms`, with their out-of-fold results."""
         rows = []
         for each in self.model_.front:
             row: dict[str, Any] = {"n_terms": each.n_terms}
