@@ -29,7 +29,7 @@ def front_of(models: list[WorkingModel], held: list[Dataset]) -> list[Entry]:
 
     A fold's model stands for the longest as it is, and is otherwise cut to the same length.
     """
-    final, *folds = (list(_shortened(model)) for model in models)
+    final, *folds = ([each.calibrated() for each in _shortened(model)] for model in models)
     by_fold = [_scores(path, rows) for path, rows in zip(folds, held, strict=True)]
 
     def scores(length: float) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 
 from evomed import Array
 from evomed_learn.methods.additive.grammar import TermSpace
-from evomed_learn.methods.additive.regression import Regression, regress
+from evomed_learn.methods.additive.regression import Regression, regress, scores_of
 from evomed_learn.methods.additive.terms import Candidate
 from evomed_learn.model_selection.dataset import Dataset
 
@@ -20,6 +20,7 @@ from evomed_learn.model_selection.dataset import Dataset
 USUAL_RIDGE, RIDGE_WEIGHT = 6.0, 4.0
 # In nats, for a variable to enter: the least penalty, and what each earlier variable adds.
 MIN_ENTRY, LENGTH_PENALTY = 0.2, 0.045
+MIN_SHRINKAGE = 0.5
 # Keeps the intercept finite for a class that has no rows.
 INTERCEPT_RIDGE = 1e-2
 # The ridge that holds a forced term at a token size, when the data are against its direction.
@@ -172,6 +173,23 @@ class WorkingModel:
             profit = member.coefficient**2 / variance / 2 - member.term.penalty - entry
             members.append(member._replace(extra_ridge=math.exp(-max(profit, 0)) / variance))
         return self.with_members(members)
+
+    def calibrated(self) -> Self:
+        """With all slopes shrunk alike for the search's optimism. It is not to be fitted again.
+
+        This is van Houwelingen's factor, with a degree of freedom for each nat of penalty.
+        """
+        first, given = self.n_scores, self.fit.coefficients
+        chi_square = 2 * (self.dataset.null_derivatives.loss - self.fit.derivatives.loss)
+        factor = max(MIN_SHRINKAGE, 1 - (self.cost - self.fit.objective) / max(chi_square, 1e-9))
+        slopes = scores_of(self.columns, self.owners, np.append(np.zeros(first), given[first:]))
+        columns = np.vstack([np.ones((first, len(slopes))), slopes.T])
+        start = np.append(given[:first], [factor] * first)
+        ridges = np.repeat([INTERCEPT_RIDGE, HELD_RIDGE**2], first)
+        fit = regress(self.dataset, columns, np.arange(2 * first) % first, start, ridges, start)
+        coefficients = np.append(fit.coefficients[:first], factor * given[first:])
+        members = tuple(m._replace(coefficient=factor * m.coefficient) for m in self.members)
+        return replace(self, members=members, fit=self.fit._replace(coefficients=coefficients))
 
     def needed(self, left: Array) -> Array:
         """Of the members in this mask, those that are the only effect of a forced variable."""
