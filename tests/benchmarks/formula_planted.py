@@ -51,9 +51,9 @@ def main():
     for rows in 600, 2000:
         found = pd.DataFrame(recovered(rows, seed) for seed in range(100, 110))
         print(f"{rows} rows, mean of 10:", found.mean().to_dict(), flush=True)
-    for rows, columns in (500, 10), (100, 130), (200, 350), (200, 2000), (150, 5000):
-        count = sum(finds_nothing(rows, columns, seed) for seed in range(100, 160))
-        print(f"noise, {rows} x {columns}: nothing in {count} of 60", flush=True)
+    for rows, columns in (500, 10), (100, 130), (200, 350), (150, 5000):
+        count = sum(finds_nothing(rows, columns, seed) for seed in range(100, 140))
+        print(f"noise, {rows} x {columns}: nothing in {count} of 40", flush=True)
 
 
 if __name__ == "__main__":

@@ -174,7 +174,7 @@ def _of_column(
     if not known.any():
         made = [Variable(column, "number")] * (not n_levels)
     elif not n_levels:
-        made = [Variable(column, "number", float(np.median(values[known])))]
+        made = [Variable(column, "number", float(values[known].mean()))]
     elif n_levels <= MAX_LEVELS:
         counts = np.bincount(values[known].astype(int), dataset.weights[known], n_levels)
         reference = constraints.reference.get(column, counts.argmax())
