@@ -3,6 +3,8 @@ from .io.images.folders import read_images as read_images
 from .io.images.texture import TextureFeatures as TextureFeatures
 from .io.reading import read_table as read_table
 from .methods.additive.estimator import FormulaClassifier as FormulaClassifier
+from .methods.additive.regressor import FormulaRegressor as FormulaRegressor
+from .methods.additive.survival import FormulaSurvival as FormulaSurvival
 from .methods.base import EvolvedClassifier as EvolvedClassifier
 from .methods.base import EvolvedRegressor as EvolvedRegressor
 from .methods.ensemble.estimator import EnsembleClassifier as EnsembleClassifier

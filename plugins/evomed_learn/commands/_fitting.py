@@ -23,7 +23,8 @@ THRESHOLD_OPTIONS = ("threshold", "sensitivity", "specificity")
 
 
 def method_names() -> list[str]:
-    return list(dict.fromkeys(n.removesuffix(REGRESSOR) for n in catalogue().offered["methods"]))
+    names = catalogue().offered["methods"]
+    return list(dict.fromkeys(n.removesuffix(REGRESSOR).removesuffix(SURVIVAL) for n in names))
 
 
 def add_table_arguments(parser: ArgumentParser) -> None:

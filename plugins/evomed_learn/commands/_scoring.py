@@ -12,6 +12,7 @@ from evomed_learn.commands._output import as_text
 from evomed_learn.io.numerals import TEXT
 from evomed_learn.methods.fitted import Fitted
 from evomed_learn.models.calibration import checked_probabilities
+from evomed_learn.models.formula import Formulas
 from evomed_learn.models.pooling import pool_by_patient
 from evomed_learn.notices import notify, numbering_rows
 from evomed_learn.preprocessing.remarks import Remarks
@@ -70,6 +71,8 @@ def write_scores(
 
 def _scores(estimator: Fitted, features: Array) -> list[tuple[str, Any]]:
     model, labels = estimator.model_, estimator._labels
+    if not labels and isinstance(model, Formulas):
+        return [(name, _numbers(each)) for name, each in model.output_values(features).items()]
     if not labels:
         return [("prediction", _numbers(model.estimate(features)))]
     probabilities = zip(labels, checked_probabilities(model, features).T, strict=True)

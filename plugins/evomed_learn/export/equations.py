@@ -79,7 +79,7 @@ def equations(model: Formulas, schema: Schema, classes: list[Any], notation: Not
     missing += [_equation(m.words(c.name), _stand_in(m, c)) for c in filled(model.inputs, schema)]
     return Equations(
         typesetter.equations,
-        _decision(m, model, scores, classes),
+        _outputs(m, model, classes) if model.link else _decision(m, model, scores, classes),
         [_guard(notation, f) for f in used if f.meaning and f.name in _PROTECTED],
         missing,
         typesetter.has_indicators,
@@ -149,6 +149,16 @@ class _Typesetter:
             arguments[largest] = name
 
 
+class _OfScore(_Typesetter):
+    """For expressions whose one input is the score."""
+
+    def _leaf(self, node: Leaf) -> Piece:
+        if isinstance(node, Constant):
+            return self.m.piece(node.value)
+        score = self.m.symbol("score")
+        return score if node.weight == 1 else self.m.piece(node.weight) * score
+
+
 @dataclass(frozen=True)
 class _NamingMaths(TypesetMaths):
     """Gives each choice a letter, so that a definition has no cases within cases."""
@@ -166,6 +176,14 @@ def _guard(notation: Notation, function: Function) -> list[Equation]:
     letters = [m.symbol(letter) for letter in "ab"[: len(function.takes)]]
     meant = meaning_of(function)(m, *letters)
     return [_equation(_SHORT[function.name](m, *letters), meant), *m.parts]
+
+
+def _outputs(m: TypesetMaths, model: Formulas, classes: list[Any]) -> list[Equation]:
+    typesetter = _OfScore(m, [])
+    for name, expression in model.whole_outputs(classes).items():
+        if name != "score":
+            typesetter.add(m.words(name.replace("_", " of ", 1)), expression)
+    return typesetter.equations
 
 
 def _decision(

@@ -75,6 +75,8 @@ def latex_text(model: Formulas, schema: Schema, classes: list[Any]) -> str:
         r"% A model evolved by evomed. It needs \usepackage{amsmath}.",
         _aligned([_row(each) for each in parts.formulas + parts.decision]),
     ]
+    if model.link:
+        lines.append(f"Here {model.link.summary}.".translate(_ESCAPES))
     if parts.has_indicators:
         lines.append("A statement in square brackets counts as 1 if it is true, and else as 0.")
     if parts.missing:

@@ -69,15 +69,20 @@ _SCORES = """def scores(row):
 {formulas}    ]
     return values if all(map(math.isfinite, values)) else None"""
 
+_OUTPUTS = '''def outputs(row):
+    """All the numbers that the model gives, by name."""
+{summary}    if (values := scores(row)) is None:
+        return None
+    {scores}, = values
+{steps}    return {{
+{outputs}    }}'''
+
 _PROBABILITIES = '''CLASSES = {classes!r}
 
 
 def predict_proba(row):
     """The probability of each of CLASSES."""
-    if (values := scores(row)) is None:
-        return None
-    {scores}, = values
-{steps}    return [{probabilities}]'''
+    return (found := outputs(row)) and list(found.values())'''
 
 _BY_THRESHOLDS = """def predict(row):
     values = scores(row)
@@ -88,8 +93,7 @@ _MOST_PROBABLE = """def predict(row):
     return probabilities and CLASSES[probabilities.index(max(probabilities))]"""
 
 _ESTIMATE = """def predict(row):
-    values = scores(row)
-    return values and values[0]"""
+    return (found := outputs(row)) and found[{name!r}]"""
 
 
 def python_module(model: Formulas, schema: Schema, classes: list[Any]) -> str:
@@ -101,8 +105,8 @@ def python_module(model: Formulas, schema: Schema, classes: list[Any]) -> str:
         steps[names[-1]] = value
         return Input(len(names) - 1)
 
-    probabilities = model.calibration.expressions(scores, named) if model.calibration else []
-    used = functions_of(*model.expressions, *steps.values(), *probabilities)
+    outputs = model.outputs(scores, named, classes)
+    used = functions_of(*model.expressions, *steps.values(), *outputs.values())
     called = [f for f in used if f.plain or f.name not in _OPERATORS]
     features, calls = schema.features, {f.name: f"_{f.name}" for f in called}
     variables = [f"x{index}" for index in range(len(features))]
@@ -115,17 +119,20 @@ def python_module(model: Formulas, schema: Schema, classes: list[Any]) -> str:
             inputs="".join(f"    x{i} = {_reading(features[i])}\n" for i in model.inputs),
             formulas="".join(f"        {write(e, variables, calls)},\n" for e in model.expressions),
         ),
-    ]
-    if not probabilities:
-        return "\n\n\n".join([*pieces, _ESTIMATE]) + "\n"
-    labels, thresholds = [classes[k] for k in model.order], list(map(float, model.thresholds))
-    pieces += [
-        _PROBABILITIES.format(
-            classes=classes,
+        _OUTPUTS.format(
+            summary=f"    # {model.link.summary!r}\n" if model.link else "",
             scores=", ".join(names[: len(scores)]),
             steps="".join(f"    {n} = {write(e, names, calls)}\n" for n, e in steps.items()),
-            probabilities=", ".join(write(each, names, calls) for each in probabilities),
+            outputs="".join(
+                f"        {n!r}: {write(e, names, calls)},\n" for n, e in outputs.items()
+            ),
         ),
+    ]
+    if not classes:
+        return "\n\n\n".join([*pieces, _ESTIMATE.format(name=next(iter(outputs)))]) + "\n"
+    labels, thresholds = [classes[k] for k in model.order], list(map(float, model.thresholds))
+    pieces += [
+        _PROBABILITIES.format(classes=classes),
         _BY_THRESHOLDS.format(labels=labels, thresholds=thresholds) if labels else _MOST_PROBABLE,
     ]
     return "\n\n\n".join(pieces) + "\n"

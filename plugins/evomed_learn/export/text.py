@@ -6,6 +6,7 @@ from typing import Any
 from evomed_learn.models.additive import Term
 from evomed_learn.models.calibration import Calibration
 from evomed_learn.models.formula import Formulas
+from evomed_learn.models.links import CutPoints
 from evomed_learn.preprocessing.columns import Column, NumberColumn
 from evomed_learn.preprocessing.rules import stand_in
 from evomed_learn.preprocessing.schema import Schema
@@ -70,9 +71,27 @@ def rule_lines(model: Formulas, schema: Schema, classes: list[Any]) -> list[str]
         lines.append(f"Prediction: {lowest} at low scores, {', '.join(steps)}.")
     elif classes:
         lines.append("Prediction: the most probable class.")
+    lines += link_lines(model, classes)
     if model.calibration:
         lines += _calibration_lines(model.calibration, score_names(model, classes), classes)
     return [*lines, *protection_lines(model), missing_line(model.inputs, schema, model.averages)]
+
+
+def link_lines(model: Formulas, classes: list[Any]) -> list[str]:
+    """From the score to the outputs, if the model has a link."""
+    if (link := model.link) is None:
+        return []
+    if isinstance(link, CutPoints):
+        lowest, *others = (classes[number] for number in link.order)
+        cuts = zip(others, link.cuts, strict=True)
+        return [
+            f"Probability of a class or a higher one = 1 / (1 + exp(cut - score)); {lowest} is "
+            "the lowest.",
+            f"Cut points: {', '.join(f'{label} {format_number(cut)}' for label, cut in cuts)}.",
+        ]
+    written = {name: format_formula(e, ["score"]) for name, e in model.whole_outputs().items()}
+    lines = [f"{name} = {text}" for name, text in written.items() if name != text]
+    return [*lines, f"Here {link.summary}."]
 
 
 def protection_lines(model: Formulas) -> list[str]:

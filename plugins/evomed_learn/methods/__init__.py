@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 DEFAULT_METHOD = "formula"
-# With --regression, a method's name takes this ending.
-REGRESSOR = "-regressor"
+# With --regression or --time, a method's name takes this ending.
+REGRESSOR, SURVIVAL = "-regressor", "-survival"
 # The threshold that is the share of positives among the training rows.
 PREVALENCE = "prevalence"
 
@@ -16,16 +16,19 @@ class Method(NamedTuple):
     fitted: str
 
 
+_ADDITIVE = "additive.description:FittedAdditive"
 _FORMULA = "symbolic.description:FittedFormula"
 _NETWORK = "network.description:FittedNetwork"
 BUILT_IN = {
-    "formula": Method("FormulaClassifier", "additive.description:FittedAdditive"),
+    "formula": Method("FormulaClassifier", _ADDITIVE),
     "offspring-selection": Method("OffspringSelectionClassifier", _FORMULA),
     "self-configuring": Method("SelfConfiguringClassifier", _FORMULA),
     "network": Method("NetworkClassifier", _NETWORK),
     "ensemble": Method("EnsembleClassifier", "ensemble.description:FittedEnsemble"),
     "kernel": Method("KernelClassifier", "svm.description:FittedSVM"),
     "genetic-svm": Method("GeneticSVC", "svm.description:FittedGeneticSVC"),
+    "formula-survival": Method("FormulaSurvival", _ADDITIVE),
+    "formula-regressor": Method("FormulaRegressor", _ADDITIVE),
     "self-configuring-regressor": Method("SelfConfiguringRegressor", _FORMULA),
     "network-regressor": Method("NetworkRegressor", _NETWORK),
 }

@@ -90,7 +90,7 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
             self.__dict__.pop(name, None)
         table = as_table(X)
         validate_data(self, table, y, skip_check_array=True)
-        target = as_target(y, len(table))
+        target = self._target(y, len(table))
         weights, numbers = (
             check_weights(sample_weight, len(table)),
             number_groups(groups, len(table)),
@@ -137,6 +137,9 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
 
     def _class_sizes(self, dataset: Dataset) -> dict[str, int]:
         return dict(zip(map(str, self._labels), np.bincount(dataset.strata).tolist(), strict=False))
+
+    def _target(self, y: Any, n_rows: int) -> Array:
+        return as_target(y, n_rows)
 
     def _learn_outcome(self, y: Array) -> tuple[Outcome, Array]:
         return self.outcome_type.learn(y)

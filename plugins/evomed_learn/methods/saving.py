@@ -30,7 +30,14 @@ from evomed_learn.notices import notify
 from evomed_plugins.files import read_limited, replacing
 
 # A file is scored by its model alone, so it could not keep a subclass's version of these.
-_SCORING = ("predict", "predict_proba", "decision_function", "_features")
+_SCORING = (
+    "predict",
+    "predict_proba",
+    "predict_risk",
+    "predict_interval",
+    "decision_function",
+    "_features",
+)
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -160,7 +167,8 @@ def _filled(kind: Any, saved: SavedModel[Any]) -> Any:
             raise ValueError("the classes do not suit the estimator")
     else:
         estimator = kind()
-        estimator.pos_label = saved.settings.get("pos_label")
+        for name in "pos_label", "ordered_classes":
+            setattr(estimator, name, saved.settings.get(name))
     estimator.schema_, estimator.model_ = saved.schema, saved.model
     estimator._is_loaded = True
     estimator.cutoff_, estimator.cohort_ = saved.cutoff, saved.cohort

@@ -17,7 +17,7 @@ def rank_features(dataset: Dataset, rows: Array | None = None) -> Array:
 
 
 def merits(dataset: Dataset, rows: Array | None = None) -> Array:
-    """Each feature's squared correlations with the outcome's targets, times the rows read.
+    """Each feature's squared correlations with the null model's residuals, times the rows read.
 
     That of a feature's distance from its mean counts too, so that a U-shaped effect is seen.
     Only the rows in the mask `rows` are read.
@@ -25,10 +25,11 @@ def merits(dataset: Dataset, rows: Array | None = None) -> Array:
     read = np.arange(len(dataset.y)) if rows is None else np.flatnonzero(rows)
     read = read[np.linspace(0, len(read) - 1, min(len(read), MAX_ROWS)).astype(int)]
     weights = dataset.weights[read]
-    targets = standardised(dataset.outcome.targets(dataset.y[read]), weights).T * weights
+    residuals = dataset.null_derivatives.gradient[read] / weights[:, None]
+    residuals = standardised(residuals, weights).T * weights
     step, found = max(1, CELLS_AT_ONCE // len(read)), []
     for first in range(0, dataset.X.shape[1], step):
         values = standardised(dataset.X[read, first : first + step], weights)
         forms = values, standardised(np.abs(values), weights)
-        found.append(np.maximum(*(np.square(targets @ each).sum(axis=0) for each in forms)))
+        found.append(np.maximum(*(np.square(residuals @ each).sum(axis=0) for each in forms)))
     return np.asarray(np.concatenate(found) / weights.sum())

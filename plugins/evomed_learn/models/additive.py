@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from evomed_learn.models.calibration import Calibration
 from evomed_learn.models.formula import Formula, Formulas
+from evomed_learn.models.links import CutPoints, Link
 from evomed_plugins.expressions import (
     BUILT_IN,
     Apply,
@@ -29,16 +30,18 @@ class Validation(Struct, frozen=True):
 
     Attributes
     ----------
-    loss : the mean log-loss
+    loss : the mean log-loss; the squared error of a number; or the log partial likelihood, negated
     sensitivity, specificity : for each class against the rest
+    metrics : by name, those of an outcome without classes
     patients : of each class; none in a file of version 1
     aim : the sensitivity or specificity that these rows set the threshold for, and so cannot test
     """
 
     rows: int
     loss: float
-    sensitivity: tuple[float, ...]
-    specificity: tuple[float, ...]
+    sensitivity: tuple[float, ...] = ()
+    specificity: tuple[float, ...] = ()
+    metrics: dict[str, float] = {}
     patients: tuple[int, ...] = ()
     aim: dict[str, float] = {}
 
@@ -127,11 +130,11 @@ class Sum(Struct, frozen=True):
 
 
 class AdditiveModel(Struct, Formulas, frozen=True, dict=True):
-    """A sum for the log-odds of the positive class, or one for each class under a softmax.
+    """A sum for the positive class's log-odds, one a class under a softmax, or one with a `link`.
 
     Attributes
     ----------
-    order : the negative and the positive class; empty for more classes
+    order : the negative and the positive class; empty for other outcomes
     front : the shorter models that backward elimination gives, and itself
     often_missing : the share of missing training values, in the columns where that is large
     """
@@ -142,13 +145,18 @@ class AdditiveModel(Struct, Formulas, frozen=True, dict=True):
     validation: Validation | None = None
     front: "tuple[AdditiveModel, ...]" = ()
     often_missing: dict[str, float] = {}
+    link: Link | None = None
 
     def __post_init__(self) -> None:
         self.check_thresholds()
         found, n_classes = self.validation, len(self.order or self.sums)
+        if self.link:
+            n_classes = len(self.link.order) if isinstance(self.link, CutPoints) else 0
+            if self.order or len(self.sums) != 1:
+                raise ValueError("a link takes one sum, and no threshold")
         if found and {len(found.sensitivity), len(found.specificity)} != {n_classes}:
             raise ValueError("the out-of-fold results do not match the classes")
-        if any((len(m.sums), m.order) != (len(self.sums), self.order) for m in self.front):
+        if len({(len(m.sums), m.order, type(m.link)) for m in (self, *self.front)}) > 1:
             raise ValueError("a model of the front does not match the classes")
 
     @property
@@ -172,8 +180,10 @@ class AdditiveModel(Struct, Formulas, frozen=True, dict=True):
         return list(found.items())
 
     @property
-    def calibration(self) -> Calibration:  # type: ignore[override]
+    def calibration(self) -> Calibration | None:  # type: ignore[override]
         """The scores are calibrated as they are."""
+        if self.link:
+            return None
         count = len(self.order or self.sums)
         owners = self.order[1:] or range(count)
         slopes = tuple(tuple(float(k == owner) for owner in owners) for k in range(count))

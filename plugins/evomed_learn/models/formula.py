@@ -1,7 +1,7 @@
 """A fitted model made of formulas, as it predicts and as it is stored."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from evomed import Array, EvomedError
 from evomed_learn.models.calibration import Calibration, Cutoff
+from evomed_learn.models.links import CutPoints, Link
+from evomed_learn.outcomes.base import Namer
 from evomed_plugins.expressions import (
     MAX_DEPTH,
     Apply,
@@ -88,7 +90,8 @@ class Formulas:
 
     Attributes
     ----------
-    calibration : None for a regression model
+    calibration : from scores to unordered classes; None for other outcomes
+    link : from the score to an interval, a risk over time or ordered classes
     order, thresholds : for one formula that is cut into classes
         The class numbers from low scores to high, and the scores from which the second and
         later ones hold. Without them, the most probable class is predicted.
@@ -97,6 +100,7 @@ class Formulas:
     __slots__ = ()
     expressions: list[Expression]
     calibration: Calibration | None
+    link: Link | None = None
     order: tuple[int, ...]
     thresholds: tuple[float, ...]
 
@@ -131,10 +135,37 @@ class Formulas:
             )
         return scores
 
+    def outputs(
+        self, scores: Sequence[Expression], named: Namer, classes: Sequence[Any]
+    ) -> dict[str, Expression]:
+        """All numbers that the model gives a row, by the name of their column.
+
+        With `classes`, these are their probabilities in that order, and the predicted label
+        follows from `order` and `thresholds`. A `link` has a `summary` of what they mean.
+        """
+        if self.link:
+            return self.link.outputs(scores[0], named, classes)
+        if self.calibration is None:
+            return {"prediction": scores[0]}
+        probabilities = self.calibration.expressions(scores, named)
+        return {f"probability_{k}": each for k, each in zip(classes, probabilities, strict=True)}
+
+    def whole_outputs(self, classes: Sequence[Any] = ()) -> dict[str, Expression]:
+        """`outputs` without named steps. Their inputs are the scores."""
+        scores = list(map(Input, range(len(self.expressions))))
+        return self.outputs(scores, lambda _, value: value, classes)
+
+    def output_values(self, X: Array, classes: Sequence[Any] = ()) -> dict[str, Array]:
+        scores = self.scores(X)
+        return {name: compute(each, scores) for name, each in self.whole_outputs(classes).items()}
+
     def estimate(self, X: Array) -> Array:
-        return self.scores(X)[:, 0]
+        """The first output of a model without classes."""
+        return next(iter(self.output_values(X).values()))
 
     def probabilities(self, X: Array) -> Array:
+        if isinstance(self.link, CutPoints):
+            return np.column_stack([*self.output_values(X, range(len(self.link.order))).values()])
         if self.calibration is None:
             raise EvomedError("a regression model has no probabilities")
         return self.calibration.probabilities(self.scores(X))
@@ -142,7 +173,7 @@ class Formulas:
     def decide(self, X: Array) -> Array:
         if not self.order:
             return np.asarray(self.probabilities(X).argmax(axis=1))
-        return np.take(self.order, np.searchsorted(self.thresholds, self.estimate(X), "right"))
+        return np.take(self.order, np.searchsorted(self.thresholds, self.scores(X)[:, 0], "right"))
 
 
 class FormulaModel(Struct, Formulas, frozen=True):

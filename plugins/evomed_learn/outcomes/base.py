@@ -29,7 +29,7 @@ class Derivatives(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Outcome(ABC):
-    """A generalised linear model's response. Scores, means and targets end in an axis of scores.
+    """What a model predicts, as a search sees it. Scores have the shape (rows, scores).
 
     Attributes
     ----------
@@ -53,11 +53,19 @@ class Outcome(ABC):
 
     @abstractmethod
     def targets(self, y: Array) -> Array:
-        """What the means estimate."""
+        """The target in the form that the loss reads."""
 
     @abstractmethod
     def intercepts(self, targets: Array, weights: Array) -> Array:
         """The scores of a model without terms."""
+
+    @abstractmethod
+    def derivatives(self, scores: Array, targets: Array, weights: Array) -> Derivatives:
+        """All that a search needs. Parameters other than the scores are at their best values."""
+
+
+class GeneralisedLinear(Outcome):
+    """An outcome whose loss is a sum over rows. Means and targets end in an axis of scores."""
 
     @abstractmethod
     def loss(self, scores: Array, targets: Array) -> Array:
@@ -80,7 +88,6 @@ class Outcome(ABC):
         """d and u of each row's Hessian diag(d) − u uᵀ. With one score there is no u."""
 
     def derivatives(self, scores: Array, targets: Array, weights: Array) -> Derivatives:
-        """All that a search needs. Parameters other than the scores are at their best values."""
         means, by_row = self.mean(scores), weights[:, None]
         diagonal, outer = self.hessian(means)
         return Derivatives(

@@ -6,7 +6,7 @@ import numpy as np
 
 from evomed import Array, EvomedError
 from evomed_learn.limits import MAX_CLASSES
-from evomed_learn.outcomes.base import Namer, Outcome
+from evomed_learn.outcomes.base import GeneralisedLinear, Namer, Outcome
 from evomed_learn.outcomes.labels import check_spellings
 from evomed_plugins.expressions import (
     Apply,
@@ -23,7 +23,7 @@ from evomed_plugins.expressions import (
 from evomed_plugins.losses import indicators, log_loss, softmax
 
 
-class Classes(Outcome):
+class Classes(GeneralisedLinear):
     """The target's values are class numbers."""
 
     @staticmethod

@@ -1,12 +1,12 @@
-"""A number to predict, under squared error."""
-
-from collections.abc import Sequence
+"""A number to predict, with normal errors of unknown variance."""
 
 import numpy as np
 
 from evomed import Array
-from evomed_learn.outcomes.base import Namer, Outcome
-from evomed_plugins.expressions import Expression
+from evomed_learn.outcomes.base import Derivatives, Outcome
+
+# Of a standardised target. Coefficients have three digits, so a closer fit could not be written.
+MIN_VARIANCE = 1e-6
 
 
 class Continuous(Outcome):
@@ -22,14 +22,9 @@ class Continuous(Outcome):
     def intercepts(self, targets: Array, weights: Array) -> Array:
         return np.asarray(np.average(targets, 0, weights))
 
-    def loss(self, scores: Array, targets: Array) -> Array:
-        return np.asarray((scores - targets)[..., 0] ** 2 / 2)
-
-    def mean(self, scores: Array) -> Array:
-        return scores
-
-    def link(self, scores: Sequence[Expression], named: Namer) -> list[Expression]:
-        return list(scores)
-
-    def hessian(self, means: Array) -> tuple[Array, None]:
-        return np.ones_like(means), None
+    def derivatives(self, scores: Array, targets: Array, weights: Array) -> Derivatives:
+        errors, total = scores - targets, weights.sum()
+        variance = weights @ errors[:, 0] ** 2 / total + MIN_VARIANCE
+        precisions = weights[:, None] / variance
+        loss = total * (np.log(2 * np.pi * variance) + 1) / 2
+        return Derivatives(float(loss), precisions * errors, precisions)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from evomed import Array
-from evomed_learn.outcomes.base import Outcome
+from evomed_learn.outcomes.base import GeneralisedLinear
 from evomed_learn.outcomes.newton import SMALL_GAIN, minimise
 
 # A ridge that holds a calibration slope at 1.
@@ -11,7 +11,7 @@ RIGID = 1e12
 
 
 def recalibrate(
-    outcome: Outcome,
+    outcome: GeneralisedLinear,
     scores: Array,
     targets: Array,
     weights: Array,

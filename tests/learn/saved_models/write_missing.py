@@ -22,9 +22,16 @@ FOLDER = Path(__file__).parent
 ESTIMATORS = [
     name
     for name in dir(evomed_learn)
-    if name.endswith(("Classifier", "Regressor", "SVC")) and not name.startswith("Evolved")
+    if name.endswith(("Classifier", "Regressor", "Survival", "SVC"))
+    and not name.startswith("Evolved")
 ]
-KINDS = [*ESTIMATORS, "FormulaClassifier-3", "GeneticSVC-3", "GeneticSVC-images"]
+KINDS = [
+    *ESTIMATORS,
+    "FormulaClassifier-3",
+    "FormulaClassifier-ordered",
+    "GeneticSVC-3",
+    "GeneticSVC-images",
+]
 SMALL = {"population_size": 30, "max_evaluations": 300, "random_state": 0}
 SMALLER_STILL = {"n_networks": 1, "n_formulas": 1}
 
@@ -39,9 +46,8 @@ def inputs(expected):
 
 def outputs(model, X):
     found = {"predict": model.predict(X).tolist()}
-    return found | (
-        {"predict_proba": model.predict_proba(X).tolist()} if is_classifier(model) else {}
-    )
+    others = ["predict_proba", "predict_interval", "predict_risk"]
+    return found | {n: getattr(model, n)(X).tolist() for n in others if hasattr(model, n)}
 
 
 def fitted(kind):
@@ -58,6 +64,11 @@ def fitted(kind):
     X, y = patients(60)
     if variant == "3":
         y = np.digitize(y, [-1, 1])
+    elif variant == "ordered":
+        y = np.take(stages := ["mild", "moderate", "critical"], np.digitize(y, [-1, 1]))
+        model.set_params(ordered_classes=stages)
+    elif name.endswith("Survival"):
+        y = pd.DataFrame({"died": np.arange(len(y)) % 4 > 0, "days": np.ceil(100 * np.exp(-y / 2))})
     elif is_classifier(model):
         y = np.where(y > 0, "yes", "no")
     rows = {

@@ -9,9 +9,16 @@ import pandas as pd
 from msgspec import structs
 
 from evomed import EvomedError
-from evomed_learn.export.text import missing_line, protection_lines, score_names, term_text
+from evomed_learn.export.text import (
+    link_lines,
+    missing_line,
+    protection_lines,
+    score_names,
+    term_text,
+)
 from evomed_learn.methods.symbolic.description import FittedFormula
 from evomed_learn.models.additive import AdditiveModel, Sum, Validation
+from evomed_learn.models.links import BaselineHazard
 from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.expressions import Constant, format_number, inputs_of, quote_name, values_of
 from evomed_plugins.losses import logistic
@@ -26,9 +33,9 @@ class FittedAdditive(FittedFormula):
 
     @property
     def formula_(self) -> str:
-        """The log-odds in the user's names and units, one term a line; or a sum for each class."""
+        """The score in the user's names and units, one term a line; or a sum for each class."""
         _, schema, classes = self._parts()
-        if self.model_.order:
+        if len(self.model_.sums) == 1:
             return sum_text(self.model_.sums[0], schema.feature_names)
         return equations(self.model_, schema, classes)
 
@@ -59,6 +66,7 @@ class FittedAdditive(FittedFormula):
             row: dict[str, Any] = {"n_terms": each.n_terms}
             if found := each.validation:
                 row["validation_loss"] = found.loss
+                row |= found.metrics
                 for positive in self.model_.order[1:]:
                     row["threshold"] = float(logistic(each.thresholds[0]))
                     for name in RATES:
@@ -98,7 +106,7 @@ class FittedAdditive(FittedFormula):
             columns = ["typical patient" if relative else "intercept", *names]
             index = X.index if isinstance(X, pd.DataFrame) else None
             tables.append(pd.DataFrame(values + 0.0, index, columns))
-        return tables[0] if self.model_.order else pd.concat(tables, axis=1, keys=self.classes_)
+        return tables[0] if len(tables) == 1 else pd.concat(tables, axis=1, keys=self.classes_)
 
     def plot_terms(self) -> Any:
         """A matplotlib figure with each term's shape over its columns' training ranges."""
@@ -114,7 +122,9 @@ class FittedAdditive(FittedFormula):
     def describe(self) -> str:
         """The whole model: formula, threshold, out-of-fold results and imputed values."""
         _, schema, classes = self._parts()
-        return _describe(self.model_, schema, classes, self.positive_class_ is not None)
+        is_ordered = getattr(self, "ordered_classes", None) is not None
+        is_known = bool(classes) and (is_ordered or self.positive_class_ is not None)
+        return _describe(self.model_, schema, classes, is_known)
 
 
 def sum_text(total: Sum, names: list[str], indent: str = "") -> str:
@@ -135,13 +145,16 @@ def _describe(
 ) -> str:
     lines = [equations(model, schema, classes), ""]
     if not model.inputs:
-        lines.append("The model uses no column: it gives everyone the base rate.")
+        same = "base rate" if classes else "same result"
+        lines.append(f"The model uses no column: it gives everyone the {same}.")
+    lines += link_lines(model, classes)
     if model.order:
         lines += _two_classes(model, classes, positive_is_known)
     else:
-        lines += _more_classes(model, classes)
+        lines += _more_classes(model, classes) if classes else _no_classes(model)
     if model.validation is None:
-        lines.append("No rows were held out, so sensitivity and specificity are not known.")
+        unknown = "sensitivity and specificity are" if classes else "its accuracy is"
+        lines.append(f"No rows were held out, so {unknown} not known.")
     if model.inputs:
         lines += column_lines(model, schema)
     return "\n".join(lines)
@@ -196,10 +209,9 @@ def _two_classes(model: AdditiveModel, classes: list[Any], positive_is_known: bo
 
 
 def _more_classes(model: AdditiveModel, classes: list[Any]) -> list[str]:
-    lines = [
-        "Probability of a class = exp(its score) / the sum of exp(score) over all classes.",
-        "Prediction: the most probable class, with no threshold.",
-    ]
+    softmax = "Probability of a class = exp(its score) / the sum of exp(score) over all classes."
+    lines = [] if model.link else [softmax]
+    lines.append("Prediction: the most probable class, with no threshold.")
     if found := model.validation:
         lines.append(f"Out-of-fold sensitivity and specificity, on {found.rows:,} rows:")
         lines += [
@@ -219,3 +231,14 @@ def _rate(found: Validation, name: str, c: int) -> str:
     middle, reach = share + added / 2, np.sqrt(added * (share * (1 - share) + added / 4))
     low, high = (middle - reach) / (1 + added), (middle + reach) / (1 + added)
     return f"{share:.3f} (95% CI {low:z.3f} to {high:.3f})"
+
+
+def _no_classes(model: AdditiveModel) -> list[str]:
+    lines = []
+    if isinstance(link := model.link, BaselineHazard):
+        survival = np.exp(-link.hazards[link.times.index(link.horizon)])
+        lines.append(f"Baseline survival at that time, for a score of 0: {survival:.4g}.")
+    if (found := model.validation) and found.metrics:
+        said = " and ".join(f"{name} {value:#.3g}" for name, value in found.metrics.items())
+        lines.append(f"Out-of-fold {said}, on {found.rows:,} rows.")
+    return lines

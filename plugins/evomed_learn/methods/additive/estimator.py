@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from msgspec import structs
@@ -18,6 +19,7 @@ from evomed_learn.methods.thresholds import ThresholdRule, choose_threshold, cou
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.models.additive import AdditiveModel, Sum, Validation
 from evomed_learn.notices import without_notices
+from evomed_learn.outcomes.ordinal import Ordinal, class_order
 from evomed_plugins.losses import logistic
 
 
@@ -27,7 +29,7 @@ class FormulaClassifier(AdditiveEstimator, EvolvedClassifier):
 
     Each column's shape, and each evolved interaction, is admitted by penalised likelihood. The
     whole search is repeated on inner folds, which give out-of-fold results and set the threshold.
-    Three or more classes get a sum each, under one softmax.
+    Three or more classes get a sum each, under one softmax, unless they are ordered.
 
     Parameters
     ----------
@@ -43,6 +45,8 @@ class FormulaClassifier(AdditiveEstimator, EvolvedClassifier):
         See `EvolvedClassifier`. Without them the threshold is a probability of 0.5.
     pos_label : label, optional
         The class whose log-odds the formula gives. If none is evident, the rarer.
+    ordered_classes : list of labels, optional
+        From low to high. They get one sum with cut points: a proportional-odds model.
     max_terms : int, optional
         The most terms, over all classes and without intercepts.
     validation_fraction : float
@@ -75,16 +79,23 @@ class FormulaClassifier(AdditiveEstimator, EvolvedClassifier):
 
     sets_threshold = True
 
+    ordered_classes: Any = None
+
     def evolve_model(self, dataset: Dataset, context: FitContext) -> AdditiveModel:
         if (rule := ThresholdRule.of(self)).needs_held_out_rows and not self.validation_fraction:
             (name,) = rule.given
             raise EvomedError(f"{name} needs held-out rows, so a validation_fraction above 0")
         self._order: tuple[int, ...] = ()
-        if dataset.n_classes == 2:
+        ordered = self.ordered_classes
+        ranked = () if ordered is None else class_order(self.classes_, ordered)
+        if len(ranked) > 2:
+            self._order, outcome = ranked, Ordinal(self.classes_[list(ranked)])
+            dataset = replace(dataset, y=np.argsort(ranked)[dataset.y], outcome=outcome)
+        elif dataset.n_classes == 2:
             first, second = np.bincount(dataset.y, dataset.weights)
-            positive = (
-                int(second <= first) if self.positive_class_ is None else self.positive_class_
-            )
+            positive = self.positive_class_
+            if positive is None:
+                positive = ranked[1] if ranked else int(second <= first)
             self._order = 1 - positive, positive
             dataset = replace(dataset, y=(dataset.y == positive).astype(int))
         return self.search(dataset, context)
@@ -95,6 +106,8 @@ class FormulaClassifier(AdditiveEstimator, EvolvedClassifier):
         order, scores, rule = self._order, entry.scores, ThresholdRule.of(self)
         if scores is not None and not entry.model.members:
             scores = np.broadcast_to([each.intercept for each in sums], scores.shape)
+        if len(order) > 2:
+            return _with_cut_points(sums, order, entry, unseen)
         thresholds: tuple[float, ...] = ()
         if order:
             with nullcontext() if is_chosen else without_notices():
@@ -131,7 +144,7 @@ def _validation(scores: Array, unseen: Dataset, predicted: Array, numbers: Array
     def share(hits: Array, among: Array) -> tuple[float, ...]:
         return tuple((unseen.weights @ (hits & among) / (unseen.weights @ among)).tolist())
 
-    loss = np.average(unseen.outcome.loss(scores, unseen.targets), weights=unseen.weights)
+    loss = np.average(losses, weights=unseen.weights)
     rates = share(called, actual), share(~called, ~actual)
     patients = tuple(round(count_patients(unseen.weights[k], unseen.groups[k])) for k in actual.T)
     return Validation(len(predicted), float(loss), *rates, patients)

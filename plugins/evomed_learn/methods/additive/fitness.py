@@ -73,7 +73,8 @@ class TermFitness(DataFitness):
             rows = np.flatnonzero(rng.random(len(rows)) < chance)
             # Scaled so that chance gives a useless term no more gain than it would on all rows.
             factors = (errors**2).sum() / (errors**2 / chance).sum() / chance[rows]
-        data = model.space.inputs(rows), dataset.y[rows], dataset.weights[rows] * factors
+        y = dataset.y[rows] if dataset.y.ndim == 1 else dataset.y[rows, 0]
+        data = model.space.inputs(rows), y, dataset.weights[rows] * factors
         return cls(*data, model, rows, factors, model.fit.coefficients)
 
     def given(self, model: WorkingModel) -> Self:

@@ -23,6 +23,11 @@ class Entry(NamedTuple):
     model: WorkingModel
     scores: Array | None
 
+    @property
+    def fitted(self) -> Array:
+        """The model's scores of its own rows."""
+        return scores_of(self.model.columns, self.model.owners, self.model.fit.coefficients)
+
 
 def front_of(models: list[WorkingModel], held: list[Dataset]) -> list[Entry]:
     """From the longest down, given the model of all rows and then each fold's.

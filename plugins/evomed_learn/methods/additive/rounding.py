@@ -63,7 +63,7 @@ class Writer:
         formula = Formula(renumbered(term.expression, numbers.__getitem__))
         averages = tuple(self._average(term, n, numbers[n]) for n in term.averages)
         shape = first.kind if first.kind != "number" and len(numbers) == 1 else term.shape
-        yield Term(_rounded(slope), formula, shape, averages), mean
+        yield Term(rounded(slope), formula, shape, averages), mean
 
     def _average(self, term: Candidate, variable: int, number: int) -> Average:
         column = self.schema.columns[term.space.variables.columns[variable]]
@@ -88,11 +88,11 @@ class Writer:
         base = np.bincount(labels, shares).argmax() if reference is None else labels[reference]
         for label in (each for each in np.argsort(centres) if each != base and each in labels):
             levels = np.flatnonzero(labels == label)
-            feature = Feature.among(column, levels, _rounded(shares[levels].sum() / shares.sum()))
+            feature = Feature.among(column, levels, rounded(shares[levels].sum() / shares.sum()))
             if len(levels) > MAX_NAMED:
                 feature = self._named(feature)
             formula = Formula(Input(self._number(feature)))
-            yield Term(_rounded(centres[label] - centres[base]), formula, "level"), feature.fill
+            yield Term(rounded(centres[label] - centres[base]), formula, "level"), feature.fill
 
     def _named(self, feature: Feature) -> Feature:
         others = [each for each in self.features if each.label and each.column is feature.column]
@@ -105,12 +105,12 @@ class Writer:
         if variable.kind == "missing":
             return Feature.missing(column)
         if isinstance(column, CategoryColumn):
-            return Feature.among(column, [variable.number], _rounded(variable.fill))
+            return Feature.among(column, [variable.number], rounded(variable.fill))
         return Feature.value(column)
 
     def _number(self, feature: Feature) -> int:
         return self.features.setdefault(feature, len(self.features))
 
 
-def _rounded(value: float) -> float:
+def rounded(value: float) -> float:
     return float(f"{value:.{DIGITS}g}")
