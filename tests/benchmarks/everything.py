@@ -29,10 +29,10 @@ from pathlib import Path
 
 from scenarios import BASE, CASES, CORNERS, Case
 
-from evomed_learn.methods import BUILT_IN, REGRESSOR
+from evomed_learn.methods import BUILT_IN, REGRESSOR, SURVIVAL
 
-METHODS = [name for name in BUILT_IN if not name.endswith(REGRESSOR)]
-ESTIMATORS = [method.estimator for method in BUILT_IN.values()]
+METHODS = [name for name in BUILT_IN if not name.endswith((REGRESSOR, SURVIVAL))]
+ESTIMATORS = [method.estimator for name, method in BUILT_IN.items() if not name.endswith(SURVIVAL)]
 TOPOLOGIES = {
     "none": "",
     **{name: f'"{name}"' for name in ("ring", "fully-connected", "sega", "sasegasa")},

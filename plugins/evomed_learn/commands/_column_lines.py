@@ -18,7 +18,7 @@ MAX_LEVELS, MAX_WIDTH = 4, 24
 
 
 def column_lines(arguments: Namespace, found: Screening, learned: dict[str, Any]) -> list[str]:
-    given = {"target": arguments.target, "group": arguments.group}
+    given = {"target": arguments.target, "time": arguments.time, "group": arguments.group}
     roles = {find_column(arguments.file_columns, n): role for role, n in given.items() if n}
     rows: list[tuple[str, ...]] = [HEADER]
     for name in arguments.file_columns:
@@ -28,7 +28,9 @@ def column_lines(arguments: Namespace, found: Screening, learned: dict[str, Any]
         if name in found.problems:
             line = _unused(series, roles.get(name, "problem"), "stops a fit; see below")
         elif roles.get(name) == "target":
-            line = _target(found.labels, is_number=arguments.regression)
+            line = _target(found.outcome, is_number=arguments.regression)
+        elif roles.get(name) == "time":
+            line = _unused(series, "time", "the follow-up time")
         elif name in roles:
             line = _unused(series, "group", "keeps each patient's rows together")
         elif column is None:

@@ -16,7 +16,7 @@ from evomed_learn.commands._settings import (
     read_settings,
     with_settings,
 )
-from evomed_learn.methods import DEFAULT_METHOD, PREVALENCE, REGRESSOR
+from evomed_learn.methods import DEFAULT_METHOD, PREVALENCE, REGRESSOR, SURVIVAL
 from evomed_plugins.commands import add_worker_arguments
 
 THRESHOLD_OPTIONS = ("threshold", "sensitivity", "specificity")
@@ -31,6 +31,8 @@ def add_table_arguments(parser: ArgumentParser) -> None:
     """The options that say what each column is."""
     add, add_many = parser.add_argument, partial(_add_many, parser)
     add("--target", metavar="COL", help="the column to predict")
+    add("--time", metavar="COL", help="the follow-up time; the target then says who had the event")
+    add("--regression", action="store_true", help="the target is a number, not a class")
     add("--group", metavar="COL", help="the patient's id, where a patient has several rows")
     add_many("--drop", "COL", "a column to leave out")
     add_many("--keep", "COL", "a measurement whose values look like ids or dates")
@@ -54,7 +56,9 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
     add_table_arguments(parser)
     add("--method", choices=method_names(), default=DEFAULT_METHOD, help="default: %(default)s")
     add_many("--set", "NAME=VALUE", "an estimator's setting, in TOML")
-    add("--positive", metavar="LABEL", help="the label that stands for the disease")
+    add("--positive", metavar="LABEL", help="the label that stands for the disease or the event")
+    add("--horizon", type=float, metavar="T", help="with --time: give the risk by this time")
+    add("--ordered", metavar="A,B,C", help="the classes from low to high, to share one formula")
     add(
         "--threshold",
         type=_threshold,
@@ -74,7 +78,6 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
     add("--max-time", type=float, metavar="SECONDS", help="stop with the best so far")
     add("--checkpoint", metavar="FILE", help="a journal from which the same command resumes")
     add_worker_arguments(parser)
-    parser.set_defaults(regression=False)
 
 
 def build_estimator(arguments: Namespace, table: Any, labels: Any) -> Any:
@@ -85,6 +88,8 @@ def build_estimator(arguments: Namespace, table: Any, labels: Any) -> Any:
     codes = (named_column(arguments, table, name) for name in arguments.categorical)
     options = {
         "pos_label": arguments.positive,
+        "horizon": arguments.horizon,
+        "ordered_classes": arguments.ordered and [n.strip() for n in arguments.ordered.split(",")],
         **{name: getattr(arguments, name) for name in THRESHOLD_OPTIONS},
         "categorical": [name for name in codes if name in table] or None,
         "missing_values": missing_values(arguments, table),
@@ -104,8 +109,13 @@ def build_estimator(arguments: Namespace, table: Any, labels: Any) -> Any:
             raise EvomedError(f"give {name} with --set or with its own option, not with both")
         settings[name] = value
     has_rule = settings.keys() & set(THRESHOLD_OPTIONS)
-    if has_rule and arguments.regression:
-        raise EvomedError(f"a number to predict has no threshold; leave out {has_rule.pop()}")
+    if has_rule and (arguments.regression or arguments.time):
+        what = "a time to an event" if arguments.time else "a number to predict"
+        raise EvomedError(f"{what} has no threshold; leave out {has_rule.pop()}")
+    if "horizon" in settings and not arguments.time:
+        raise EvomedError("--horizon needs the column of follow-up times; name it with --time")
+    if arguments.ordered and "ordered_classes" not in estimator.get_params():
+        raise EvomedError(f"--ordered is for classes, and for --method {DEFAULT_METHOD}")
     # At 0.5, a rare disease is hardly ever predicted.
     if not has_rule and "threshold" in estimator.get_params() and labels.nunique() == 2:
         settings["threshold"] = PREVALENCE
@@ -123,16 +133,18 @@ def whole_model(arguments: Namespace, estimator: Any) -> Any:
 
 def _estimator_class(arguments: Namespace) -> Any:
     methods, name = catalogue().offered["methods"], arguments.method
-    if not arguments.regression:
+    ending, option = (SURVIVAL, "--time") if arguments.time else (REGRESSOR, "--regression")
+    if not (arguments.regression or arguments.time):
         if name not in methods:
-            raise EvomedError(f"--method {name} predicts a number, so it needs --regression")
+            needed = "--regression" if name + REGRESSOR in methods else "--time"
+            raise EvomedError(f"--method {name} predicts no class, so it needs {needed}")
         return methods[name].load()
-    if name + REGRESSOR not in methods:
-        able = [each for each in method_names() if each + REGRESSOR in methods]
-        raise EvomedError(f"--regression needs --method {' or '.join(able)}")
-    if arguments.positive is not None:
+    if name + ending not in methods:
+        able = [each for each in method_names() if each + ending in methods]
+        raise EvomedError(f"{option} needs --method {' or '.join(able)}")
+    if arguments.regression and arguments.positive is not None:
         raise EvomedError("a number to predict has no positive label; leave out --positive")
-    return methods[name + REGRESSOR].load()
+    return methods[name + ending].load()
 
 
 def _threshold(text: str) -> float | str:

@@ -13,6 +13,7 @@ from evomed_plugins.column_names import find_column
 
 _FOR_TABLES = (
     "target",
+    "time",
     "group",
     "sheet",
     "decimal",
@@ -31,7 +32,8 @@ class Screening:
     Attributes
     ----------
     table : the features of the rows that have a label; its index has their positions in the file
-    aside : the target, the group and the dropped columns
+    aside : the target, the follow-up time, the group and the dropped columns
+    labels : the target; with a follow-up time, a frame of both
     problems : by column, what is wrong and what settles it
     """
 
@@ -41,6 +43,11 @@ class Screening:
     labels: Any = None
     groups: Any = None
     problems: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def outcome(self) -> Any:
+        """The target alone."""
+        return self.labels.iloc[:, 0] if getattr(self.labels, "ndim", 1) > 1 else self.labels
 
     def survey(self, arguments: Namespace) -> dict[str, Any]:
         """The columns as a fit would learn them. Their problems are added to the others."""
@@ -68,6 +75,8 @@ def read_training_table(arguments: Namespace, model: Any = None) -> tuple[Any, A
     from evomed_learn.preprocessing.matching import as_trained, match_columns
 
     texture, estimator = (None, None) if model is None else split_model(model)
+    if estimator is not None:
+        _take_outcome_from(estimator, arguments)
     if holds_images(arguments, texture, has_model=model is not None):
         return _read_images(arguments, texture, estimator)
     if arguments.texture:
@@ -89,11 +98,24 @@ def read_training_table(arguments: Namespace, model: Any = None) -> tuple[Any, A
     return table, found.labels, found.groups
 
 
+def _take_outcome_from(estimator: Any, arguments: Namespace) -> None:
+    """A saved model says what kind of outcome it predicts."""
+    time = getattr(getattr(estimator.model_, "link", None), "time_column", None)
+    if (arguments.time and time is None) or (arguments.regression and estimator._labels):
+        option = "--time" if arguments.time else "--regression"
+        raise EvomedError(f"the model predicts another kind of outcome, so leave out {option}")
+    arguments.regression = time is None and not estimator._labels
+    arguments.time = arguments.time or time
+    if arguments.time == "":
+        raise EvomedError("name the column of follow-up times with --time")
+
+
 def screen(arguments: Namespace, estimator: Any = None) -> Screening:
     """Read the table. Only a file that cannot be read, or a wrong option, is an error."""
     from evomed_learn.checks.patients import parted_patients
     from evomed_learn.io.labels import clean_labels
     from evomed_learn.io.reading import open_table
+    from evomed_learn.outcomes.survival import check_times
     from evomed_learn.preprocessing.matching import category_columns, match_columns
 
     with open_table(arguments.data, **file_options(arguments)) as file:
@@ -106,7 +128,7 @@ def screen(arguments: Namespace, estimator: Any = None) -> Screening:
         else:
             matches = match_columns(estimator.schema_, estimator.used_columns_, inputs)
             codes = category_columns(estimator.schema_, matches)
-        table = file.read(aside[1:] if arguments.regression else aside, codes)
+        table = file.read([name for name in aside if name not in _numbers(arguments)], codes)
     problems, labels, groups, names = {}, None, None, iter(aside)
     if arguments.target is not None:
         try:
@@ -114,6 +136,14 @@ def screen(arguments: Namespace, estimator: Any = None) -> Screening:
             table = table.loc[labels.index] if len(labels) < len(table) else table
         except EvomedError as error:
             problems[target] = str(error)
+    times = None
+    if arguments.time:
+        try:
+            times = _read_labels(arguments, table, time := next(names))
+            table, labels = table.loc[times.index], None if labels is None else labels[times.index]
+            check_times(times)
+        except EvomedError as error:
+            problems[time] = renumbered(str(error), table.index)
     if arguments.group:
         groups = clean_labels(table[group := next(names)])
         if (absent := groups.isna()).any():
@@ -127,6 +157,8 @@ def screen(arguments: Namespace, estimator: Any = None) -> Screening:
     found.add(parted_patients(features, groups, codes, labels))
     if estimator is None:
         found.add(_doubtful(arguments, features, labels, groups))
+    if labels is not None and times is not None:
+        found.labels = labels.to_frame().join(times)
     return found
 
 
@@ -134,7 +166,7 @@ def mention_leaks(arguments: Namespace, found: Screening) -> None:
     from evomed_learn.checks.leakage import find_leaks
 
     if found.labels is not None and not arguments.regression:
-        for leak in find_leaks(found.table, found.labels, _missing(arguments, found.table)):
+        for leak in find_leaks(found.table, found.outcome, _missing(arguments, found.table)):
             notify(leak.message)
 
 
@@ -144,12 +176,23 @@ def _missing(arguments: Namespace, table: Any) -> Any:
 
 
 def _set_aside(arguments: Namespace) -> list[str]:
-    """The target and the group, where they are given, and the dropped columns."""
-    named = [*filter(None, [arguments.target, arguments.group]), *arguments.drop]
+    """The target, the time and the group, where they are given, and the dropped columns."""
+    if arguments.time and (arguments.regression or arguments.target is None):
+        raise EvomedError(
+            "--time needs a --target that says who had the event, and no --regression"
+        )
+    named = [*filter(None, [arguments.target, arguments.time, arguments.group]), *arguments.drop]
     aside = [find_column(arguments.file_columns, name) for name in named]
     if arguments.target is not None and aside[0] in aside[1:]:
-        raise EvomedError(f"the target {aside[0]!r} cannot also be the group, or be dropped")
+        other = "time or the group" if arguments.time else "group"
+        raise EvomedError(f"the target {aside[0]!r} cannot also be the {other}, or be dropped")
     return aside
+
+
+def _numbers(arguments: Namespace) -> list[str]:
+    """The outcome's columns that hold numbers."""
+    named = arguments.time, arguments.regression and arguments.target
+    return [find_column(arguments.file_columns, name) for name in named if name]
 
 
 def _declared_codes(arguments: Namespace, inputs: Sequence[str]) -> set[str]:
@@ -166,18 +209,20 @@ def _read_labels(arguments: Namespace, table: Any, target: str) -> Any:
     from evomed_learn.outcomes.labels import check_classes
 
     declared = missing_values(arguments, table, target) or {}
-    read = target_numbers if arguments.regression else clean_labels
+    is_number = target in _numbers(arguments)
+    read = target_numbers if is_number else clean_labels
     labels = read(table[target], declared.get(target, ())).dropna()
     if labels.empty:
         raise EvomedError(f"the target column {target!r} is empty")
     if unlabelled := len(table) - len(labels):
         notify(f"left out {unlabelled:,} rows that have no {target!r}")
-    if not arguments.regression:
+    if not is_number:
         check_classes(labels)
     return labels.infer_objects()
 
 
 def _doubtful(arguments: Namespace, table: Any, labels: Any, groups: Any) -> dict[str, str]:
+    from evomed_learn.checks.follow_up import follow_up_times
     from evomed_learn.checks.patients import doubtful_identifiers, hidden_identifiers
 
     declared = [*arguments.keep, *arguments.categorical]
@@ -185,13 +230,19 @@ def _doubtful(arguments: Namespace, table: Any, labels: Any, groups: Any) -> dic
     found = doubtful_identifiers(table)
     # Once the patients are known, what is measured once a patient would be found too.
     found += hidden_identifiers(table, labels) if groups is None else []
-    return {
+    problems = {
         name: f"column {name!r} looks like row numbers, ids or dates; name it with --drop, with "
         "--group if it is the patient's id, with --categorical if it holds codes, or with --keep "
         "if it is a measurement"
         for name in found
-        if name not in kept
     }
+    as_time = "" if arguments.time else "--time to model the time to the event, with "
+    for name in () if labels is None or arguments.regression else follow_up_times(table, labels):
+        problems[name] = (
+            f"column {name!r} looks like a follow-up time, which is not known when a prediction "
+            f"is made; name it with {as_time}--drop, or with --keep if it is known by then"
+        )
+    return {name: problem for name, problem in problems.items() if name not in kept}
 
 
 def _read_images(arguments: Namespace, texture: Any, estimator: Any) -> tuple[Any, Any, Any]:

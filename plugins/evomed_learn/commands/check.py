@@ -12,7 +12,6 @@ from evomed_learn.commands._training_table import mention_leaks, screen
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a table")
     add_table_arguments(parser)
-    parser.add_argument("--regression", action="store_true", help="the target is a number")
     parser.set_defaults(set=[])
 
 
@@ -24,7 +23,7 @@ def run(arguments: Namespace) -> None:
         raise EvomedError(f"{arguments.data} holds images, and only a table has columns to check")
     found = screen(arguments)
     if found.groups is None and found.labels is not None:
-        found.groups = copies_as_patients(found.table, found.labels.to_numpy())
+        found.groups = copies_as_patients(found.table, found.outcome.to_numpy())
     learned: dict[str, Any] = found.survey(arguments)
     if not found.problems and all(isinstance(each, str) for each in learned.values()):
         found.problems[""] = "no column is left to learn from"

@@ -22,7 +22,6 @@ WEIGH_RECALL = ("kernel",)
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_fitting_arguments(parser)
-    parser.add_argument("--regression", action="store_true", help="predict a number, not a class")
     parser.add_argument("-o", "--output", required=True, metavar="MODEL.json", help="where to save")
 
 

@@ -41,9 +41,9 @@ class Validation(Struct, frozen=True):
     loss: float
     sensitivity: tuple[float, ...] = ()
     specificity: tuple[float, ...] = ()
-    metrics: dict[str, float] = {}
     patients: tuple[int, ...] = ()
     aim: dict[str, float] = {}
+    metrics: dict[str, float] = {}
 
 
 class Average(Struct, frozen=True):

@@ -104,7 +104,7 @@ class BaselineHazard(Struct, frozen=True, tag=True):
 
     @property
     def summary(self) -> str:
-        when = f"{self.time_column or 'time'} {self.horizon:g}"
+        when = f"{self.time_column or 'time'} = {self.horizon:g}"
         return f"score is the log hazard ratio, and risk the probability of the event by {when}"
 
 

@@ -23,7 +23,7 @@ class Survival(Outcome):
         return cls(), y
 
     def strata(self, y: Array) -> Array:
-        return (y[:, 0] == 0).astype(int)
+        return np.where(y[:, 0], 0, 1)
 
     def targets(self, y: Array) -> Array:
         """Each row's rank in time, and its place among the events of that time; −1 if censored."""
@@ -86,16 +86,20 @@ def follow_up_columns(y: Any) -> tuple[pd.Series, pd.Series]:
 def read_follow_up(y: Any, n_rows: int, pos_label: object = None) -> Array:
     """The checked target of `Survival`. `pos_label` is the status that is the event."""
     status, time = follow_up_columns(y)
-    if time.dtype.kind not in "iuf":
-        raise EvomedError(
-            f"the follow-up time must be numbers, such as days, and {time.name!r} is not"
-        )
-    times = as_target(time, n_rows).astype(float)
-    for wrong, fault in (times < 0, "negative"), (np.isinf(times), "infinite"):
-        if wrong.any():
-            raise EvomedError(f"the follow-up time is {fault} in data row {wrong.argmax() + 1}")
+    times = check_times(time)
     numbers, labels = pd.factorize(as_target(status, n_rows), sort=True)
     return np.column_stack([numbers == _event(labels, str(status.name), pos_label), times])
+
+
+def check_times(time: pd.Series) -> Array:
+    if time.dtype.kind not in "iuf":
+        raise EvomedError(f"the follow-up time {time.name!r} must be numbers, such as days")
+    times: Array = time.to_numpy(float, na_value=np.nan)
+    faults = {"missing": np.isnan(times), "negative": times < 0, "infinite": np.isinf(times)}
+    for fault, wrong in faults.items():
+        if wrong.any():
+            raise EvomedError(f"the follow-up time is {fault} in data row {wrong.argmax() + 1}")
+    return times
 
 
 def _event(labels: Array, name: str, pos_label: object) -> int:

@@ -46,24 +46,24 @@ _DATE_NAME = re.compile(r"(.* )?([a-z]*date|[a-z]*datum|dob|datetime|timestamp)(
 
 
 @lru_cache(maxsize=MAX_COLUMNS)
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold()
     return " ".join(re.findall(r"[^\W_]+|#", spaced))
 
 
 def _named_as_identifier(name: str, distinct: int, rows: int) -> bool:
-    words = _words(name)
+    words = words_of(name)
     if _PATIENT.fullmatch(words) or _EXPLICIT.fullmatch(words):
         return True
     return bool(_LIKELY.fullmatch(words)) and distinct > max(2, min(FEW / 2, rows / 4))
 
 
 def names_a_patient(name: str) -> bool:
-    return bool(re.fullmatch(rf"{_PATIENT.pattern}|{_PERSON}|id", _words(name)))
+    return bool(re.fullmatch(rf"{_PATIENT.pattern}|{_PERSON}|id", words_of(name)))
 
 
 def names_what_patients_share(name: str) -> bool:
-    return bool(_SHARED.fullmatch(_words(name)))
+    return bool(_SHARED.fullmatch(words_of(name)))
 
 
 def texts_identify(name: str, cells: Cells) -> bool:
@@ -93,7 +93,7 @@ def _is_capitalised(text: str) -> bool:
 
 def numbers_identify(name: str, values: Array) -> bool:
     """Whether numbers are ids. That takes a telling name: any values might be measurements."""
-    words = _words(name)
+    words = words_of(name)
     named = any(each.fullmatch(words) for each in (_PATIENT, _EXPLICIT, _LIKELY, _COUNTER))
     if not (named and are_whole(values)):
         return False
@@ -134,7 +134,7 @@ def texts_are_dates(cells: Cells) -> bool:
 
 def numbers_are_dates(name: str, values: Array) -> bool:
     """Such as 20240131, or the day numbers of a spreadsheet under a name that says date."""
-    if _DATE_NAME.fullmatch(_words(name)) and np.median(values) >= 10_000:
+    if _DATE_NAME.fullmatch(words_of(name)) and np.median(values) >= 10_000:
         return True
     if not (values.min() >= 1900_01_01 and values.max() <= 2100_12_31 and are_whole(values)):
         return False

@@ -54,7 +54,11 @@ def test_no_file_or_export_holds_them(name, tmp_path):
     if "n_networks" in model.get_params():
         model.set_params(n_networks=1, n_formulas=1)
     model.set_params(checkpoint=tmp_path / "journal")
-    model.fit(X, y if hasattr(model, "predict_proba") else (y == "yes") + X["glucose"] / 100)
+    if hasattr(model, "predict_risk"):
+        y = np.c_[y == "yes", X["glucose"]]
+    elif not hasattr(model, "predict_proba"):
+        y = (y == "yes") + X["glucose"] / 100
+    model.fit(X, y)
     evomed_learn.save(model, tmp_path / "m.json")
     written = [path.read_bytes().decode("latin-1") for path in tmp_path.iterdir()]
     written += [getattr(model, method)() for method in METHODS.values() if hasattr(model, method)]

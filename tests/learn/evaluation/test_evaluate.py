@@ -250,7 +250,9 @@ def test_ctrl_c_gives_no_figures():
         evaluate(evolved(plugins=[Interrupter()]), TABLE, Y, **ONCE)
 
 
-@pytest.mark.parametrize("method", [name for name in BUILT_IN if "regressor" not in name])
+@pytest.mark.parametrize(
+    "method", [name for name in BUILT_IN if not name.endswith(("regressor", "survival"))]
+)
 def test_every_method(method, tmp_path):
     estimator = getattr(evomed_learn, BUILT_IN[method].estimator)(
         population_size=20, max_evaluations=200

@@ -69,7 +69,9 @@ SPECIAL = {
 
 @pytest.mark.filterwarnings("ignore::evomed_learn.notices.DataNotice")
 @pytest.mark.parametrize("rule", [{"threshold": "prevalence"}, {"sensitivity": 0.9}], ids=str)
-@pytest.mark.parametrize("method", [name for name in BUILT_IN if "regressor" not in name])
+@pytest.mark.parametrize(
+    "method", [name for name in BUILT_IN if not name.endswith(("regressor", "survival"))]
+)
 def test_every_classifier_decides_at_its_threshold_wherever_it_runs(method, rule, tmp_path, capsys):
     kind = getattr(evomed_learn, BUILT_IN[method].estimator)
     model = kind(**QUICK | rule | SPECIAL.get(method, {})).fit(TABLE, LABELS)

@@ -11,16 +11,15 @@ from scipy.special import logit
 from evomed import Array, EvomedError
 from evomed_learn.methods.additive.base import AdditiveEstimator
 from evomed_learn.methods.additive.front import Entry
-from evomed_learn.methods.additive.regression import scores_of
-from evomed_learn.methods.additive.working_model import WorkingModel
 from evomed_learn.methods.base import EvolvedClassifier
 from evomed_learn.methods.context import FitContext
 from evomed_learn.methods.thresholds import ThresholdRule, choose_threshold, count_patients
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.models.additive import AdditiveModel, Sum, Validation
+from evomed_learn.models.links import CutPoints
 from evomed_learn.notices import without_notices
 from evomed_learn.outcomes.ordinal import Ordinal, class_order
-from evomed_plugins.losses import logistic
+from evomed_plugins.losses import log_loss, logistic
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -111,18 +110,18 @@ class FormulaClassifier(AdditiveEstimator, EvolvedClassifier):
         thresholds: tuple[float, ...] = ()
         if order:
             with nullcontext() if is_chosen else without_notices():
-                thresholds = (float(logit(_threshold(rule, entry.model, scores, unseen))),)
+                thresholds = (float(logit(_threshold(rule, entry, scores, unseen))),)
         if scores is None or unseen is None:
             return AdditiveModel(sums, order, thresholds)
         predicted = scores[:, 0] >= thresholds[0] if order else scores.argmax(axis=1)
         numbers = np.argsort(order or range(unseen.n_classes))
-        validation = _validation(scores, unseen, predicted, numbers)
+        validation = _validation(log_loss(scores, unseen.targets), unseen, predicted, numbers)
         aim = rule.given if rule.needs_held_out_rows else {}
         return AdditiveModel(sums, order, thresholds, structs.replace(validation, aim=aim))
 
 
 def _threshold(
-    rule: ThresholdRule, model: WorkingModel, scores: Array | None, unseen: Dataset | None
+    rule: ThresholdRule, entry: Entry, scores: Array | None, unseen: Dataset | None
 ) -> float:
     """A target must hold out of fold, and for this model too, which may differ from the folds'."""
 
@@ -131,13 +130,27 @@ def _threshold(
         return choose_threshold(rule, risks, rows.y == 1, rows.weights, rows.groups)
 
     if unseen is None or not rule.needs_held_out_rows:
-        return on(model.dataset, None)
+        return on(entry.model.dataset, None)
     with without_notices():
-        own = on(model.dataset, scores_of(model.columns, model.owners, model.fit.coefficients))
+        own = on(entry.model.dataset, entry.fitted)
     return (min if rule.sensitivity else max)(own, on(unseen, scores))
 
 
-def _validation(scores: Array, unseen: Dataset, predicted: Array, numbers: Array) -> Validation:
+def _with_cut_points(
+    sums: tuple[Sum, ...], order: tuple[int, ...], entry: Entry, unseen: Dataset | None
+) -> AdditiveModel:
+    rows = entry.model.dataset
+    cuts = Ordinal().cut_points(entry.fitted, rows.targets, rows.weights)
+    model = AdditiveModel(sums, link=CutPoints(order, tuple(cuts.round(3).tolist())))
+    if entry.scores is None or unseen is None:
+        return model
+    by_rank = np.diff(logistic(cuts - entry.scores), prepend=0, append=1)
+    losses = -np.log(np.maximum(by_rank[np.arange(len(by_rank)), unseen.y], 1e-15))
+    found = _validation(losses, unseen, by_rank.argmax(axis=1), np.argsort(order))
+    return structs.replace(model, validation=found)
+
+
+def _validation(losses: Array, unseen: Dataset, predicted: Array, numbers: Array) -> Validation:
     """`numbers` are the classes' numbers in the search, in the order of their labels."""
     actual, called = unseen.y[:, None] == numbers, predicted[:, None] == numbers
 
