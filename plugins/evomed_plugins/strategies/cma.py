@@ -22,8 +22,8 @@ class CMAES(Strategy):
     """The covariance matrix adaptation evolution strategy, with the active update and IPOP.
 
     It starts from the best of the first population, which is all that `population_size` sets.
-    On converging it starts again at random, with twice the children. After the last restart
-    the deme stalls.
+    On converging, or on a plateau, it starts again at random with twice the children. After
+    the last restart the deme stalls.
 
     Parameters
     ----------
@@ -75,7 +75,11 @@ class CMAES(Strategy):
         state["cma"], state["cma_leader"] = vars(distribution), children.genes[order[0]]
         deme.log["sigma"] = distribution.sigma * distribution.scales[-1]
         best = children.violation[order[0]] or children.cost[order[0], 0]
-        if distribution.has_converged(float(best)):
+        # On a plateau the ranking is chance, and leads nowhere.
+        is_flat = np.array_equal(*children.penalised_cost[order[[0, 3 * len(order) // 4]]])
+        state["cma_flat"] = is_flat * (state.get("cma_flat", 0) + 1)
+        if distribution.has_converged(float(best)) or state["cma_flat"] > 1:
+            state["cma_flat"] = 0
             restarts = state.get("cma_restarts", 0)
             state["cma_restarts"] = min(restarts + 1, self.restarts)
             offspring = distribution.offspring * (2 if restarts < self.restarts else 1)

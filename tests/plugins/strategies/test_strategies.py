@@ -79,3 +79,11 @@ def test_a_mutation_that_a_strategy_would_overwrite_is_refused():
     plugins = [ep.RealVectors(-1, 1, 3), ep.BatchFitness(sphere), ep.GaussianMutation(), ep.CMAES()]
     with pytest.raises(CompositionError, match="list GaussianMutation after it"):
         evolve(plugins, max_generations=1)
+
+
+def test_cma_es_starts_again_when_its_children_tie():
+    plugins = [ep.RealVectors(-1, 1, 4), ep.CMAES(offspring=6, restarts=2)]
+    flat = ep.BatchFitness(lambda genes: np.zeros(len(genes)))
+    result = evolve([*plugins, flat], population_size=1, seed=0)
+    assert result.logbook.select("evals") == [1, 6, 6, 12, 12, 24, 24]
+    assert result.stop_reason == "stalled"
