@@ -66,7 +66,7 @@ def cell(estimate: Estimate | None, digits: int = 3, *, signed: bool = False) ->
     if estimate is None or estimate.value is None:
         return Cell(UNDEFINED)
     value, *ends = (
-        f"{each:{'+' * signed}z.{digits}f}" if abs(each) < 100 else people(each)
+        f"{each:{'+' * signed}z.{digits}f}" if abs(each) < 10 else people(each)
         for each in (estimate.value, *(estimate.interval or ()))
     )
     return Cell(value, estimate.value, " to ".join(ends), estimate.interval)
@@ -82,7 +82,9 @@ def word(text: str) -> Cell:
 
 def percent(share: float) -> str:
     """Whole, unless that would hide how near it is to none or all."""
-    return f"{share:.0%}" if 0.095 <= share < 0.995 or share in (0, 1) else f"{share:.1%}"
+    return (
+        f"{share:.0%}" if 0.095 <= share < 0.995 else f"{100 * share:.1f}".removesuffix(".0") + "%"
+    )
 
 
 def people(value: float, digits: int = 3) -> str:

@@ -74,7 +74,7 @@ class Drawing:
         **settings: Any,
     ) -> None:
         self._figure, bottom = Figure(figsize=size), 0.46 / size[1]
-        self.axes: Axes = self._figure.add_axes((left, bottom, 0.97 - left, 0.975 - bottom))
+        self.axes: Axes = self._figure.add_axes((left, bottom, 0.95 - left, 0.975 - bottom))
         self.axes.set(xlabel=x, ylabel=y, **settings)
         self.legend: list[Key] = []
 

@@ -11,6 +11,7 @@ from evomed_learn.evaluation.table import people
 from evomed_learn.report.charts import BLUE, COLOURS, GREY, GUIDE, RED, Chart, Drawing, Key, short
 
 MAX_CHARTS = 12
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def _strongest(effects: Effects) -> list[int]:
@@ -36,10 +37,18 @@ def _effect_axis(
     if effects.as_ratio:
         axis.axes.set(**{f"{axis.axis_name}scale": "log"})
         steps = (1, 1.5, 2, 3, 5, 7) if span < 2.5 else (1, 2, 5) if span < 5 else (1,)
-        axis.set_major_locator(LogLocator(subs=steps, numticks=8))
-        axis.set_major_formatter(lambda value, _: people(value))
+        axis.set_major_locator(LogLocator(subs=steps, numticks=8 if span < 5 else 6))
+        axis.set_major_formatter(_ratio_label)
         axis.set_minor_locator(NullLocator())
     return float(back(low - below * span)), float(back(high + above * span))
+
+
+def _ratio_label(value: float, _: Any) -> str:
+    if 1e-3 < value < 1e3:
+        return people(value)
+    return (
+        "10" + str(round(np.log10(value))).translate(SUPERSCRIPTS) if f"{value:e}"[0] == "1" else ""
+    )
 
 
 def curve_charts(effects: Effects, effect: str) -> list[Chart]:
@@ -114,16 +123,17 @@ def contributions_chart(effects: Effects, effect: str) -> Chart | None:
             if values[end] != middle:
                 shown.append(values[end])
                 axes.barh(row, values[end] - middle, 0.6, middle, color=key.colour)
-                side = "left" if values[end] > middle else "right"
-                text = f" {short(grid.label(int(end)), 10)} "
-                axes.text(values[end], row, text, ha=side, va="center", size=7.5, color=GREY)
+                side, gap = ("left", 3) if values[end] > middle else ("right", -3)
+                text, place = short(grid.label(int(end)), 10), (values[end], row)
+                style: dict[str, Any] = {"ha": side, "va": "center", "size": 7.5, "color": GREY}
+                axes.annotate(text, place, (gap, 0), textcoords="offset points", **style)
                 drawing.explain(key)
     if not shown:
         return None
     axes.set_yticks(
         range(len(numbers)), [short(effects.grids[n].column.name, 22) for n in numbers], size=8
     )
-    axes.set_xlim(_effect_axis(effects, axes.xaxis, np.array([middle, *shown]), 0.2, 0.2))
+    axes.set_xlim(_effect_axis(effects, axes.xaxis, np.array([middle, *shown]), 0.3, 0.3))
     axes.axvline(middle, color="#111827", linewidth=0.8)
     axes.invert_yaxis()
     axes.grid(False, axis="y")

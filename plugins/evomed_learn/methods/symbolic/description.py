@@ -7,7 +7,7 @@ import numpy as np
 
 from evomed import Array
 from evomed_learn.export.python_module import python_module
-from evomed_learn.export.text import describe, formula_text, missing_line
+from evomed_learn.export.text import describe, formula_text, missing_line, protection_lines
 from evomed_learn.methods.fitted import Fitted
 from evomed_learn.models.formula import FormulaModel
 from evomed_learn.preprocessing.schema import Schema
@@ -45,8 +45,8 @@ class FittedFormula(Fitted):
         return describe(*self._parts())
 
     def column_notes(self) -> list[str]:
-        """The sentences of `describe` on levels, ranges and missing values."""
-        return [missing_line(self.model_.inputs, self.schema_)]
+        """The sentences of `describe` on protected functions, levels, ranges and missing values."""
+        return [*protection_lines(self.model_), missing_line(self.model_.inputs, self.schema_)]
 
     def to_python(self) -> str:
         """The source of a module that predicts like this model, with the standard library alone."""
