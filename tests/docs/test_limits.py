@@ -19,6 +19,8 @@ CONSTANTS = {
     "Columns for `kernel`": "evomed_learn.methods.svm.kernel:MAX_FEATURES",
     "Rows for `--compare svm`": "evomed_learn.evaluation.classes.baselines:MAX_SVM_ROWS",
     "Repeats of a cross-validation": "evomed_learn.evaluation.study:MAX_REPEATS",
+    "Refits for the effects": "evomed_learn.evaluation.study:MAX_REFITS",
+    "Sites": "evomed_learn.evaluation.subgroups:MAX_SITES",
     "Subgroups of one column": "evomed_learn.evaluation.subgroups:MAX_SUBGROUPS",
     "Pixels of an image": "evomed_learn.io.images.pixels:MAX_PIXELS",
     "Pixels of a file's slices together": "evomed_learn.io.images.pixels:MAX_VOXELS",

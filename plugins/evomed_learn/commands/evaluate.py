@@ -34,6 +34,7 @@ from evomed_plugins.commands import on_workers
 # A saved model has settled these.
 _FOR_FITTING = (
     *("set", *THRESHOLD_OPTIONS, "categorical", "missing", "texture"),
+    *("force", "increasing", "decreasing", "reference"),
     *("refits", "max_time", "checkpoint", "output"),
 )
 # These do not change the results, and some name a user's folders and hosts.
@@ -149,6 +150,8 @@ def _check_options(arguments: Namespace) -> None:
 
 def _read_columns(arguments: Namespace, rows: Any) -> list[dict[str, Any]]:
     """The subgroups, scores and sites. From the file, as the model may have no such columns."""
+    import pandas as pd
+
     from evomed_learn.io.labels import clean_labels
     from evomed_learn.io.reading import open_table
 
@@ -159,8 +162,11 @@ def _read_columns(arguments: Namespace, rows: Any) -> list[dict[str, Any]]:
         subgroups, scores, sites = (
             [find_column(file.columns, name) for name in names] for names in asked
         )
-        table = file.read([*subgroups, *sites], ())
-    if find_column(table, arguments.target) in scores:
+        wanted = list(dict.fromkeys([*subgroups, *scores, *sites]))
+        table = pd.concat(
+            file.pieces(wanted, (), {*subgroups, *sites} - {*scores}), ignore_index=True
+        )
+    if find_column(arguments.file_columns, arguments.target) in scores:
         raise EvomedError("the target cannot also be the score to compare with")
     declared = missing_values(arguments, table) or {}
     return [

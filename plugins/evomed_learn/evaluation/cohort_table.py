@@ -4,12 +4,17 @@ from typing import TYPE_CHECKING
 
 from evomed_learn.evaluation.table import UNDEFINED, Cell, Table, count, people, percent
 from evomed_learn.preprocessing.columns import CategoryColumn
-from evomed_learn.preprocessing.summaries import MIN_DESCRIBED, ColumnSummary, summarise_column
+from evomed_learn.preprocessing.summaries import (
+    MAX_COLUMNS,
+    MIN_DESCRIBED,
+    ColumnSummary,
+    summarise_column,
+)
 
 if TYPE_CHECKING:
     from evomed_learn.evaluation.result import Evaluation
 
-MAX_COLUMNS, MAX_STRATA = 60, 6
+MAX_STRATA = 6
 
 
 def cohort_table(evaluation: "Evaluation") -> Table:

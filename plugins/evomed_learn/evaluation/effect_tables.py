@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evomed_learn.evaluation.cohort_table import MAX_COLUMNS
 from evomed_learn.evaluation.effects import Effects
 from evomed_learn.evaluation.intervals import Estimate
 from evomed_learn.evaluation.table import Cell, Table, cell, percent, word
-from evomed_learn.preprocessing.summaries import MIN_DESCRIBED
+from evomed_learn.preprocessing.summaries import MAX_COLUMNS, MIN_DESCRIBED
 
 if TYPE_CHECKING:
     from evomed_learn.evaluation.result import Evaluation

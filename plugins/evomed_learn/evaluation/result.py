@@ -13,7 +13,7 @@ from evomed import EvomedError, catalogue
 from evomed_learn.evaluation import effect_tables, prose, tables, text
 from evomed_learn.evaluation.assessment import Assessment
 from evomed_learn.evaluation.cohort import Cohort
-from evomed_learn.evaluation.cohort_table import MAX_COLUMNS, cohort_table
+from evomed_learn.evaluation.cohort_table import cohort_table
 from evomed_learn.evaluation.effects import Effects, find_effects
 from evomed_learn.evaluation.folds import Fitting
 from evomed_learn.evaluation.intervals import plain_estimates
@@ -22,6 +22,7 @@ from evomed_learn.evaluation.scores import Breakdown, ExistingScore, Scores
 from evomed_learn.evaluation.table import Table
 from evomed_learn.evaluation.wrappers import layers
 from evomed_learn.preprocessing.schema import Schema
+from evomed_learn.preprocessing.summaries import MAX_COLUMNS
 
 
 @dataclass(frozen=True, eq=False, repr=False)

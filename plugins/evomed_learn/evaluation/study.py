@@ -122,6 +122,8 @@ def evaluate(
     centres = {
         n: split_into_sites(v, cohort) for n, v in named_columns(sites, "site", len(table)).items()
     }
+    if len(centres) > 1:
+        raise EvomedError(f"sites takes one column, not {len(centres)}")
     existing = {name: read_score(name, each, cohort, assessment) for name, each in scores.items()}
 
     held_out: dict[str, HeldOut] = {}

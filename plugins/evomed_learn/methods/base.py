@@ -118,7 +118,7 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
         context = self._context(dataset, budget)
         self.model_ = self._fit_model(dataset, context)
         self.cohort_ = sample and summarise_cohort(
-            self.schema_, self.used_columns_, *sample, numbers, self._class_sizes(dataset)
+            self.schema_, set(self.used_columns_), *sample, numbers, self._class_sizes(dataset)
         )
         self.logbook_, self.n_evaluations_ = context.logbook, budget.n_evaluations
         self.stop_reason_ = budget.stop_reason

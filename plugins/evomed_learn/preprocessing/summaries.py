@@ -13,7 +13,7 @@ from evomed_learn.preprocessing.schema import Schema
 
 # Nothing is said of fewer patients than this but their number.
 MIN_DESCRIBED = 10
-MAX_LEVELS, MAX_ROWS = 8, 20_000
+MAX_LEVELS, MAX_COLUMNS, MAX_ROWS = 8, 60, 20_000
 
 
 class ColumnSummary(Struct, frozen=True, omit_defaults=True):
@@ -85,8 +85,7 @@ def summarise_cohort(
     """For a model to carry. `sampled` and `patients` are those of the sample and of all rows."""
     columns = {
         column.name: summarise_column(column, sample.iloc[:, column.position], sampled)[0]
-        for column in schema.columns
-        if column.name in used
+        for column in [each for each in schema.columns if each.name in used][:MAX_COLUMNS]
     }
     return CohortSummary(len(patients), len(pd.unique(patients)), classes, columns)
 

@@ -128,3 +128,8 @@ def test_the_commands_find_a_rare_disease_unless_told_another_threshold(evomed):
         assert usual[method]["sensitivity"] > 0.55 > 0.05 > half[method]["sensitivity"]
     said = evomed("fit t.csv --target ill -o m.json --jobs 1")[1]
     assert f"from a probability of {pd.read_csv('t.csv')['ill'].mean():.3g} " in said
+
+
+def test_numbers_with_decimal_commas_make_round_subgroups(evomed):
+    out = evomed(f"{QUICK} --drop patient_id --subgroup glucose")[1]
+    assert re.search(r"^up to 1\d0 .*^over 1\d0 +\d", out, re.M | re.S)
