@@ -33,7 +33,7 @@ def effects_table(evaluation: "Evaluation", effects: Effects) -> Table:
     header |= {key: name or effect for name, key in keys.items()}
     rows = []
     for number, grid in enumerate(effects.grids):
-        for start, end in grid.steps:
+        for start, end in grid.steps[effects.is_flat(number) :]:
             ends = grid.points[start], grid.points[end]
             step = f"{grid.label(start)} to {grid.label(end)}"
             if isinstance(ends[1], str):

@@ -75,6 +75,12 @@ class Effects:
     n_patients: int
     as_ratio: bool
 
+    def is_flat(self, grid: int) -> bool:
+        """Whether the model does nothing with a column's numbers, but only with their absence."""
+        numbers = [not isinstance(point, str) for point in self.grids[grid].points]
+        curves = (each[grid][numbers] for each in self.model.curves.values())
+        return any(numbers) and not any(np.ptp(each) for each in curves)
+
     def between(self, name: str, grid: int, start: int, end: int) -> Estimate:
         """The effect on a linear predictor of going from one point of a grid to another."""
         curves = np.array([each.curves[name][grid] for each in (self.model, *self.refits)])

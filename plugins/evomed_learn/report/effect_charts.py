@@ -56,6 +56,7 @@ def curve_charts(effects: Effects, effect: str) -> list[Chart]:
     curves = {
         number: {name: _from_typical(effects, name, number) for name in effects.model.curves}
         for number in _strongest(effects)
+        if not effects.is_flat(number)
     }
     if not curves:
         return []

@@ -84,6 +84,16 @@ def test_the_formulas_effects_selection_and_json():
         evaluate(FormulaClassifier(max_evaluations=400), X, y, refit=False, **ONCE).effects()
 
 
+def test_a_column_that_counts_only_by_being_measured_has_just_that_effect():
+    X, y = cohort(600)
+    rng = np.random.default_rng(1)
+    X["lactate"] = np.where(rng.random(600) < 0.3 + 0.4 * y, rng.normal(5, 1, 600), np.nan)
+    model = FormulaClassifier(interactions=False, max_terms=3)
+    row = evaluate(model, X, y, refits=0, **ONCE).effects().loc[["lactate"]]
+    assert list(row["to"]) == ["missing"]
+    assert row["odds_ratio"].item() == pytest.approx(0.3**2 / 0.7**2, abs=0.08)
+
+
 def test_the_cohort_by_outcome_and_beside_the_development_cohort(tmp_path):
     X, y = cohort(600)
     X.loc[:59, "creatinine"] = np.nan
