@@ -10,6 +10,7 @@ from .methods.base import EvolvedRegressor as EvolvedRegressor
 from .methods.ensemble.estimator import EnsembleClassifier as EnsembleClassifier
 from .methods.network.estimator import NetworkClassifier as NetworkClassifier
 from .methods.network.estimator import NetworkRegressor as NetworkRegressor
+from .methods.points.estimator import PointsClassifier as PointsClassifier
 from .methods.saving import load as load
 from .methods.saving import save as save
 from .methods.svm.genetic import GeneticSVC as GeneticSVC

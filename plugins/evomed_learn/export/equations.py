@@ -9,9 +9,8 @@ from evomed_learn.export.text import filled
 from evomed_learn.export.typeset_maths import WORD, Notation, Piece, TypesetMaths
 from evomed_learn.models.calibration import Calibration
 from evomed_learn.models.formula import Formulas
-from evomed_learn.preprocessing.columns import Column, NumberColumn
+from evomed_learn.preprocessing.columns import NumberColumn
 from evomed_learn.preprocessing.features import Feature
-from evomed_learn.preprocessing.rules import stand_in
 from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.expressions import (
     PRODUCT,
@@ -76,7 +75,9 @@ def equations(model: Formulas, schema: Schema, classes: list[Any], notation: Not
         typesetter.add(score, expression)
     used = functions_of(*model.printed)
     missing = [_equation(typesetter.piece(part), m.piece(value)) for part, value in model.averages]
-    missing += [_equation(m.words(c.name), _stand_in(m, c)) for c in filled(model.inputs, schema)]
+    for column, said in filled(model.inputs, schema, bool(missing)).items():
+        value = m.piece(float(said)) if isinstance(column, NumberColumn) else m.words(said)
+        missing.append(_equation(m.words(column.name), value))
     return Equations(
         typesetter.equations,
         _outputs(m, model, classes) if model.link else _decision(m, model, scores, classes),
@@ -84,10 +85,6 @@ def equations(model: Formulas, schema: Schema, classes: list[Any], notation: Not
         missing,
         typesetter.has_indicators,
     )
-
-
-def _stand_in(m: TypesetMaths, column: Column) -> Piece:
-    return m.piece(column.fill) if isinstance(column, NumberColumn) else m.words(stand_in(column))
 
 
 def _equation(left: Piece, *right: Piece) -> Equation:

@@ -103,13 +103,17 @@ def protection_lines(model: Formulas) -> list[str]:
     return [f"Here {'; '.join(rules)}."] if rules else []
 
 
-def filled(inputs: Sequence[int], schema: Schema) -> list[Column]:
-    """These features' columns, but for those whose terms have averages of their own."""
+def filled(inputs: Sequence[int], schema: Schema, has_averages: bool) -> dict[Column, str]:
+    """What a missing value counts as, but in columns whose terms have averages of their own."""
     features = [schema.features[n] for n in inputs]
-    flagged = {each.column.name for each in features if each.kind == "missing"}
-    plain = {each.column.name for each in features if each.kind == "among"}
+    averaged = {each.column.name for each in features if each.kind == "missing" and has_averages}
+    read = {
+        each.column.name
+        for each in features
+        if each.kind == "among" or (each.kind == "value" and each.column.name not in averaged)
+    }
     columns = (column for column, _ in schema.rules(inputs).columns)
-    return [each for each in columns if each.name in plain or each.name not in flagged]
+    return {each: stand_in(each, features) for each in columns if each.name in read}
 
 
 def missing_line(
@@ -124,7 +128,7 @@ def missing_line(
     ]
     names = schema.feature_names
     fills = [f"{_bracketed(part, names)} {format_number(value)}" for part, value in averages]
-    fills += [f"{quote_name(each.name)} {stand_in(each)}" for each in filled(inputs, schema)]
+    fills += [f"{quote_name(c.name)} {v}" for c, v in filled(inputs, schema, bool(fills)).items()]
     listed = {"Values are held to": ranges, "A missing value counts as": fills}
     return "\n".join(f"{head}: {', '.join(parts)}." for head, parts in listed.items() if parts)
 

@@ -21,6 +21,7 @@ _FORMULA = "symbolic.description:FittedFormula"
 _NETWORK = "network.description:FittedNetwork"
 BUILT_IN = {
     "formula": Method("FormulaClassifier", _ADDITIVE),
+    "points": Method("PointsClassifier", "points.description:FittedPoints"),
     "offspring-selection": Method("OffspringSelectionClassifier", _FORMULA),
     "self-configuring": Method("SelfConfiguringClassifier", _FORMULA),
     "network": Method("NetworkClassifier", _NETWORK),

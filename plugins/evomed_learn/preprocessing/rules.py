@@ -8,7 +8,7 @@ import numpy as np
 
 from evomed import Array
 from evomed_learn.preprocessing.columns import CategoryColumn, Column, NumberColumn, Reading
-from evomed_learn.preprocessing.features import Feature
+from evomed_learn.preprocessing.features import Feature, default_features
 
 SEPARATOR = "; "
 NOTHING_MEASURED = "none of the model's columns has a value"
@@ -59,7 +59,7 @@ def rules_for(features: Iterable[Feature]) -> Rules:
     # For these the model has learned what it means that a value is missing.
     flags = [feature for feature in features if feature.kind == "missing"]
     modelled = {flag.column.position for flag in flags if not flag.averaged}
-    took = {n: f": took {stand_in(column)}" for n, column in columns.items()}
+    took = {n: f": took {stand_in(column, features)}" for n, column in columns.items()}
     took |= {flag.column.position: ": took the average" for flag in flags}
     took |= dict.fromkeys(modelled, "")
     return Rules(
@@ -68,11 +68,13 @@ def rules_for(features: Iterable[Feature]) -> Rules:
     )
 
 
-def stand_in(column: Column) -> str:
-    """What a missing value counts as, in words."""
+def stand_in(column: Column, features: Iterable[Feature] = ()) -> str:
+    """What a missing value counts as, in words: in these features, or in its default ones."""
+    own = [each for each in features if each.column is column and each.kind != "missing"]
+    own = own or default_features(column)
     if isinstance(column, NumberColumn):
-        return f"{column.fill:.12g}"
-    return column.fill if max(column.shares) == 1 else "the average"
+        return f"{own[0].fill:.12g}"
+    return column.fill if all(each.fill == each.typical for each in own) else "the average"
 
 
 def _column_rules(column: Column, took: str) -> list[Rule]:

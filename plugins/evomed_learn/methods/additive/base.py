@@ -67,11 +67,7 @@ class AdditiveEstimator(FittedAdditive, EvolvedEstimator):
             if not is_significant([each.model for each in entries], context.rng("evidence")):
                 del entries[:-1]
         writer, unseen = Writer(self.schema_, unit), pooled(held) if held else None
-        often_missing = {
-            name: round(share, 2)
-            for name, values in zip(constraints.names, dataset.X.T, strict=True)
-            if (share := float(np.average(np.isnan(values), weights=dataset.weights))) >= OFTEN
-        }
+        missing = often_missing(constraints, dataset)
         front: list[AdditiveModel] = []
         for entry in entries:
             if self.max_terms and Writer(self.schema_).count(entry.model) > self.max_terms:
@@ -79,13 +75,13 @@ class AdditiveEstimator(FittedAdditive, EvolvedEstimator):
             model = self._finish(writer.sums(entry.model), entry, unseen, is_chosen=not front)
             if not front or model.n_terms < front[-1].n_terms:
                 used = self.schema_.with_features(writer.features).names_of(model.inputs)
-                shares = {name: share for name, share in often_missing.items() if name in used}
+                shares = {name: share for name, share in missing.items() if name in used}
                 front.append(structs.replace(model, often_missing=shares))
         if not front:
             raise EvomedError(
                 f"the forced columns need more terms than max_terms, {self.max_terms}"
             )
-        _note_contradictions(entries[0].model)
+        note_contradictions(entries[0].model)
         self.schema_ = self.schema_.with_features(writer.features)
         return structs.replace(front[0], front=tuple(reversed(front)))
 
@@ -128,23 +124,11 @@ class AdditiveEstimator(FittedAdditive, EvolvedEstimator):
         """Checks the settings too."""
         check_number("max_rounds", self.max_rounds, 1, whole=True)
         check_number("max_generations", self.max_generations, 0, whole=True)
-        if self.validation_fraction != 0:
-            check_number("validation_fraction, unless 0,", self.validation_fraction, 0.02, 0.5)
         if self.max_terms is not None:
             check_number("max_terms", self.max_terms, 1, whole=True)
         if not isinstance(self.interactions, bool | np.bool_):
             raise EvomedError(f"interactions must be True or False, not {self.interactions!r}")
-        for column, values in zip(self.schema_.columns, dataset.X.T, strict=True):
-            if (np.abs(values) > MAX_MAGNITUDE).any():
-                raise EvomedError(
-                    f"column {column.name!r} has numbers beyond {MAX_MAGNITUDE:g}; change its unit"
-                )
-        constraints = Constraints.of(self.schema_, self.force, self.monotonic_cst, self.reference)
-        if constraints.monotonic and dataset.outcome.n_scores > 1:
-            raise EvomedError(
-                f"monotonic_cst needs two classes, or ordered ones, not {dataset.n_classes}"
-            )
-        return constraints
+        return constraints_of(self, dataset)
 
     def _compile(self) -> None:
         X = np.arange(40.0).reshape(20, 2) % 7
@@ -153,7 +137,33 @@ class AdditiveEstimator(FittedAdditive, EvolvedEstimator):
         small._run(dataset, Constraints(["a", "b"], [0, 0]), FitContext(40))
 
 
-def _note_contradictions(model: WorkingModel) -> None:
+def constraints_of(estimator: Any, dataset: Dataset) -> Constraints:
+    """Checks its inner folds and the table too."""
+    schema = estimator.schema_
+    if (fraction := estimator.validation_fraction) != 0:
+        check_number("validation_fraction, unless 0,", fraction, 0.02, 0.5)
+    for column, values in zip(schema.columns, dataset.X.T, strict=True):
+        if (np.abs(values) > MAX_MAGNITUDE).any():
+            raise EvomedError(
+                f"column {column.name!r} has numbers beyond {MAX_MAGNITUDE:g}; change its unit"
+            )
+    found = Constraints.of(schema, estimator.force, estimator.monotonic_cst, estimator.reference)
+    if found.monotonic and dataset.outcome.n_scores > 1:
+        raise EvomedError(
+            f"monotonic_cst needs two classes, or ordered ones, not {dataset.n_classes}"
+        )
+    return found
+
+
+def often_missing(constraints: Constraints, dataset: Dataset) -> dict[str, float]:
+    return {
+        name: round(share, 2)
+        for name, values in zip(constraints.names, dataset.X.T, strict=True)
+        if (share := float(np.average(np.isnan(values), weights=dataset.weights))) >= OFTEN
+    }
+
+
+def note_contradictions(model: WorkingModel) -> None:
     variables = model.space.variables
     for member in (each for each in model.members if each.held):
         name = variables.constraints.names[variables.columns[member.term.variables[0]]]

@@ -189,11 +189,17 @@ def _levels(column: Any, positions: Iterable[int]) -> str:
 
 def _two_classes(model: AdditiveModel, classes: list[Any], positive_is_known: bool) -> list[str]:
     positive, (threshold,) = model.order[1], model.thresholds
-    lines = [
+    return [
         f"Probability of {classes[positive]} = 1 / (1 + exp(-score)).",
         f"Threshold: {classes[positive]} from a probability of {logistic(threshold):.3g} "
         f"(a score of {threshold:z.4g}).",
+        *decision_lines(model, classes, positive_is_known),
     ]
+
+
+def decision_lines(model: AdditiveModel, classes: list[Any], positive_is_known: bool) -> list[str]:
+    """What the threshold between two classes is set for, and what it did out of fold."""
+    positive, lines = model.order[1], []
     if found := model.validation:
         lines += [
             f"It is set for a {n} of {v:g} on new patients, on average."

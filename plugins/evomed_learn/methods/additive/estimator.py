@@ -6,20 +6,23 @@ from typing import Any
 
 import numpy as np
 from msgspec import structs
-from scipy.special import logit
 
-from evomed import Array, EvomedError
 from evomed_learn.methods.additive.base import AdditiveEstimator
+from evomed_learn.methods.additive.decisions import (
+    positive_second,
+    rule_of,
+    validation_of,
+    with_decisions,
+)
 from evomed_learn.methods.additive.front import Entry
 from evomed_learn.methods.base import EvolvedClassifier
 from evomed_learn.methods.context import FitContext
-from evomed_learn.methods.thresholds import ThresholdRule, choose_threshold, count_patients
 from evomed_learn.model_selection.dataset import Dataset
-from evomed_learn.models.additive import AdditiveModel, Sum, Validation
+from evomed_learn.models.additive import AdditiveModel, Sum
 from evomed_learn.models.links import CutPoints
 from evomed_learn.notices import without_notices
 from evomed_learn.outcomes.ordinal import Ordinal, class_order
-from evomed_plugins.losses import log_loss, logistic
+from evomed_plugins.losses import logistic
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -81,9 +84,7 @@ class FormulaClassifier(AdditiveEstimator, EvolvedClassifier):
     ordered_classes: Any = None
 
     def evolve_model(self, dataset: Dataset, context: FitContext) -> AdditiveModel:
-        if (rule := ThresholdRule.of(self)).needs_held_out_rows and not self.validation_fraction:
-            (name,) = rule.given
-            raise EvomedError(f"{name} needs held-out rows, so a validation_fraction above 0")
+        self._rule = rule_of(self)
         self._order: tuple[int, ...] = ()
         ordered = self.ordered_classes
         ranked = () if ordered is None else class_order(self.classes_, ordered)
@@ -91,49 +92,23 @@ class FormulaClassifier(AdditiveEstimator, EvolvedClassifier):
             self._order, outcome = ranked, Ordinal(self.classes_[list(ranked)])
             dataset = replace(dataset, y=np.argsort(ranked)[dataset.y], outcome=outcome)
         elif dataset.n_classes == 2:
-            first, second = np.bincount(dataset.y, dataset.weights)
             positive = self.positive_class_
-            if positive is None:
-                positive = ranked[1] if ranked else int(second <= first)
-            self._order = 1 - positive, positive
-            dataset = replace(dataset, y=(dataset.y == positive).astype(int))
+            if positive is None and ranked:
+                positive = ranked[1]
+            self._order, dataset = positive_second(dataset, positive)
         return self.search(dataset, context)
 
     def _finish(
         self, sums: tuple[Sum, ...], entry: Entry, unseen: Dataset | None, is_chosen: bool
     ) -> AdditiveModel:
-        order, scores, rule = self._order, entry.scores, ThresholdRule.of(self)
-        if scores is not None and not entry.model.members:
-            scores = np.broadcast_to([each.intercept for each in sums], scores.shape)
-        if len(order) > 2:
+        if len(order := self._order) > 2:
             return _with_cut_points(sums, order, entry, unseen)
-        thresholds: tuple[float, ...] = ()
-        if order:
-            with nullcontext() if is_chosen else without_notices():
-                thresholds = (float(logit(_threshold(rule, entry, scores, unseen))),)
-        if scores is None or unseen is None:
-            return AdditiveModel(sums, order, thresholds)
-        predicted = scores[:, 0] >= thresholds[0] if order else scores.argmax(axis=1)
-        numbers = np.argsort(order or range(unseen.n_classes))
-        validation = _validation(log_loss(scores, unseen.targets), unseen, predicted, numbers)
-        aim = rule.given if rule.needs_held_out_rows else {}
-        return AdditiveModel(sums, order, thresholds, structs.replace(validation, aim=aim))
-
-
-def _threshold(
-    rule: ThresholdRule, entry: Entry, scores: Array | None, unseen: Dataset | None
-) -> float:
-    """A target must hold out of fold, and for this model too, which may differ from the folds'."""
-
-    def on(rows: Dataset, values: Array | None) -> float:
-        risks = None if values is None else logistic(values[:, 0])
-        return choose_threshold(rule, risks, rows.y == 1, rows.weights, rows.groups)
-
-    if unseen is None or not rule.needs_held_out_rows:
-        return on(entry.model.dataset, None)
-    with without_notices():
-        own = on(entry.model.dataset, entry.fitted)
-    return (min if rule.sensitivity else max)(own, on(unseen, scores))
+        model, own = (
+            AdditiveModel(sums, order, (0.0,) * bool(order)),
+            (entry.model.dataset, entry.fitted),
+        )
+        with nullcontext() if is_chosen else without_notices():
+            return with_decisions(model, self._rule, own, unseen, entry.scores)
 
 
 def _with_cut_points(
@@ -146,18 +121,5 @@ def _with_cut_points(
         return model
     by_rank = np.diff(logistic(cuts - entry.scores), prepend=0, append=1)
     losses = -np.log(np.maximum(by_rank[np.arange(len(by_rank)), unseen.y], 1e-15))
-    found = _validation(losses, unseen, by_rank.argmax(axis=1), np.argsort(order))
+    found = validation_of(losses, unseen, by_rank.argmax(axis=1), np.argsort(order))
     return structs.replace(model, validation=found)
-
-
-def _validation(losses: Array, unseen: Dataset, predicted: Array, numbers: Array) -> Validation:
-    """`numbers` are the classes' numbers in the search, in the order of their labels."""
-    actual, called = unseen.y[:, None] == numbers, predicted[:, None] == numbers
-
-    def share(hits: Array, among: Array) -> tuple[float, ...]:
-        return tuple((unseen.weights @ (hits & among) / (unseen.weights @ among)).tolist())
-
-    loss = np.average(losses, weights=unseen.weights)
-    rates = share(called, actual), share(~called, ~actual)
-    patients = tuple(round(count_patients(unseen.weights[k], unseen.groups[k])) for k in actual.T)
-    return Validation(len(predicted), float(loss), *rates, patients)

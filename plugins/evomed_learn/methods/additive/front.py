@@ -34,7 +34,7 @@ def front_of(models: list[WorkingModel], held: list[Dataset]) -> list[Entry]:
 
     A fold's model stands for the longest as it is, and is otherwise cut to the same length.
     """
-    final, *folds = ([each.calibrated() for each in _shortened(model)] for model in models)
+    final, *folds = ([each.calibrated() for each in shortened(model)] for model in models)
     by_fold = [_scores(path, rows) for path, rows in zip(folds, held, strict=True)]
 
     def scores(length: float) -> Array:
@@ -55,7 +55,7 @@ def pooled(held: list[Dataset]) -> Dataset:
     return replace(held[0], X=np.empty((len(parts["y"]), 0)), **parts)
 
 
-def _shortened(model: WorkingModel) -> Iterator[WorkingModel]:
+def shortened(model: WorkingModel) -> Iterator[WorkingModel]:
     """The model, and then what backward elimination leaves of it."""
     yield model
     while True:

@@ -1,0 +1,1 @@
+"""Point scores: a few conditions, each worth a small whole number."""
