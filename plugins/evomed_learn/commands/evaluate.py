@@ -34,12 +34,12 @@ from evomed_plugins.commands import on_workers
 # A saved model has settled these.
 _FOR_FITTING = (
     *("set", *THRESHOLD_OPTIONS, "categorical", "missing", "texture"),
-    *("force", "increasing", "decreasing", "reference"),
+    *("force", "increasing", "decreasing", "reference", "ordered"),
     *("refits", "max_time", "checkpoint", "output"),
 )
 # These do not change the results, and some name a user's folders and hosts.
 _NOT_REPEATED = (
-    *("run", "data", "regression", "jobs", "workers", "hosts"),
+    *("run", "data", "jobs", "workers", "hosts"),
     *("checkpoint", "json", "output", "report"),
 )
 
@@ -111,6 +111,7 @@ def run(arguments: Namespace) -> None:
             compare_columns=scores,
             refits=arguments.refits,
             pos_label=arguments.positive,
+            horizon=arguments.horizon,
             folds=arguments.folds,
             repeats=arguments.repeats,
             compare=[name for name in names if name],
@@ -198,6 +199,8 @@ def _option_words(name: str, value: Any) -> list[str]:
     option = f"--{name.replace('_', '-')}"
     if name == "header":
         return ["--header" if value else "--no-header"]
+    if isinstance(value, bool):
+        return [option] * value
     if isinstance(value, list):
         return [word for each in value for word in _option_words(name, each)]
     text = Path(value).name if name == "model" else str(value)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 
 from evomed import Array
@@ -33,6 +34,7 @@ class Assessment(ABC):
     glossary : what the metrics mean, for the report
     baselines : those that always run; differences are from the first, and the last uses no column
     optional_baselines : those that `compare` can name
+    method_ending : what the names of its methods end in
     effect : what the exponential of a difference in `linear_predictors` is, or else the difference
     """
 
@@ -42,6 +44,7 @@ class Assessment(ABC):
     glossary: ClassVar[Mapping[str, str]]
     baselines: ClassVar[tuple[str, ...]]
     optional_baselines: ClassVar[tuple[str, ...]] = ()
+    method_ending: ClassVar[str] = ""
     effect: ClassVar[str]
     effect_is_ratio: ClassVar[bool] = True
     outcome: Outcome
@@ -74,9 +77,9 @@ class Assessment(ABC):
     def values(self, model: Any, table: pd.DataFrame) -> Array:
         """A fitted model's `Predictions.values`."""
 
-    @abstractmethod
     def decisions(self, model: Any, table: pd.DataFrame) -> Array:
         """A fitted model's `Predictions.decisions`."""
+        return np.zeros(len(table))
 
     @abstractmethod
     def prediction_columns(self, said: Predictions, y: Array) -> dict[str, Array]:
@@ -98,17 +101,17 @@ class Assessment(ABC):
     def linear_predictors(self, values: Array) -> dict[str, Array]:
         """The scales on which effects add up, by name; "" if there is just one."""
 
-    @abstractmethod
     def risks(self, values: Array) -> Array | None:
         """Each row's probability of the event, if there is one event."""
+        return None
 
-    @abstractmethod
     def events(self, y: Array) -> Array | None:
         """A mask of the rows with the event, if there is one event."""
+        return None
 
-    @abstractmethod
     def strata(self, y: Array) -> dict[str, Array]:
         """Masks of the rows that the cohort is described by."""
+        return {}
 
     @abstractmethod
     def meaning(self) -> str:

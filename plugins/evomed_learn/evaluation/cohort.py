@@ -10,7 +10,7 @@ import pandas as pd
 from evomed import Array, EvomedError
 from evomed_learn.evaluation.intervals import Estimates, Measure, Statistic
 from evomed_learn.model_selection.dataset import Dataset
-from evomed_learn.model_selection.splits import complete_folds
+from evomed_learn.model_selection.splits import complete_folds, stratified_folds
 from evomed_learn.notices import listing
 from evomed_learn.outcomes.base import Outcome
 
@@ -21,7 +21,7 @@ class Predictions(NamedTuple):
     Attributes
     ----------
     values : of shape (rows, outputs), such as each class's probability
-    decisions : what `predict` said, as a number
+    decisions : the number of the predicted class; 0 for other outcomes
     folds : rows with the same number were scored by the same model
     """
 
@@ -77,7 +77,8 @@ class Cohort:
             raise EvomedError(
                 f"{n_folds} folds are too many: no class has over {max(sizes.values())} patients"
             )
-        return np.array([complete_folds(self.dataset, n_folds, rng) for _ in range(repeats)])
+        split = complete_folds if len(classes) else stratified_folds
+        return np.array([split(self.dataset, n_folds, rng) for _ in range(repeats)])
 
     def statistics(
         self, held_out: HeldOut, measuring: Measuring, rows: Any = slice(None)

@@ -9,11 +9,13 @@ from sklearn.base import clone
 from evomed import EvomedError, catalogue, suggestion
 from evomed_learn.evaluation.assessment import Assessment
 from evomed_learn.evaluation.classes.assessment import Classification
+from evomed_learn.evaluation.regression import Regression
+from evomed_learn.evaluation.survival.assessment import TimeToEvent
 from evomed_learn.evaluation.wrappers import own_setting, set_everywhere
 from evomed_learn.models.files import RUNNING
 from evomed_learn.notices import listing
 
-ASSESSMENTS = (Classification,)
+ASSESSMENTS: tuple[type[Assessment], ...] = (Classification, TimeToEvent, Regression)
 ALL_BASELINES = ("baselines", "rivals")
 # Another of evomed's methods reads the table as the model does, and has the same time.
 _INHERITED = ("categorical", "missing_values", "max_time", "checkpoint")
@@ -24,7 +26,10 @@ def assessment_type(estimator: Any) -> type[Assessment]:
         for kind in ASSESSMENTS:
             if kind.accepts(estimator):
                 return kind
-    raise EvomedError(f"evaluating takes a classifier with predict_proba, not {estimator!r}")
+    raise EvomedError(
+        "evaluating takes a classifier with predict_proba, a regressor or a survival model, "
+        f"not {estimator!r}"
+    )
 
 
 def methods_to_compare(
@@ -41,13 +46,19 @@ def methods_to_compare(
     others, methods = {}, catalogue().offered["methods"]
     for name in [*asked, *always]:
         if name not in given and name in (*always, *optional, *ALL_BASELINES):
+            if name in ALL_BASELINES and not optional:
+                raise EvomedError(f"{name!r} are for classes; this outcome has {listing(always)}")
             for each in optional if name in ALL_BASELINES else [name]:
                 others[each] = assessment.baseline(each, n_rows, **reading)
             continue
         if name not in given and name not in methods:
             hint = suggestion(str(name), [*methods, *optional, ALL_BASELINES[0]])
             raise EvomedError(f"there is no method {name!r} to compare with; {hint}")
-        other = given[name] if name in given else methods[name].load()()
+        other = (
+            given[name]
+            if name in given
+            else methods.get(name + assessment.method_ending, methods[name]).load()()
+        )
         if assessment_type(other) is not type(assessment):
             raise EvomedError(f"{name!r} predicts another kind of outcome than the model")
         if name not in given:
@@ -56,9 +67,9 @@ def methods_to_compare(
     return others
 
 
-def with_seed(estimator: Any, pos_label: Any, seed: int) -> Any:
-    """A copy with a seed wherever it has none, and with the evaluation's positive label."""
-    wanted = {"random_state": seed, "pos_label": pos_label}
+def with_seed(estimator: Any, pos_label: Any, seed: int, horizon: float | None = None) -> Any:
+    """A copy with a seed wherever it has none, and with the evaluation's label and horizon."""
+    wanted = {"random_state": seed, "pos_label": pos_label, "horizon": horizon}
     unset = (path for path, value in estimator.get_params().items() if value is None)
     changes = {path: wanted.get(path.rpartition("__")[2]) for path in unset}
     return clone(estimator).set_params(**{k: v for k, v in changes.items() if v is not None})

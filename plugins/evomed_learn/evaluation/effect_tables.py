@@ -42,7 +42,9 @@ def effects_table(evaluation: "Evaluation", effects: Effects) -> Table:
             for name, key in keys.items():
                 value, interval = found = effects.between(name, number, start, end)
                 # A ratio far below 1 keeps two digits.
-                least = min((value or 1, *(interval or ()))) if effects.as_ratio else 1
+                least = (
+                    min((value or 1, *(interval or ()))) if effects.as_ratio else abs(value or 1)
+                )
                 cells[key] = cell(found, int(np.clip(1 - np.floor(np.log10(least)), 2, 5)))
             rows.append((grid.column.name, cells))
     caption = (

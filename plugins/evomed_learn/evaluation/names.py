@@ -7,8 +7,13 @@ OPTIONAL_BASELINES = {
     "svm": "SVM",
     "forest": "random forest",
 }
+OF_OTHER_OUTCOMES = {
+    "ridge": "ridge regression",
+    "cox": "Cox regression",
+    "kaplan_meier": "Kaplan-Meier",
+}
 DEFAULT_FOLDS, DEFAULT_REPEATS, DEFAULT_REFITS = 5, 2, 50
 
 
 def title_of(name: str) -> str:
-    return (BASELINES | OPTIONAL_BASELINES).get(name, name)
+    return (BASELINES | OPTIONAL_BASELINES | OF_OTHER_OUTCOMES).get(name, name)

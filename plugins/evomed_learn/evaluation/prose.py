@@ -87,8 +87,9 @@ def _design(evaluation: "Evaluation") -> Iterator[str]:
         what = str(inspect.getdoc(estimator)).partition("\n")[0]
         yield f"This evolutionary method gives {what[:1].lower()}{what[1:]}"
         yield "No record was excluded for a missing predictor: the model has a stand-in for each."
+    stratified = "stratified " * bool(evaluation.assessment.strata(cohort.y))
     yield (
-        f"Performance was estimated by stratified {folds}. Every step, including the handling of "
+        f"Performance was estimated by {stratified}{folds}. Every step, including the handling of "
         "missing values, the choice of predictors and any threshold, was repeated in each fold."
     )
     if evaluation.model is not None:

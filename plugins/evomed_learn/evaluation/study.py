@@ -53,6 +53,7 @@ def evaluate(
     subgroups: Any = None,
     sites: Any = None,
     pos_label: Any = None,
+    horizon: float | None = None,
     folds: int = DEFAULT_FOLDS,
     repeats: int = DEFAULT_REPEATS,
     compare: Iterable[str] | Mapping[str, Any] = (),
@@ -64,21 +65,23 @@ def evaluate(
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> Evaluation:
-    """Cross-validate a classifier beside logistic regression and the majority class.
+    """Cross-validate a model beside logistic, ridge or Cox regression, and one without columns.
 
     Parameters
     ----------
-    estimator : classifier with `predict_proba`
+    estimator : classifier with `predict_proba`, regressor or survival model
         A fresh copy is fitted in each fold. If it has no seed, it gets `random_state`.
     X : DataFrame or array of shape (rows, columns)
     y, groups : arrays of shape (rows,)
-        The labels, and each row's patient.
+        The target as `fit` takes it, and each row's patient.
     subgroups : array of shape (rows,), or a DataFrame or dict of them
         Values to split the results by.
     sites : array of shape (rows,)
         Each row's centre. Each is also scored by a model of the others.
     pos_label : optional
         By default the estimator's, or the evident one. Two classes need one.
+    horizon : float, optional
+        The time by which a survival model's risks are judged; by default the estimator's.
     compare : names, or a dict of classifiers by name
         Other methods, "knn", "mlp", "svm", "forest", or "baselines" for those four.
     compare_columns : names of columns of X, or a DataFrame or dict of columns
@@ -102,10 +105,11 @@ def evaluate(
     if external:
         check_is_fitted(estimator)
     table, scores = _without_scores(as_table(X), compare_columns, estimator if external else None)
-    assessment, target = kind.learn(
-        estimator, y, len(table), external=external, pos_label=pos_label
-    )
     notes: list[str] = []
+    with noting(notes):
+        assessment, target = kind.learn(
+            estimator, y, len(table), external=external, pos_label=pos_label, horizon=horizon
+        )
     reading = {name: own_setting(estimator, name) for name in ("categorical", "missing_values")}
     patients = number_groups(groups, len(table))
     check_patients(table, groups, categorical_names(reading["categorical"], table), target)
@@ -141,7 +145,10 @@ def evaluate(
     methods = {} if external else {"model": estimator}
     methods |= methods_to_compare(compare, estimator, assessment, len(table))
     label = own_setting(estimator, "pos_label") if pos_label is None else pos_label
-    methods = {name: with_seed(each, label, random_state) for name, each in methods.items()}
+    horizon = getattr(assessment, "horizon", None)
+    methods = {
+        name: with_seed(each, label, random_state, horizon) for name, each in methods.items()
+    }
     fits: dict[Task, Fit] = {}
     try:
         rng = np.random.default_rng(random_state).spawn(1)[0]
@@ -165,7 +172,7 @@ def evaluate(
     return Evaluation(
         fitting=fitting,
         estimator=methods.get("model", estimator),
-        target=None if getattr(y, "name", None) is None else str(y.name),
+        target=_name_of(y),
         external=external,
         scores=score_methods(cohort, assessment, held_out),
         existing_scores=[
@@ -180,6 +187,12 @@ def evaluate(
         settings=plain_settings(methods.get("model", estimator))
         | {"evaluation": design | {"refits": refits and int(refits)}},
     )
+
+
+def _name_of(y: Any) -> str | None:
+    """Of a status with its follow-up time, the status's."""
+    name = next(iter(getattr(y, "columns", ())), getattr(y, "name", None))
+    return None if name is None else str(name)
 
 
 def _without_scores(

@@ -20,6 +20,13 @@ def layers(estimator: Any) -> Iterator[Any]:
         estimator = steps[-1][1] if steps else estimator.get_params(deep=False).get("estimator")
 
 
+def innermost(model: Any, X: Any) -> tuple[Any, Any]:
+    """A fitted pipeline's last step, or a search's best; and these rows as it gets them."""
+    if hasattr(model, "steps"):
+        return innermost(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
+    return innermost(model.best_estimator_, X) if hasattr(model, "best_estimator_") else (model, X)
+
+
 def own_setting(estimator: Any, name: str) -> Any:
     """The outermost layer's that has it."""
     values = (each.get_params(deep=False).get(name) for each in layers(estimator))

@@ -4,7 +4,8 @@ Each link states its outputs once, as expressions of the score. Prediction compu
 every export writes them. `Formulas.outputs` is the way in.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -13,7 +14,7 @@ from msgspec import Struct
 
 from evomed import Array, EvomedError
 from evomed_learn.outcomes.base import Namer
-from evomed_learn.outcomes.survival import Survival, rounded_down
+from evomed_learn.outcomes.survival import Survival, rounded_time
 from evomed_plugins.expressions import Apply, Constant, Expression, add_up, div, exp, max_, mul, sub
 
 ONE = Constant(1.0)
@@ -83,10 +84,15 @@ class BaselineHazard(Struct, frozen=True, tag=True):
         """The times are rounded quantiles, so that none is a patient's own."""
         event_times, end = y[y[:, 0] == 1, 1], float(y[:, 1].max())
         pieces = min(MAX_PIECES, len(event_times) // EVENTS_A_PIECE)
-        inner = np.quantile(event_times, np.arange(1, pieces) / pieces) if pieces > 1 else []
-        # The end of a study is the last time of many patients.
-        end = end if (y[:, 1] == end).sum() >= EVENTS_A_PIECE else rounded_down(end, 2)
-        times = sorted({0.0, horizon, end, *(rounded_down(time, 2) for time in inner)})
+        shares = np.arange(1, pieces) / max(pieces, 1)
+
+        def public(time: float, rounding: Callable[[float], int]) -> float:
+            """A visit, or the end of the study, is the time of many patients."""
+            is_shared = (y[:, 1] == time).sum() >= EVENTS_A_PIECE
+            return float(time) if is_shared else rounded_time(time, 2, rounding)
+
+        end, inner = public(end, math.floor), np.quantile(event_times, shares, method="higher")
+        times = sorted({0.0, horizon, end, *(min(public(t, math.ceil), end) for t in inner)})
         hazards = Survival().cumulative_hazard(scores, y, weights, np.array(times))
         return cls(horizon, tuple(times), tuple(float(f"{h:.4g}") for h in hazards), time_column)
 

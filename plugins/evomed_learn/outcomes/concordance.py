@@ -1,50 +1,50 @@
-"""The concordance of scores with censored times, in n log n steps."""
+"""The concordance of scores with censored times, without going through the pairs."""
 
 import numpy as np
 
 from evomed import Array
 
 
-class Concordance:
-    """Harrell's C of these scores, under any weights of the rows. A higher score is worse.
+def harrell_c(scores: Array, y: Array, weights: Array) -> float:
+    """NaN if no pair counts."""
+    concordant, comparable = _later(*_ranked(scores, y), weights[:, None])[..., 0] @ (
+        weights * y[:, 0]
+    )
+    return float(concordant / (comparable or np.nan))
 
-    A pair counts if one row has its event while the other is still followed, or is censored at
-    that very time. Equal scores count half.
+
+def pair_weights(scores: Array, y: Array, first: Array, second: Array) -> Array:
+    """The weight of each row's concordant pairs, and of all its pairs: (2, rows, weightings).
+
+    A pair is a row with a weight in `first`, and one in `second` that is followed for longer or is
+    censored at that very time. It is concordant if the first score is higher, and half so if equal.
     """
+    ranks, places = _ranked(scores, y)
+    mirrored = ranks.max() - ranks, places.max() - places
+    return np.asarray(first * _later(ranks, places, second) + second * _later(*mirrored, first))
 
-    def __init__(self, scores: Array, y: Array) -> None:
-        self.events = np.flatnonzero(y[:, 0])
-        ranks = np.unique(scores, return_inverse=True)[1]
-        places = 2 * np.unique(y[:, 1], return_inverse=True)[1] + (y[:, 0] == 0)
-        self.places, self.ranks = places, ranks
-        self.comparable, self.tied = self._later(0 * ranks, 0 * ranks), self._later(ranks, ranks)
-        # A lower rank first differs from a higher one in one bit, so it lies in one such block.
-        blocks = (ranks >> bit for bit in range(int(ranks.max()).bit_length()))
-        self.lower = [self._later(each, np.where(each & 1, each - 1, -1)) for each in blocks]
 
-    def _later(self, blocks: Array, wanted: Array) -> tuple[Array, Array, Array]:
-        """An order of the rows, and in it each event's range of later rows in its wanted block."""
-        span = self.places.max() + 1
-        order = np.argsort(keys := blocks * span + self.places)
-        first, keys = wanted[self.events] * span, keys[order]
-        ends = first + self.places[self.events], first + span - 1
-        return order, *(np.searchsorted(keys, end, "right") for end in ends)  # type: ignore[return-value]
+def _ranked(scores: Array, y: Array) -> tuple[Array, Array]:
+    ranks, times = (np.unique(each, return_inverse=True)[1] for each in (scores, y[:, 1]))
+    return ranks, 2 * times + (y[:, 0] == 0)
 
-    def pairs(self, weights: Array) -> tuple[Array, Array]:
-        """For each event, the weight of its concordant pairs and of all. Rows are the last axis."""
-        running = np.zeros((len(self.ranks) + 1, *weights.shape[:-1]))
-        by_row = np.ascontiguousarray(weights.T)
 
-        def total(order: Array, start: Array, end: Array) -> Array:
-            np.cumsum(by_row[order], axis=0, out=running[1:])
-            return np.asarray(running[end] - running[start])
+def _later(ranks: Array, places: Array, weights: Array) -> Array:
+    """For each row, the weight of the later rows with a lower rank, and of all later rows."""
+    span, running = places.max() + 1, np.zeros((len(ranks) + 1, weights.shape[1]))
 
-        concordant = sum((total(*each) for each in self.lower), total(*self.tied) / 2)
-        own = by_row[self.events]
-        return (own * concordant).T, (own * total(*self.comparable)).T
+    def in_block(blocks: Array, below: int, asking: Array) -> Array:
+        order = np.argsort(keys := blocks * span + places)
+        np.cumsum(weights[order], axis=0, out=running[1:])
+        rows, keys, found = order[asking[order]], keys[order], np.zeros_like(running[1:])
+        first = (blocks[rows] - below) * span
+        start, end = (np.searchsorted(keys, first + n, "right") for n in (places[rows], span - 1))
+        found[rows] = running[end] - running[start]
+        return found
 
-    def index(self, weights: Array) -> Array:
-        """NaN if no pair counts."""
-        concordant, comparable = self.pairs(weights)
-        with np.errstate(invalid="ignore"):
-            return np.asarray(concordant.sum(axis=-1) / comparable.sum(axis=-1))
+    everyone = np.ones(len(ranks), bool)
+    lower = in_block(ranks, 0, everyone) / 2
+    # A lower rank first differs from a higher one in one bit, and so lies in one of these blocks.
+    for bit in range(int(ranks.max()).bit_length()):
+        lower += in_block(ranks >> bit, 1, (ranks >> bit) % 2 == 1)
+    return np.array([lower, in_block(0 * ranks, 0, everyone)])

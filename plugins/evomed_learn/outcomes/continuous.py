@@ -6,6 +6,7 @@ import numpy as np
 
 from evomed import Array
 from evomed_learn.outcomes.base import Derivatives, GeneralisedLinear, Namer, Outcome
+from evomed import EvomedError
 from evomed_plugins.expressions import Expression
 
 # Of a standardised target. Coefficients have three digits, so a closer fit could not be written.
@@ -17,7 +18,10 @@ class Continuous(GeneralisedLinear):
     def learn(cls, y: Array) -> tuple[Outcome, Array]:
         from sklearn.utils import check_array
 
-        return cls(), check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        try:
+            return cls(), check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        except ValueError as error:
+            raise EvomedError(f"a regressor's target must be finite numbers: {error}") from error
 
     def targets(self, y: Array) -> Array:
         return y[:, None]

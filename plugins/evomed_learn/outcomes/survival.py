@@ -1,6 +1,7 @@
 """Time to an event under proportional hazards, with Efron's handling of tied times."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,11 @@ class Survival(Outcome):
         hazard = _partial_likelihood(scores, self.targets(y), weights)[2]
         return np.asarray(np.append(0, hazard)[np.searchsorted(np.unique(y[:, 1]), times, "right")])
 
+    def risks(self, new_scores: Array, scores: Array, y: Array, time: float) -> Array:
+        """Of the event by this time, with the baseline hazard that `scores` and `y` give."""
+        hazard = self.cumulative_hazard(scores, y, np.ones(len(y)), np.array(time))
+        return np.asarray(-np.expm1(-hazard * np.exp(np.minimum(new_scores, 200))))
+
 
 def _partial_likelihood(
     scores: Array, targets: Array, weights: Array
@@ -87,6 +93,8 @@ def read_follow_up(y: Any, n_rows: int, pos_label: object = None) -> Array:
     """The checked target of `Survival`. `pos_label` is the status that is the event."""
     status, time = follow_up_columns(y)
     times = check_times(time)
+    if isinstance(y, np.ndarray) and y.dtype.names and status.dtype == bool:
+        return np.column_stack([as_target(status, n_rows), times])
     numbers, labels = pd.factorize(as_target(status, n_rows), sort=True)
     return np.column_stack([numbers == _event(labels, str(status.name), pos_label), times])
 
@@ -130,7 +138,7 @@ def checked_horizon(horizon: float | None, y: Array) -> float:
     times, event_times = y[:, 1], y[y[:, 0] == 1, 1]
     if horizon is None:
         middle = max(np.median(times), np.median(event_times))
-        tried = [*(rounded_down(middle, digits) for digits in (1, 2, 3)), times.max()]
+        tried = [*(rounded_time(middle, digits, math.floor) for digits in (1, 2, 3)), times.max()]
         horizon = next((t for t in tried if t > 0 and t >= event_times.min()), 0.0)
         if not horizon:
             raise EvomedError("every follow-up time is 0")
@@ -148,6 +156,6 @@ def checked_horizon(horizon: float | None, y: Array) -> float:
     return float(horizon)
 
 
-def rounded_down(time: float, digits: int) -> float:
+def rounded_time(time: float, digits: int, rounding: Callable[[float], int]) -> float:
     step = 10.0 ** (math.floor(math.log10(time or 1)) - digits + 1)
-    return float(f"{math.floor(time / step + 1e-9) * step:.{digits}g}")
+    return float(f"{rounding(round(time / step, 9)) * step:.{digits}g}")

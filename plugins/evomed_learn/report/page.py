@@ -9,7 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from evomed_learn.evaluation import effect_tables, prose, tables
 from evomed_learn.evaluation.assessment import Assessment
 from evomed_learn.evaluation.classes.assessment import Classification
+from evomed_learn.evaluation.regression import Regression
 from evomed_learn.evaluation.result import Evaluation
+from evomed_learn.evaluation.survival.assessment import TimeToEvent
 from evomed_learn.export.equations import equations
 from evomed_learn.methods.symbolic.description import FittedFormula
 from evomed_learn.report.charts import Chart, house_style
@@ -17,10 +19,13 @@ from evomed_learn.report.class_charts import class_charts
 from evomed_learn.report.effect_charts import contributions_chart, curve_charts
 from evomed_learn.report.formulas import HTML
 from evomed_learn.report.model_charts import history_chart, outputs_chart
+from evomed_learn.report.outcome_charts import regression_charts, survival_charts
 from evomed_plugins.files import replacing
 
 PERFORMANCE_CHARTS: dict[type[Assessment], Callable[[Evaluation, Any], list[Chart]]] = {
-    Classification: class_charts
+    Classification: class_charts,
+    Regression: regression_charts,
+    TimeToEvent: survival_charts,
 }
 
 

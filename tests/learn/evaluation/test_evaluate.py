@@ -277,7 +277,8 @@ def test_every_method(method, tmp_path):
         ({"repeats": 0}, "repeats must be"),
         ({"compare": ["forrest"]}, "did you mean 'forest'"),
         ({"compare": {"model": tree()}}, "cannot be called"),
-        ({"estimator": LinearRegression()}, "takes a classifier"),
+        ({"estimator": LinearRegression()}, "must be finite numbers"),
+        ({"estimator": StandardScaler()}, "takes a classifier"),
         ({"subgroups": [f"s{row}" for row in range(120)]}, "120 subgroups"),
         ({"sites": ["here"] * 120}, "takes two sites"),
         ({"compare_columns": ["glucos"]}, "did you mean 'glucose'"),
@@ -285,7 +286,7 @@ def test_every_method(method, tmp_path):
         ({"y": ["yes"] * 120}, "only one class"),
         ({"X": NUMBERS.assign(age=[*range(99), "n.d.", *range(20)])}, "data row 100"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_bad_input_is_named(settings, cause):
     with pytest.raises(EvomedError, match=cause):

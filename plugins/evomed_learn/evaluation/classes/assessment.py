@@ -25,6 +25,8 @@ from evomed_learn.notices import notify
 from evomed_learn.outcomes.base import Outcome, as_target
 from evomed_learn.outcomes.classes import Classes, number_labels
 from evomed_learn.outcomes.labels import class_number, positive_class, required_positive
+from evomed_learn.checks.follow_up import follow_up_times
+from evomed_learn.outcomes.ordinal import class_order
 
 if TYPE_CHECKING:
     from evomed_learn.evaluation.result import Evaluation
@@ -41,12 +43,14 @@ class Classification(Assessment):
     positive : the class that is set against the rest; None for means over the classes
     rule : how the model's threshold is set, and so the other methods' too
     by_size : the classes from the commonest to the rarest
+    order : the classes from low to high, if more than two are ordered
     """
 
     outcome: Outcome
     positive: int | None
     rule: ThresholdRule
     by_size: Array
+    order: tuple[int, ...] = ()
 
     metrics: ClassVar[Mapping[str, Metric]] = {
         "auc": Metric("AUC"),
@@ -96,7 +100,9 @@ class Classification(Assessment):
         if len(classes) == 2:
             positive = required_positive(classes, label, "sensitivity")
         by_size = np.argsort(-np.bincount(numbers, minlength=len(classes)), kind="stable")
-        return cls(outcome, positive, rule_of(estimator), by_size), numbers
+        ordered = own_setting(estimator, "ordered_classes") if len(classes) > 2 else None
+        order = () if ordered is None else class_order(classes, ordered)
+        return cls(outcome, positive, rule_of(estimator), by_size, order), numbers
 
     @property
     def labels(self) -> list[Any]:
@@ -153,6 +159,11 @@ class Classification(Assessment):
 
     def linear_predictors(self, values: Array) -> dict[str, Array]:
         logs = np.log(np.maximum(values, np.finfo(float).tiny))
+        if self.order:
+            # Under proportional odds, every cut gives the same odds ratios.
+            halves = np.array_split(logs[:, self.order], 2, axis=1)
+            low, high = (np.logaddexp.reduce(each, axis=1) for each in halves)
+            return {"of a higher class": high - low}
         if (c := self.positive) is not None:
             return {"": logs[:, c] - np.logaddexp.reduce(np.delete(logs, c, 1), axis=1)}
         base, *others = self.by_size[: MAX_CONTRASTS + 1]
@@ -221,6 +232,11 @@ class Classification(Assessment):
     def mention_flaws(self, cohort: Cohort, missing_values: Any) -> None:
         for leak in find_leaks(cohort.table, self.target(cohort.y), missing_values):
             notify(leak.message)
+        for name in follow_up_times(cohort.table, self.target(cohort.y)):
+            notify(
+                f"column {name!r} looks like a follow-up time; unless it is known when a "
+                "prediction is made, all results are too good until it is left out"
+            )
 
     def _threshold(self, verb: str) -> str:
         if self.rule.given:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from evomed_learn.evaluation.classes.sample_size import MIN_VALIDATION_EVENTS
-from evomed_learn.evaluation.intervals import Estimate
+from evomed_learn.evaluation.intervals import Estimate, Estimates
 from evomed_learn.evaluation.table import Table, cell, in_words, percent
 
 if TYPE_CHECKING:
@@ -24,13 +24,22 @@ def findings(evaluation: "Evaluation") -> Iterator[str]:
     if auc.value is not None:
         doubt = "" if ranks else ", which is not clearly better than guessing"
         yield f"Discrimination: the AUC is {in_words(cell(auc))}{doubt}."
+    yield from calibration_findings(found, ranks, tables.get("calibration"), tables.get("classes"))
+    if "classes" in tables:
+        # A mean over classes can hide one that is mostly missed.
+        share, label = min((row["sensitivity"].value, name) for name, row in tables["classes"].rows)
+        yield f"The class recognised least often is '{label}', in {share:.0%} of its rows."
+    yield _sample_size(evaluation, tables.get("sample_size"))
+
+
+def calibration_findings(
+    found: Estimates, ranks: bool, curve: Table | None, classes: Table | None = None
+) -> Iterator[str]:
     slope, ratio = found["calibration_slope"], found["observed_expected"]
     # The slope of risks that rank no one is noise.
-    faults = list(
-        _miscalibration(slope if ranks else Estimate(None), ratio, tables.get("calibration"))
-    )
+    faults = list(_miscalibration(slope if ranks else Estimate(None), ratio, curve))
     # The classes' excesses and shortfalls cancel in their mean.
-    for label, row in tables["classes"].rows if "classes" in tables else ():
+    for label, row in classes.rows if classes else ():
         own = Estimate(row["observed_expected"].value, row["observed_expected"].bounds)
         faults += [f"for '{label}', {each}" for each in _miscalibration(Estimate(None), own, None)]
     named = {"the slope is": slope, "observed ÷ expected is": ratio}
@@ -44,19 +53,14 @@ def findings(evaluation: "Evaluation") -> Iterator[str]:
         verdict = "; ".join(faults) or verdict
         listed = ", and ".join(numbers)
         yield f"Calibration: {verdict}. {listed[0].upper()}{listed[1:]}."
-    if "classes" in tables:
-        # A mean over classes can hide one that is mostly missed.
-        share, label = min((row["sensitivity"].value, name) for name, row in tables["classes"].rows)
-        yield f"The class recognised least often is '{label}', in {share:.0%} of its rows."
-    yield _sample_size(evaluation, tables.get("sample_size"))
 
 
 def _miscalibration(slope: Estimate, ratio: Estimate, curve: Table | None) -> Iterator[str]:
-    if too_low := _departure(ratio):
+    if too_low := departure(ratio):
         share = percent(abs((ratio.value or 0) - 1))
         wrong, more = ("low", "more") if too_low > 0 else ("high", "fewer")
         yield f"the risks are too {wrong}, with {share} {more} events than predicted"
-    if too_flat := _departure(slope):
+    if too_flat := departure(slope):
         yield "the risks are too " + ("close to the average" if too_flat > 0 else "extreme")
     for _, row in curve.rows if curve and not too_low and not too_flat else ():
         predicted, observed = row["predicted"].value, row["observed"].value
@@ -65,7 +69,7 @@ def _miscalibration(slope: Estimate, ratio: Estimate, curve: Table | None) -> It
             yield f"where {percent(predicted)} is predicted, {percent(observed)} is observed"
 
 
-def _departure(estimate: Estimate) -> int:
+def departure(estimate: Estimate) -> int:
     """1 or −1 if it is clearly above or below 1."""
     value, (low, high) = estimate.value or 0, estimate.interval or (1, 1)
     return int(low > 1 and value >= MIN_FACTOR) - int(high < 1 and value <= 1 / MIN_FACTOR)

@@ -1,7 +1,7 @@
 """The tables that only a classifier's evaluation has."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -121,11 +121,19 @@ def calibration(evaluation: "Evaluation", c: int) -> Table | None:
 
 
 def net_benefits(evaluation: "Evaluation", c: int) -> Table:
-    cohort, model = evaluation.cohort, evaluation.scores["model"].held_out
-    thresholds = thresholds_near(float(np.mean(cohort.y == c)))
+    ill = evaluation.cohort.y == c
+    return net_benefit_table(evaluation, c, ill.mean(), lambda risks, t: net_benefit(risks, ill, t))
 
-    def measuring(said: Predictions, y: Array) -> Iterator[tuple[float, Measure]]:
-        return ((each, net_benefit(said.values[:, c], y == c, each)) for each in thresholds)
+
+def net_benefit_table(
+    evaluation: "Evaluation", c: int, prevalence: float, benefit: Callable[[Array, float], Measure]
+) -> Table:
+    """`benefit` is of all rows' risks, which are the values numbered `c`, at a threshold."""
+    cohort, model = evaluation.cohort, evaluation.scores["model"].held_out
+    thresholds = thresholds_near(prevalence)
+
+    def measuring(said: Predictions, _: Array) -> Iterator[tuple[float, Measure]]:
+        return ((each, benefit(said.values[:, c], each)) for each in thresholds)
 
     first = model.repeats[0]
     everyone = HeldOut([first._replace(values=np.ones_like(first.values))])

@@ -9,11 +9,11 @@ from evomed import Array
 from evomed_learn.methods.additive.base import AdditiveEstimator
 from evomed_learn.methods.additive.front import Entry
 from evomed_learn.methods.context import FitContext
-from evomed_learn.model_selection.dataset import Dataset
+from evomed_learn.model_selection.dataset import Dataset, check_weights
 from evomed_learn.models.additive import AdditiveModel, Sum, Validation
 from evomed_learn.models.links import BaselineHazard
 from evomed_learn.notices import without_notices
-from evomed_learn.outcomes.concordance import Concordance
+from evomed_learn.outcomes.concordance import harrell_c
 from evomed_learn.outcomes.survival import (
     Survival,
     checked_horizon,
@@ -37,6 +37,7 @@ class FormulaSurvival(AdditiveEstimator):
         the risk. By default a round time near the median follow-up.
     pos_label : label, optional
         The status that is the event, unless that is 1, True or yes. All others are censored.
+        In scikit-survival's array the event is always True.
     """
 
     outcome_type = Survival
@@ -64,8 +65,7 @@ class FormulaSurvival(AdditiveEstimator):
         scores = self.predict(X)
         with without_notices():
             target = read_follow_up(y, len(scores), self.pos_label)
-        weights = np.ones(len(scores)) if sample_weight is None else sample_weight
-        return float(Concordance(scores, target).index(np.asarray(weights, float)))
+        return harrell_c(scores, target, check_weights(sample_weight, len(scores)))
 
     def evolve_model(self, dataset: Dataset, context: FitContext) -> AdditiveModel:
         self._horizon = checked_horizon(self.horizon, dataset.y)
@@ -80,7 +80,7 @@ class FormulaSurvival(AdditiveEstimator):
         if entry.scores is not None and unseen is not None:
             scores = entry.scores if entry.model.members else 0 * entry.scores
             loss = unseen.outcome.derivatives(scores, unseen.targets, unseen.weights).loss
-            index = float(Concordance(scores[:, 0], unseen.y).index(unseen.weights))
+            index = harrell_c(scores[:, 0], unseen.y, unseen.weights)
             metrics = {} if np.isnan(index) else {"Harrell's C": index}
             validation = Validation(
                 len(scores), loss / float(unseen.weights.sum()), metrics=metrics

@@ -1,0 +1,1 @@
+"""What only the evaluation of a time to an event has."""
