@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evomed import Array
+from evomed import Array, EvomedError
 from evomed_learn.outcomes.base import Derivatives, GeneralisedLinear, Namer, Outcome
-from evomed import EvomedError
 from evomed_plugins.expressions import Expression
 
 # Of a standardised target. Coefficients have three digits, so a closer fit could not be written.

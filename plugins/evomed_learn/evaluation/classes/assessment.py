@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.linear_model import LogisticRegression
 
 from evomed import Array, EvomedError
+from evomed_learn.checks.follow_up import follow_up_times
 from evomed_learn.checks.leakage import find_leaks
 from evomed_learn.evaluation.assessment import Assessment, Metric
 from evomed_learn.evaluation.classes import metrics, tables
@@ -25,7 +26,6 @@ from evomed_learn.notices import notify
 from evomed_learn.outcomes.base import Outcome, as_target
 from evomed_learn.outcomes.classes import Classes, number_labels
 from evomed_learn.outcomes.labels import class_number, positive_class, required_positive
-from evomed_learn.checks.follow_up import follow_up_times
 from evomed_learn.outcomes.ordinal import class_order
 
 if TYPE_CHECKING:
