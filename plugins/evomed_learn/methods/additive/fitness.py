@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -92,53 +92,57 @@ class TermFitness(DataFitness):
 
         `forms` are penalties for the trees' forms. An interaction's size adds to its own.
         """
-        model, inputs = self.model, input_numbers(trees, genes)
-        variables = np.sort(model.space.variable_of[inputs], axis=1)[:, ::-1]
-        if is_shape := trees is model.space.shapes:
+        read = self.model.space.variable_of[input_numbers(trees, genes)]
+        variables = np.sort(read, axis=1)[:, ::-1]
+        if is_shape := trees is self.model.space.shapes:
             variables, valid = variables[:, :1], np.ones(len(genes), bool)
-            places = self._rivals.mains[variables[:, 0]]
         else:
             sizes, valid = self._interactions(trees, genes, variables)
-            forms = forms + sizes
-            variables = variables[:, :MAX_VARIABLES]
-            places = self._rivals.mains[variables[:, :2], :, 0].swapaxes(1, 2)
-            for own, score, place in self._rivals.interactions:
-                places[np.isin(variables, own).sum(axis=1) == len(own), score, 0] = place
+            variables, forms = variables[:, :MAX_VARIABLES], forms + sizes
         forms = forms + self._term_penalties[variables].max(axis=1)
-        single = variables[:, 0] if is_shape else None
-        sums = self._projection.of(
-            lambda some: self._outputs(trees, genes, single, some), len(genes), n_jobs
-        )
-        with np.errstate(all="ignore"):
-            gains, refunds, slopes = self._gains(sums, places)
         fresh = self._unused[int(not is_shape), variables].sum(axis=1) * self._entry
-        penalties = forms[:, None] + fresh - refunds
-        if not is_shape:
-            # An effect that gives way to an interaction gives its entry back.
-            gone = np.where(REPLACED[:, None, None], places, -1)
-            penalties -= self._entry * self._rivals.is_main[
-                np.arange(model.n_scores)[:, None], gone
-            ].sum(axis=-1)
+        outputs = partial(self._outputs, trees, genes, variables[:, 0] if is_shape else None)
+        sums, places = self._projection.of(outputs, len(genes), n_jobs), self._places(variables)
+
+        # These have an axis for the ways of replacing, then the trees', then the scores'.
+        rivals, scores = self._rivals, np.arange(self.model.n_scores)[:, None]
+        gone, stays = (np.where(m[:, None, None], places, -1) for m in (REPLACED, ~REPLACED))
+        with np.errstate(all="ignore"):
+            gains, slopes = self._gains(sums, places, gone)
+        gains += rivals.penalties[scores, gone].sum(axis=-1)
         allowed = valid[:, None] & self._suit[variables].all(axis=1) & np.isfinite(gains)
         extras, opposed = np.zeros(gains.shape), np.zeros(gains.shape, bool)
         if is_shape:
             # A column's second term pays more, above all to go against its first. It has no third.
-            stays = np.where(REPLACED[:, None, None], -1, places)
-            others = self._rivals.coefficients[np.arange(model.n_scores)[:, None], stays]
-            opposed |= (others * slopes[..., None] < 0).any(axis=-1)
-            extras = SECOND_PENALTY * (stays >= 0).any(axis=-1) + TURN_PENALTY * opposed
+            opposed |= (rivals.coefficients[scores, stays] * slopes[..., None] < 0).any(axis=-1)
+            extras += SECOND_PENALTY * (stays >= 0).any(axis=-1) + TURN_PENALTY * opposed
             allowed &= (stays < 0).any(axis=-1)
-            allowed &= model.space.variables.directions[variables] * slopes >= 0
-        profits = np.where(allowed, gains - penalties - extras, -np.inf)
-        best = profits.argmax(axis=0)
-        scores = np.arange(model.n_scores)[:, None]
-        replaced = self._rivals.members[scores, np.where(REPLACED[best], places, -1)]
-        profits, asked = profits.max(axis=0), np.maximum(forms + fresh.min(axis=1), 1)
-        gain = np.maximum(profits.max(axis=1) + asked, 0)
-        cost = np.where(np.isfinite(profits).any(axis=1), -(gain**2) / (gain + asked), np.inf)
-        extras, opposed = (np.take_along_axis(a, best[None], 0)[0] for a in (extras, opposed))
-        chosen = {"replaced": replaced, "form": forms[:, None] + extras, "opposed": opposed}
-        return Batch(cost=cost[:, None], profit=profits, variables=variables, **chosen)
+            allowed &= self.model.space.variables.directions[variables] * slopes >= 0
+        else:
+            # An effect that gives way to an interaction gives its entry back.
+            gains += self._entry * rivals.is_main[scores, gone].sum(axis=-1)
+        profits = np.where(allowed, gains - forms[:, None] - fresh - extras, -np.inf)
+
+        best = profits.argmax(axis=0), *np.indices(fresh.shape)
+        asked = np.maximum(forms + fresh.min(axis=1), 1)
+        gain = np.maximum(profits[best].max(axis=1) + asked, 0)
+        return Batch(
+            cost=np.where(allowed.any(axis=(0, 2)), -(gain**2) / (gain + asked), np.inf)[:, None],
+            profit=profits[best],
+            variables=variables,
+            replaced=rivals.members[scores, gone[best]],
+            form=forms[:, None] + extras[best],
+            opposed=opposed[best],
+        )
+
+    def _places(self, variables: Array) -> Array:
+        """By tree and score, its two rivals: the effects of its variables, or an interaction."""
+        if variables.shape[1] == 1:
+            return np.asarray(self._rivals.mains[variables[:, 0]])
+        places: Array = self._rivals.mains[variables[:, :2], :, 0].swapaxes(1, 2)
+        for own, score, place in self._rivals.interactions:
+            places[np.isin(variables, own).sum(axis=1) == len(own), score, 0] = place
+        return places
 
     def _interactions(self, trees: Trees, genes: Array, variables: Array) -> tuple[Array, Array]:
         """The trees' penalties, and whether each reads two or three different columns."""
@@ -154,14 +158,14 @@ class TermFitness(DataFitness):
         valid = (counts > 1) & (counts <= MAX_VARIABLES) & ~is_alone[variables].any(axis=1)
         return forms, valid & ~repeats
 
-    def _gains(self, sums: Sums, places: Array) -> tuple[Array, Array, Array]:
-        """For each way of replacing: the gain, the penalties saved, and the new coefficient."""
+    def _gains(self, sums: Sums, places: Array, gone: Array) -> tuple[Array, Array]:
+        """With these rivals gone: the gain, and a number with the new coefficient's sign."""
         rivals, scores = self._rivals, np.arange(self.model.n_scores)
         prior = self.model.ridge * sums.variance
         # The regression of the tree on each rival, and how sure the rivals' coefficients are.
         shared = np.einsum("tsrk,tsk->rts", rivals.roots[scores[:, None], places], sums.known)
-        taken = REPLACED.T[:, :, None, None] & (places >= 0).transpose(2, 0, 1)[:, None]
-        a, b = at = np.where(taken, places.transpose(2, 0, 1)[:, None], -1)
+        a, b = at = np.moveaxis(gone, -1, 0)
+        taken = at >= 0
         (ca, cb), (ba, bb) = shared[:, None] * taken, rivals.coefficients[scores, at]
         va, vb = rivals.covariance[scores, at, at]
         cross = rivals.covariance[scores, a, b] * taken.all(axis=0)
@@ -175,7 +179,7 @@ class TermFitness(DataFitness):
         information = sums.information + prior + form(ca, cb, ca, cb)
         gradient = sums.gradient + form(ca, cb, ba, bb)
         gains = (gradient**2 / information - form(ba, bb, ba, bb)) / 2
-        return gains, rivals.penalties[scores, at].sum(axis=0), gradient
+        return gains, gradient
 
     def _outputs(self, trees: Trees, genes: Array, variables: Array | None, some: slice) -> Array:
         """Where a shape's variable is missing, it gets its average."""
