@@ -10,7 +10,6 @@ from evomed_learn.commands._training_table import Screening
 from evomed_learn.io.spellings import Cells, holds_numbers
 from evomed_learn.preprocessing.columns import CategoryColumn, Column
 from evomed_learn.preprocessing.inference import DATES, IDENTIFIERS
-from evomed_learn.preprocessing.rules import stand_in
 from evomed_plugins.column_names import find_column
 
 HEADER = "column", "role", "type", "missing", "range or levels", "what is done"
@@ -63,7 +62,7 @@ def _target(labels: pd.Series, *, is_number: bool) -> tuple[str, ...]:
 def _feature(column: Column, series: pd.Series) -> tuple[str, ...]:
     values, unknown = column.read(series)
     share = np.mean(np.isnan(column.hold(values)) & ~unknown)
-    actions = ["used", *[f"missing counts as {stand_in(column)}"] * bool(share)]
+    actions = ["used", *["missing values are imputed"] * bool(share)]
     if isinstance(column, CategoryColumn):
         kind, held = "category", _levels(pd.Series(column.shares, column.categories))
         actions += [f"rare levels ({_percent(column.rare)}) count as missing"] * bool(column.rare)

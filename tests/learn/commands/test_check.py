@@ -21,8 +21,7 @@ def test_a_line_for_each_column(evomed):
     assert (code, out.splitlines()[-1]) == (0, "No problems.")
     roles = ["feature"] * 4 + ["target", "identifier", "date", "dropped"]
     assert [line[0] for line in lines.values()] == roles
-    median = table["age"].median()
-    assert lines["age"][1:] == ["number", "12%", "20 to 80", f"used; missing counts as {median:g}"]
+    assert lines["age"][1:] == ["number", "12%", "20 to 80", "used; missing values are imputed"]
     assert lines["smoker"][1] == "two-valued"
     assert all(level in lines["ward"][3] for level in ("north", "south", "None"))
     assert lines_of(evomed("check t.csv")[1])["ill"][0] == "feature"

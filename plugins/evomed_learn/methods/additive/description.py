@@ -177,6 +177,10 @@ def column_lines(model: AdditiveModel, schema: Schema) -> list[str]:
     if any(getattr(each.column, "extrapolates", False) for each in features):
         lines += protection_lines(model)
     lines.append(missing_line(model.inputs, schema, model.averages))
+    if shares := [
+        f"{quote_name(f.name)} {f.fill:g}" for f in features if f.kind == "among" and 0 < f.fill < 1
+    ]:
+        lines.append(f"The average of a level is its share: {', '.join(shares)}.")
     if model.often_missing:
         shares = (f"{quote_name(name)} {share:.0%}" for name, share in model.often_missing.items())
         lines.append(f"Often missing in training: {', '.join(shares)}.")

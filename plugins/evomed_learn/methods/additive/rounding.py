@@ -10,12 +10,12 @@ from evomed_learn.methods.additive.grammar import first_place
 from evomed_learn.methods.additive.terms import Candidate
 from evomed_learn.methods.additive.variables import Variable
 from evomed_learn.methods.additive.working_model import Member, WorkingModel
-from evomed_learn.models.additive import Average, Sum, Term
+from evomed_learn.models.additive import Average, Sum, Term, one_input_parts
 from evomed_learn.models.formula import Formula
 from evomed_learn.preprocessing.columns import CategoryColumn
 from evomed_learn.preprocessing.features import Feature
 from evomed_learn.preprocessing.schema import Schema
-from evomed_plugins.expressions import Input, renumbered
+from evomed_plugins.expressions import Input, compute, renumbered
 
 DIGITS = 3
 # The effects of many levels are merged into so many, which keep about 92% of their variance.
@@ -67,7 +67,8 @@ class Writer:
 
     def _average(self, term: Candidate, variable: int, number: int) -> Average:
         column = self.schema.columns[term.space.variables.columns[variable]]
-        place = first_place(min(term.standardised[2], term.space.views[variable].scale)) + DIGITS
+        part = one_input_parts(term.expression)[variable]
+        place = first_place(np.ptp(compute(part, term.space.variables.dataset.X)) or 1) + DIGITS
         return Average(
             number,
             self._number(Feature.missing(column, averaged=True)),
