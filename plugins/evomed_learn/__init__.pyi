@@ -22,3 +22,4 @@ from .methods.symbolic.self_configuring import (
     SelfConfiguringClassifier as SelfConfiguringClassifier,
 )
 from .methods.symbolic.self_configuring import SelfConfiguringRegressor as SelfConfiguringRegressor
+from .updating.update import update as update

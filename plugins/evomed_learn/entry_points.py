@@ -8,7 +8,7 @@ from evomed_learn.hookspecs import LearnHooks
 from evomed_learn.methods import BUILT_IN
 from evomed_plugins.entry_points import commands_in
 
-EXPORTERS = ("text", "latex", "python", "sql", "dot")
+EXPORTERS = ("text", "latex", "python", "sql", "dot", "html")
 READERS = {
     "DELIMITED": (".csv", ".tsv", ".txt"),
     "WORKBOOK": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),

@@ -59,15 +59,7 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
     add("--positive", metavar="LABEL", help="the label that stands for the disease or the event")
     add("--horizon", type=float, metavar="T", help="with --time: give the risk by this time")
     add("--ordered", metavar="A,B,C", help="the classes from low to high, to share one formula")
-    add(
-        "--threshold",
-        type=_threshold,
-        metavar="P",
-        help="the probability from which a row is positive; default: prevalence",
-    )
-    for name, side in ("sensitivity", "positives"), ("specificity", "negatives"):
-        summary = f"set the threshold so as to recognise this share of new {side}, such as 0.9"
-        add(f"--{name}", type=float, metavar="S", help=summary)
+    add_threshold_arguments(parser, PREVALENCE)
     add_many("--force", "COL", "a column that the formula must use")
     add_many("--increasing", "COL", "a column with which risk must never fall")
     add_many("--decreasing", "COL", "a column with which risk must never rise")
@@ -78,6 +70,19 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
     add("--max-time", type=float, metavar="SECONDS", help="stop with the best so far")
     add("--checkpoint", metavar="FILE", help="a journal from which the same command resumes")
     add_worker_arguments(parser)
+
+
+def add_threshold_arguments(parser: ArgumentParser, usual: str) -> None:
+    add = parser.add_argument
+    add(
+        "--threshold",
+        type=_threshold,
+        metavar="P",
+        help=f"the probability from which a row is positive; default: {usual}",
+    )
+    for name, side in ("sensitivity", "positives"), ("specificity", "negatives"):
+        summary = f"set the threshold so as to recognise this share of new {side}, such as 0.9"
+        add(f"--{name}", type=float, metavar="S", help=summary)
 
 
 def build_estimator(arguments: Namespace, table: Any, labels: Any) -> Any:

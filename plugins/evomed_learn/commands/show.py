@@ -14,6 +14,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     formats = list(catalogue().offered["exporters"])
     add("--format", choices=formats, default="text", help="default: %(default)s")
     add("--table", metavar="NAME", help="the table that the SQL reads; default: patients")
+    add(
+        "--dialect",
+        metavar="D",
+        help="sqlite (the default), postgresql, duckdb, sqlserver or mysql",
+    )
     add("--keep", action="append", metavar="COL", help="a column that the SQL carries along")
     add("--front", action="store_true", help="list the best formula of each size")
     add("--terms", type=int, metavar="N", help="show the front's formula of N terms")
@@ -22,9 +27,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from evomed_learn.methods.saving import load, load_quickly, split_model
 
-    options = {name: value for name in ("table", "keep") if (value := getattr(arguments, name))}
+    of_sql = "table", "keep", "dialect"
+    options = {name: value for name in of_sql if (value := getattr(arguments, name))}
     if options and arguments.format != "sql":
-        raise EvomedError("--table and --keep go with --format sql")
+        raise EvomedError("--table, --keep and --dialect go with --format sql")
     exporter = catalogue().offered["exporters"][arguments.format]
     model = (load_quickly if exporter.package == OURS else load)(arguments.model)
     estimator = with_terms(split_model(model)[1], arguments.terms)

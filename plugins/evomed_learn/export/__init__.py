@@ -1,1 +1,1 @@
-"""Formula models in other languages."""
+"""Models in other languages."""

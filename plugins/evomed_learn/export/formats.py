@@ -11,6 +11,7 @@ METHODS = {
     "python": "to_python",
     "sql": "to_sql",
     "dot": "to_dot",
+    "html": "to_html",
 }
 
 
@@ -24,4 +25,4 @@ def _export(form: str, estimator: Any, **options: Any) -> str:
     return str(getattr(estimator, METHODS[form])(**options))
 
 
-text, latex, python, sql, dot = (partial(_export, form) for form in METHODS)
+text, latex, python, sql, dot, html = (partial(_export, form) for form in METHODS)

@@ -1,22 +1,17 @@
-"""A formula model as a Python module that needs only the standard library.
+"""A model as a Python module that needs only the standard library.
 
 Whatever the user wrote enters the source through `repr` alone.
 """
 
 import inspect
-from typing import Any
 
-from evomed_learn.export.source_maths import PythonMaths, Source, meaning_of
+from evomed_learn.export.calculation import Calculation
+from evomed_learn.export.source_maths import PYTHON
 from evomed_learn.io import cells
-from evomed_learn.models.formula import Formulas
 from evomed_learn.preprocessing.columns import CategoryColumn, NumberColumn
 from evomed_learn.preprocessing.features import Feature
 from evomed_learn.preprocessing.rules import NOTHING_MEASURED, SEPARATOR, Rules
-from evomed_learn.preprocessing.schema import Schema
-from evomed_plugins.expressions import Expression, Function, Input, functions_of, write
-
-# Python's own operators mean the same as these.
-_OPERATORS = ("add", "sub", "mul", "lt", "gt", "and", "or", "not", "if")
+from evomed_plugins.expressions import Input
 
 _HEAD = '''"""A model evolved by evomed. A row is a dict of cells by column; None is missing.
 
@@ -61,21 +56,27 @@ def check(row):
     """What is assumed about the row, or why it gets no score. Empty if all is well."""
     return _read(row)[1]'''
 
-_SCORES = """def scores(row):
+_CALCULATE = '''def _calculate(row):
     cells, _, is_supported = _read(row)
     if not is_supported:
         return None
-{inputs}    values = [
-{formulas}    ]
-    return values if all(map(math.isfinite, values)) else None"""
+{steps}    scores = [{scores}]
+    outputs = {{
+{outputs}    }}
+    return (scores, outputs, {label}) if all(map(math.isfinite, scores)) else None
 
-_OUTPUTS = '''def outputs(row):
+
+def scores(row):
+    return (found := _calculate(row)) and found[0]
+
+
+def outputs(row):
     """All the numbers that the model gives, by name."""
-{summary}    if (values := scores(row)) is None:
-        return None
-    {scores}, = values
-{steps}    return {{
-{outputs}    }}'''
+{summary}    return (found := _calculate(row)) and found[1]
+
+
+def predict(row):
+    return (found := _calculate(row)) and found[2]'''
 
 _PROBABILITIES = '''CLASSES = {classes!r}
 
@@ -84,64 +85,34 @@ def predict_proba(row):
     """The probability of each of CLASSES."""
     return (found := outputs(row)) and list(found.values())'''
 
-_BY_THRESHOLDS = """def predict(row):
-    values = scores(row)
-    return values and {labels!r}[sum(values[0] >= threshold for threshold in {thresholds!r})]"""
 
-_MOST_PROBABLE = """def predict(row):
-    probabilities = predict_proba(row)
-    return probabilities and CLASSES[probabilities.index(max(probabilities))]"""
+def python_module(calculation: Calculation) -> str:
+    program, features = PYTHON.program(calculation), calculation.features
 
-_ESTIMATE = """def predict(row):
-    return (found := outputs(row)) and found[{name!r}]"""
+    def name(value: Input) -> str:
+        return program.names[value.index]
 
-
-def python_module(model: Formulas, schema: Schema, classes: list[Any]) -> str:
-    names = [f"score{number}" for number in range(len(model.expressions))]
-    scores, steps = list(map(Input, range(len(names)))), {}
-
-    def named(stem: str, value: Expression) -> Expression:
-        names.append(f"{stem}{len(names)}")
-        steps[names[-1]] = value
-        return Input(len(names) - 1)
-
-    outputs = model.outputs(scores, named, classes)
-    used = functions_of(*model.expressions, *steps.values(), *outputs.values())
-    called = [f for f in used if f.plain or f.name not in _OPERATORS]
-    features, calls = schema.features, {f.name: f"_{f.name}" for f in called}
-    variables = [f"x{index}" for index in range(len(features))]
+    label = name(next(iter(calculation.outputs.values())))
+    if cut := calculation.cut:
+        label = f"{cut.labels!r}[sum({name(cut.value)} >= cut for cut in {cut.thresholds!r})]"
+    elif calculation.classes:
+        label = "max(zip(CLASSES, outputs.values()), key=lambda pair: pair[1])[0]"
+    inputs = (f"{program.names[n]} = {_reading(features[n])}" for n in calculation.inputs)
     pieces = [
         # Without its docstring.
         _HEAD + inspect.getsource(cells).partition("\n\n")[2].rstrip(),
-        _readers(schema.rules(model.inputs)),
-        *map(_definition, called),
-        _SCORES.format(
-            inputs="".join(f"    x{i} = {_reading(features[i])}\n" for i in model.inputs),
-            formulas="".join(f"        {write(e, variables, calls)},\n" for e in model.expressions),
-        ),
-        _OUTPUTS.format(
-            summary=f"    # {model.link.summary!r}\n" if model.link else "",
-            scores=", ".join(names[: len(scores)]),
-            steps="".join(f"    {n} = {write(e, names, calls)}\n" for n, e in steps.items()),
-            outputs="".join(
-                f"        {n!r}: {write(e, names, calls)},\n" for n, e in outputs.items()
-            ),
+        _readers(calculation.rules),
+        *program.definitions,
+        _CALCULATE.format(
+            steps="".join(f"    {line}\n" for line in (*inputs, *program.steps)),
+            scores=", ".join(map(name, calculation.scores)),
+            outputs="".join(f"        {n!r}: {name(v)},\n" for n, v in calculation.outputs.items()),
+            label=label,
+            summary=f"    # {calculation.summary!r}\n" * bool(calculation.summary),
         ),
     ]
-    if not classes:
-        return "\n\n\n".join([*pieces, _ESTIMATE.format(name=next(iter(outputs)))]) + "\n"
-    labels, thresholds = [classes[k] for k in model.order], list(map(float, model.thresholds))
-    pieces += [
-        _PROBABILITIES.format(classes=classes),
-        _BY_THRESHOLDS.format(labels=labels, thresholds=thresholds) if labels else _MOST_PROBABLE,
-    ]
+    pieces += [_PROBABILITIES.format(classes=calculation.classes)] * bool(calculation.classes)
     return "\n\n\n".join(pieces) + "\n"
-
-
-def _definition(function: Function) -> str:
-    parameters = "abc"[: len(function.takes)]
-    body = meaning_of(function)(PythonMaths(), *map(Source, parameters))
-    return f"def _{function.name}({', '.join(parameters)}):\n    return {body}"
 
 
 def _readers(rules: Rules) -> str:

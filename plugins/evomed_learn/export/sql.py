@@ -1,99 +1,93 @@
 """A formula model as one SQL query. Whatever the user wrote enters it quoted."""
 
-from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from evomed import EvomedError
-from evomed_learn.export.source_maths import SqlMaths, SqlSource, meaning_of
-from evomed_learn.export.sql_cells import Row, chain, read_feature, read_row
-from evomed_learn.export.sql_steps import Steps, Term, literal
-from evomed_learn.models.formula import Formulas
-from evomed_learn.preprocessing.schema import Schema
-from evomed_plugins.expressions import Constant, Expression, Function, Input, Leaf, fold, functions
+from evomed_learn.export.calculation import Calculation
+from evomed_learn.export.sql_cells import feature_value, note, read_cell, refusals
+from evomed_learn.export.sql_dialects import find_dialect
+from evomed_learn.export.sql_maths import Term, cases, form, literal
+from evomed_learn.export.sql_steps import Steps
+from evomed_learn.export.text import allowed_values
+from evomed_plugins.expressions import Constant, Function, Leaf, fold
 
-_HEAD = """-- A model evolved by evomed, for SQLite 3.35 or later.
--- A row's results are NULL if training cannot support it, and its note says why.
-"""
+# Stands for infinity, which most databases lack.
+HUGE = 1e308
 
 
 def sql_query(
-    model: Formulas,
-    schema: Schema,
-    classes: list[Any],
+    calculation: Calculation,
+    about: Iterable[str] = (),
     table: str = "patients",
     keep: Sequence[str] = (),
+    dialect: str = "sqlite",
 ) -> str:
-    steps = Steps(table)
-    carried = {name: steps.column(name) for name in keep}
-    row = read_row(steps, schema.rules(model.inputs))
-    scores = _scores(steps, model, schema, row)
-    results = {"prediction": scores[0]}
-    if model.calibration:
-        values = list(scores)
+    """`about` has the header's first lines."""
+    steps, rules = Steps(find_dialect(dialect)), calculation.rules
+    steps.begin("cells", "Read each cell, whatever its type, as a number or a level.")
+    carried = {name: steps.named(steps.source(name), f"{name}_kept") for name in keep}
+    cells = {column.name: read_cell(steps, column) for column, _ in rules.columns}
+    if not (carried or cells):
+        steps.named(literal(1))
+    steps.begin("inputs", "Fill in missing values, and hold numbers to their ranges.")
+    values, flags = {}, {}
+    for index in calculation.inputs:
+        feature = calculation.features[index]
+        term = feature_value(feature, cell := cells[feature.column.name])
+        values[index] = term if feature.averaged else steps.named(term, feature.name)
+        if feature.kind == "missing":
+            flags[values[index] > 0.5] = cell.has_no_value
 
-        def named(stem: str, value: Expression) -> Expression:
-            values.append(steps.named(_written(steps, values, value), stem))
-            return Input(len(values) - 1)
+    def call(function: Function, *arguments: Term) -> Term:
+        """Asks whether a value is missing, where the model compares a flag."""
+        return flags.get(made := steps.call(function, *arguments), made)
 
-        linked = model.calibration.expressions(list(map(Input, range(len(scores)))), named)
-        probabilities = [_written(steps, values, each) for each in linked]
-        if model.order:
-            labels = [classes[number] for number in model.order]
-            results["prediction"] = steps.apply(partial(_cut, labels, model.thresholds), scores[0])
-        else:
-            results["prediction"] = steps.apply(partial(_most_probable, classes), *probabilities)
-        results |= {f"probability_{k}": p for k, p in zip(classes, probabilities, strict=True)}
-    results["note"] = row.note
-    if clash := carried.keys() & results.keys():
-        raise EvomedError(f"cannot keep the column {clash.pop()!r}: a result has that name")
-    return _HEAD + steps.query(carried | results)
-
-
-def _call(steps: Steps, function: Function, *arguments: Term) -> Term:
-    meaning = meaning_of(function)
-    return steps.apply(lambda *texts: meaning(SqlMaths(), *map(SqlSource, texts)), *arguments)
-
-
-def _constant(value: float) -> Term:
-    return Term(literal(value if isinstance(value, bool) else float(value)))
-
-
-def _written(steps: Steps, inputs: Any, expression: Expression) -> Term:
     def leaf(node: Leaf) -> Term:
         if isinstance(node, Constant):
-            return _constant(node.value)
-        term: Term = inputs[node.index]
-        if node.offset:
-            term = _call(steps, functions.sub, term, _constant(node.offset))
-        if node.weight != 1:
-            term = _call(steps, functions.mul, _constant(node.weight), term)
-        return term
+            return literal(node.value if isinstance(node.value, bool) else float(node.value))
+        term, offset = values[node.index], float(node.offset)
+        term = term - offset if offset > 0 else term + -offset if offset else term
+        return term if node.weight == 1 else literal(float(node.weight)) * term
 
-    return fold(expression, leaf, partial(_call, steps))
-
-
-def _scores(steps: Steps, model: Formulas, schema: Schema, row: Row) -> list[Term]:
-    features = {index: schema.features[index] for index in model.inputs}
-    inputs = {n: read_feature(steps, f, row.values[f.column.name]) for n, f in features.items()}
-    values = [steps.named(_written(steps, inputs, each), "value") for each in model.expressions]
-    sound = steps.apply(_is_sound, row.withheld, *values)
-    sound = steps.named(sound, "sound") if values[1:] else sound
-    checked = (steps.apply("(CASE WHEN {} THEN {} END)".format, sound, each) for each in values)
-    return [steps.named(each, "score") for each in checked]
-
-
-def _is_sound(withheld: str, *scores: str) -> str:
-    return chain("AND", f"NOT {withheld}", *(f"ABS({score}) < 1e308" for score in scores))
-
-
-def _cut(labels: list[Any], thresholds: Sequence[float], score: str) -> str:
-    tests = [*(f"< {literal(float(each))}" for each in thresholds), "IS NOT NULL"]
-    cases = (f"WHEN {score} {t} THEN {literal(k)}" for t, k in zip(tests, labels, strict=True))
-    return f"(CASE {' '.join(cases)} END)"
+    steps.begin("model", "The model.")
+    scores = [score.index for score in calculation.scores]
+    for index, (word, value) in enumerate(calculation.steps, len(calculation.features)):
+        values[index] = steps.named(fold(value, leaf, call), word, spread=index in scores)
+    steps.begin("checks", "Which rows training supports, and what is noted about them.")
+    tests = refusals(steps, rules, cells) + [form("ABS({})", values[n]) > HUGE for n in scores]
+    supported = steps.named(cases(((test, 0) for test in tests), 1), "supported", spread=True)
+    results = {name: values[each.index] for name, each in calculation.outputs.items()}
+    if calculation.classes:
+        results = {"prediction": _label(calculation, values), **results}
+    results = {name: cases([(supported.among([1]), each)]) for name, each in results.items()}
+    results["note"] = note(steps, rules, cells)
+    if clash := carried.keys() & results.keys():
+        raise EvomedError(f"cannot keep the column {clash.pop()!r}: a result has that name")
+    header = [
+        *about,
+        *[f"Here {calculation.summary}."] * bool(calculation.summary),
+        f"For {steps.dialect.title}. A row that training cannot support gets NULL, and a note.",
+        *(f"  {column.name}: {allowed_values(column)}" for column, _ in rules.columns),
+    ]
+    return "".join(map(_comment, header)) + steps.query(table, carried | results)
 
 
-def _most_probable(labels: list[Any], *probabilities: str) -> str:
-    highest = f"MAX({', '.join(probabilities)})"
-    cases = (f"WHEN {p} THEN {literal(k)}" for p, k in zip(probabilities, labels, strict=True))
-    return f"(CASE {highest} {' '.join(cases)} END)"
+def _comment(line: str) -> str:
+    """No sign in a name can end the line."""
+    return "-- " + "".join(sign if sign.isprintable() else " " for sign in line) + "\n"
+
+
+def _label(calculation: Calculation, values: dict[int, Term]) -> Term:
+    def label(value: object) -> Term:
+        return Term(str(value).upper()) if isinstance(value, bool) else literal(value)
+
+    if cut := calculation.cut:
+        below = (values[cut.value.index] < each for each in cut.thresholds)
+        return cases(zip(below, map(label, cut.labels), strict=False), label(cut.labels[-1]))
+    probabilities = [values[each.index] for each in calculation.outputs.values()]
+    highest = form(f"GREATEST({', '.join('{}' for _ in probabilities)})", *probabilities)
+    pairs = zip(probabilities, map(label, calculation.classes), strict=True)
+    return form(
+        "CASE {}" + " WHEN {} THEN {}" * len(probabilities) + " END", highest, *chain(*pairs)
+    )

@@ -116,6 +116,14 @@ def filled(inputs: Sequence[int], schema: Schema, has_averages: bool) -> dict[Co
     return {each: stand_in(each, features) for each in columns if each.name in read}
 
 
+def allowed_values(column: Column) -> str:
+    """The levels or the range that training supports."""
+    if not isinstance(column, NumberColumn):
+        return ", ".join(column.categories)
+    low, high = format_number(column.low), format_number(column.high)
+    return f"{low} {'or' if column.two_valued else 'to'} {high} {column.unit}".rstrip()
+
+
 def missing_line(
     inputs: Sequence[int], schema: Schema, averages: Iterable[tuple[Expression, float]] = ()
 ) -> str:

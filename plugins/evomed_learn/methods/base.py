@@ -36,6 +36,7 @@ from evomed_learn.model_selection.dataset import Dataset, check_weights, number_
 from evomed_learn.models.calibration import Cutoff, checked_probabilities
 from evomed_learn.models.files import RUNNING
 from evomed_learn.models.formula import FormulaModel
+from evomed_learn.models.origin import Origin
 from evomed_learn.notices import notify
 from evomed_learn.outcomes.base import Outcome, as_target
 from evomed_learn.outcomes.classes import Classes
@@ -86,11 +87,12 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
             Each row's patient. No split inside the fit parts a patient's rows.
         """
         budget = Budget(max_time=self.max_time)
-        for name in "model_", "_is_loaded":
+        for name in "model_", "_is_loaded", "_checksum":
             self.__dict__.pop(name, None)
         table = as_table(X)
         validate_data(self, table, y, skip_check_array=True)
         target = self._target(y, len(table))
+        self.origin_ = Origin(self._target_name(y))
         weights, numbers = (
             check_weights(sample_weight, len(table)),
             number_groups(groups, len(table)),
@@ -137,6 +139,9 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
 
     def _class_sizes(self, dataset: Dataset) -> dict[str, int]:
         return dict(zip(map(str, self._labels), np.bincount(dataset.strata).tolist(), strict=False))
+
+    def _target_name(self, y: Any) -> str:
+        return name if isinstance(name := getattr(y, "name", None), str) else ""
 
     def _target(self, y: Any, n_rows: int) -> Array:
         return as_target(y, n_rows)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from evomed import Array
 from evomed_learn.models.calibration import Cutoff
+from evomed_learn.models.origin import Origin
 from evomed_learn.outcomes.labels import positive_class
 from evomed_learn.preprocessing.remarks import Remarks
 from evomed_learn.preprocessing.schema import Schema, as_table
@@ -25,6 +26,9 @@ class Fitted:
     stop_reason_: str
     cutoff_: Cutoff | None = None
     cohort_: CohortSummary | None = None
+    origin_: Origin = Origin()
+    # That of the file that it was loaded from.
+    _checksum: str | None = None
 
     @property
     def used_columns_(self) -> list[str]:
@@ -40,6 +44,13 @@ class Fitted:
     def threshold_(self) -> float | None:
         """The probability from which the positive class is predicted, if a threshold was set."""
         return None if self.cutoff_ is None else self.cutoff_.probability
+
+    @property
+    def update_results_(self) -> pd.DataFrame | None:
+        """The calibration on held-out rows before and after the last `update`; None without one."""
+        if not self.origin_.updates:
+            return None
+        return pd.DataFrame(self.origin_.updates[-1].calibration, ["before", "after"]).T
 
     def check(self, X: Any) -> pd.Series:
         """Each row's note: what was assumed, or why training cannot support it; else empty."""

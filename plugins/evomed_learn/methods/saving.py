@@ -47,10 +47,28 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     `plugins`, are left out; prediction does not need them. A subclass that no package offers
     through `evomed_methods` is saved as the method that it derives from.
     """
+    content = files.encode(_as_saved(model))
+    # What would not load is not written.
+    _restore(content, "the model cannot be saved, as its file", _estimator_class)
+    with replacing(path, binary=True) as file:
+        file.write(content)
+    if notice := getattr(split_model(model)[1], "saving_notice", None):
+        notify(notice)
+
+
+def checksum_of(model: Any) -> str:
+    """That of the file which the model was loaded from, or else of the one that `save` writes."""
+    if known := split_model(model)[1]._checksum:
+        return str(known)
+    files.encode(saved := _as_saved(model))
+    return str(saved.checksum)
+
+
+def _as_saved(model: Any) -> SavedModel[Any]:
     texture, estimator = split_model(model)
     entry = saved_as(estimator)
     kind = entry.load()
-    saved = SavedModel(
+    return SavedModel(
         format=FORMAT,
         version=VERSION,
         estimator=kind.__name__,
@@ -58,6 +76,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         model=estimator.model_,
         cutoff=estimator.cutoff_,
         cohort=estimator.cohort_,
+        origin=estimator.origin_,
         settings=_settings(estimator, kind),
         classes=estimator._labels or None,
         texture=texture and _texture_settings(texture),
@@ -66,13 +85,6 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         stop_reason=estimator.stop_reason_,
         logbook=list(estimator.logbook_),
     )
-    content = files.encode(saved)
-    # What would not load is not written.
-    _restore(content, "the model cannot be saved, as its file", _estimator_class)
-    with replacing(path, binary=True) as file:
-        file.write(content)
-    if notice := getattr(estimator, "saving_notice", None):
-        notify(notice)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -170,7 +182,11 @@ def _filled(kind: Any, saved: SavedModel[Any]) -> Any:
         for name in "pos_label", "ordered_classes":
             setattr(estimator, name, saved.settings.get(name))
     estimator.schema_, estimator.model_ = saved.schema, saved.model
-    estimator._is_loaded = True
+    estimator._is_loaded, estimator._checksum, estimator.origin_ = (
+        True,
+        saved.checksum,
+        saved.origin,
+    )
     estimator.cutoff_, estimator.cohort_ = saved.cutoff, saved.cohort
     estimator.n_features_in_ = len(saved.schema.names)
     if saved.schema.named:

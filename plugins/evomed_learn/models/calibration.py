@@ -61,9 +61,12 @@ class Calibration(Struct, frozen=True):
         rounded = [tuple(float(f"{value:.5g}") for value in row) for row in table]
         return cls(tuple(row[1:] for row in rounded), tuple(row[0] for row in rounded), bounds)
 
-    def probabilities(self, scores: Array) -> Array:
+    def logits(self, scores: Array) -> Array:
         clipped = scores if self.bounds is None else clip(np, scores, *self.bounds)
-        return softmax((np.array(self.slopes) @ clipped.T).T + self.intercepts)
+        return np.asarray((np.array(self.slopes) @ clipped.T).T + self.intercepts)
+
+    def probabilities(self, scores: Array) -> Array:
+        return softmax(self.logits(scores))
 
     def expressions(self, scores: Sequence[Expression], named: Namer) -> list[Expression]:
         """`probabilities` as expressions, for exports."""
@@ -73,11 +76,9 @@ class Calibration(Struct, frozen=True):
         table = np.column_stack([self.intercepts, self.slopes])
         logits = []
         for intercept, *slopes in (np.diff(table, axis=0) if len(table) == 2 else table).tolist():
-            # One score at least, so that in SQL a NULL score gives NULL.
-            terms = [pair for pair in zip(slopes, scores, strict=True) if pair[0]] or [
-                (0, scores[0])
-            ]
-            logits.append(named("logit", add_up(terms + [(intercept, ONE)] * bool(intercept))))
+            terms = [pair for pair in zip(slopes, scores, strict=True) if pair[0]]
+            constant = [(intercept, ONE)] if intercept or not terms else []
+            logits.append(named("logit", add_up([*terms, *constant])))
         return Classes.of(len(table)).link(logits, named)
 
 

@@ -19,6 +19,7 @@ from evomed.catalogue import OURS
 from evomed_learn.limits import MAX_CLASSES, check_size
 from evomed_learn.models.calibration import Cutoff, checked_probabilities
 from evomed_learn.models.migrations import MIGRATIONS
+from evomed_learn.models.origin import Origin
 from evomed_learn.preprocessing.features import UNUSED
 from evomed_learn.preprocessing.schema import Schema
 from evomed_learn.preprocessing.summaries import CohortSummary
@@ -71,6 +72,7 @@ class SavedModel(
     model: M
     cutoff: Cutoff | None = None
     cohort: CohortSummary | None = None
+    origin: Origin = Origin()
     n_evaluations: int
     stop_reason: str
     logbook: list[dict[str, Any]]
@@ -95,7 +97,7 @@ def decode(content: bytes, class_of: Callable[[str, str], Any]) -> tuple[Any, Sa
         raise ValueError(f"its format is {header.format[:60]!r} {header.version}")
     if header.version > VERSION:
         raise EvomedError(f"it has format version {header.version}; upgrade evomed to read it")
-    is_intact = document.pop("checksum", None) in (None, _checksum(document))
+    stated, checksum = document.pop("checksum", None), _checksum(document)
     needs = msgspec.convert(document, _Needs)
     kind = class_of(needs.estimator, needs.packages.pop(needs.estimator, OURS))
     for name, package in needs.packages.items():
@@ -106,8 +108,9 @@ def decode(content: bytes, class_of: Callable[[str, str], Any]) -> tuple[Any, Sa
     layout: Any = SavedModel[kind.model_type]  # type: ignore[name-defined]
     saved: SavedModel[Any] = msgspec.convert(document, layout, dec_hook=_from_json)
     _try_out(saved)
-    if not is_intact:
+    if stated not in (None, checksum):
         raise ValueError("its content does not match its checksum")
+    saved.checksum = checksum
     return kind, saved
 
 

@@ -99,13 +99,22 @@ class BaselineHazard(Struct, frozen=True, tag=True):
     def outputs(self, score: Expression, named: Namer, _: Sequence[Any]) -> dict[str, Expression]:
         return {"score": score, "risk": self.risk(score, self.horizon)}
 
-    def risk(self, score: Expression, time: float) -> Expression:
+    def by(self, horizon: float) -> "BaselineHazard":
+        """The same hazard with another horizon."""
+        times = sorted({*self.times, horizon})
+        hazards = tuple(map(self.cumulative, times))
+        return BaselineHazard(horizon, tuple(times), hazards, self.time_column)
+
+    def cumulative(self, time: float) -> float:
         """The hazard is constant between the stored times."""
         if not 0 <= time <= self.times[-1]:
             raise EvomedError(
                 f"the time {time:g} is outside the model's follow-up, 0 to {self.times[-1]:g}"
             )
-        hazard = Constant(-float(np.interp(time, self.times, self.hazards)))
+        return float(np.interp(time, self.times, self.hazards))
+
+    def risk(self, score: Expression, time: float) -> Expression:
+        hazard = Constant(-self.cumulative(time))
         return Apply(sub, (ONE, Apply(exp, (Apply(mul, (hazard, Apply(exp, (score,)))),))))
 
     @property

@@ -6,6 +6,7 @@ from sklearn.linear_model import LogisticRegression
 import evomed_learn
 from evomed import EvomedError
 from evomed_learn import FormulaClassifier
+from evomed_learn.export.calculation import Calculation
 from evomed_learn.export.python_module import python_module
 from evomed_learn.export.text import describe
 from evomed_learn.models.formula import Formula, FormulaModel
@@ -32,7 +33,7 @@ def test_a_declared_blank_matches_however_it_is_spelt(cell, declared, dtype):
 def test_one_and_zero_are_true_and_false():
     schema, module = Schema.learn(pd.DataFrame({"x": [True, True, False]})), {}
     assert schema.transform(pd.DataFrame({"x": [0, 1]})).ravel().tolist() == [0, 1]
-    exec(python_module(model_of("x"), schema, []), module)  # noqa: S102
+    exec(python_module(Calculation(model_of("x"), schema, [])), module)  # noqa: S102
     assert [module["predict"]({"x": cell}) for cell in (0, 1, False)] == [0, 1, 0]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from evomed_learn import OffspringSelectionClassifier
+from evomed_learn.io.cells import cell_key
 from evomed_learn.models.calibration import Calibration
 from evomed_learn.models.formula import Formula, FormulaModel
 from evomed_learn.preprocessing.schema import Schema
@@ -30,6 +31,7 @@ def model_of(table, *formulas, classes=("no", "yes"), thresholds=None, calibrati
     model.model_ = FormulaModel(parsed, calibration, order, tuple(thresholds or ()))
     model.schema_, model.classes_ = schema, np.array(classes, dtype=object)
     model.n_features_in_, model.feature_names_in_ = table.shape[1], table.columns.to_numpy(object)
+    model.logbook_, model.n_evaluations_, model.stop_reason_ = [], 0, "by hand"
     return model
 
 
@@ -44,20 +46,47 @@ def in_sqlite(query, table, name="patients"):
         return pd.read_sql(query, database)
 
 
+def expected_results(model, table):
+    """What `evomed predict` gives: the label and the numbers, unless withheld, and the note."""
+    features, remarks = model._read(table)
+    if hasattr(model, "classes_"):
+        found = {"prediction": model.classes_[model._decide(features)].astype(object)}
+        probabilities = zip(model.classes_, model.model_.probabilities(features).T, strict=True)
+        found |= {f"probability_{label}": values for label, values in probabilities}
+    elif hasattr(model.model_, "output_values"):
+        found = model.model_.output_values(features)
+    else:
+        found = {"prediction": model.model_.estimate(features)}
+    expected = pd.DataFrame(found)
+    expected.loc[remarks.withheld] = np.nan
+    return expected.assign(note=model.check(table).tolist())
+
+
+def assert_scored_alike(scored, model, table):
+    expected = expected_results(model, table)
+    assert list(scored) == list(expected)
+    for name, values in expected.items():
+        if values.dtype == float:
+            np.testing.assert_allclose(scored[name].astype(float), values, rtol=0, atol=1e-9)
+        else:
+            # Some clients give every value as text, or whole numbers beside a NULL as floats.
+            assert list(map(cell_key, scored[name])) == list(map(cell_key, values))
+    assert scored["note"].tolist() == expected["note"].tolist()
+
+
+def in_python(model, table):
+    exec(model.to_python(), module := {})  # noqa: S102
+    rows, names = table.to_dict("records"), list(expected_results(model, table.iloc[:1]))
+    results = [{"prediction": module["predict"](r)} | (module["outputs"](r) or {}) for r in rows]
+    scored = pd.DataFrame(results, columns=names).assign(note=list(map(module["check"], rows)))
+    if hasattr(model, "classes_"):
+        given = [module["predict_proba"](row) or [np.nan] * len(model.classes_) for row in rows]
+        np.testing.assert_array_equal(given, scored.iloc[:, 1:-1].astype(float))
+    return scored
+
+
 def assert_exports_agree(model, table):
     """The SQL and the Python give `predict`, `predict_proba` and `check`, and withhold alike."""
-    features, remarks = model._read(table)
-    labels = model.classes_[model.model_.decide(features)].astype(object)
-    probabilities, notes = model.model_.probabilities(features), model.check(table).tolist()
-    labels[remarks.withheld], probabilities[remarks.withheld] = None, np.nan
-    scored, module = in_sqlite(model.to_sql(), table), {}
-    names = [f"probability_{each}" for each in model.classes_]
-    assert list(scored) == ["prediction", *names, "note"]
-    assert [None if pd.isna(each) else each for each in scored["prediction"]] == labels.tolist()
-    np.testing.assert_allclose(scored[names].astype(float), probabilities, rtol=0, atol=1e-9)
-    exec(model.to_python(), module)  # noqa: S102
-    rows = table.to_dict("records")
-    assert [module["predict"](row) for row in rows] == labels.tolist()
-    exported = [module["predict_proba"](row) or [np.nan] * len(names) for row in rows]
-    np.testing.assert_allclose(exported, probabilities, rtol=0, atol=1e-9)
-    assert scored["note"].tolist() == [module["check"](row) for row in rows] == notes
+    assert_scored_alike(in_python(model, table), model, table)
+    if hasattr(model, "to_sql"):
+        assert_scored_alike(in_sqlite(model.to_sql(), table), model, table)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import evomed_learn
 from evomed import EvomedError
+from evomed_learn.export.calculation import Calculation
 from evomed_learn.export.sql import sql_query
 from evomed_learn.models.calibration import Calibration
 from evomed_learn.models.formula import Formula, FormulaModel
@@ -29,7 +30,7 @@ TREES = Trees(primitive_set(3, BUILT_IN), max_length=25)
 
 def values_in_sqlite(expression):
     model = FormulaModel((Formula(expression),))
-    return in_sqlite(sql_query(model, Schema.learn(TABLE), [], "patients", []), TABLE)[
+    return in_sqlite(sql_query(Calculation(model, Schema.learn(TABLE), [])), TABLE)[
         "prediction"
     ].to_numpy(float)
 
@@ -108,6 +109,13 @@ def test_an_unreadable_number_gives_null_even_inside_a_condition(cell):
     model = model_of(TABLE, "1 if a > 3 else -1", thresholds=[0])
     scored = in_sqlite(model.to_sql(), pd.DataFrame({"a": [cell, 4]}))
     assert scored.notna().to_numpy().tolist() == [[False, False, False, True], [True] * 4]
+
+
+def test_protection_stays_only_where_the_ranges_need_it():
+    table = pd.DataFrame({"n": range(21)})
+    model = model_of(table, "log(n + 1) + 1 / (n + 4) + 1 / (n - 4) + log(n)")
+    assert 'LN("n" + 1.0)\n      + 1.0 / ("n" + 4.0)\n' in model.to_sql()
+    assert_exports_agree(model, table)
 
 
 def test_a_missing_column_is_an_error():

@@ -1,8 +1,5 @@
 import html
-import os
 import re
-import shutil
-import subprocess
 from base64 import b64decode
 from xml.etree import ElementTree
 
@@ -13,17 +10,12 @@ from sklearn.linear_model import LogisticRegression
 
 from evomed_learn import FormulaClassifier, evaluate
 from learn.contract import patients
+from learn.export.engines import probed
 from learn.export.models import model_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::evomed_learn.notices.DataNotice")
 NAME, WORD = '<b>"it\'s"</b> $\\x$', "<script>1</script>&amp;"
 LABELS = np.array(["<i>_well</i>", "$\\ill$ 病", "=1+1"])
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
-
-FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --allow-file-access-from-files --dump-dom"
-)
 
 # Runs in a page around the report, which itself may run no script.
 PROBE = """<iframe src="report.html" style="width: 800px; border: 0"></iframe><pre></pre><script>
@@ -94,19 +86,10 @@ def test_any_classifier_and_twelve_classes_and_the_same_bytes_again(tmp_path):
     assert "The 10 largest classes are drawn" in (tmp_path / "a").read_text("utf-8")
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
 def test_chromium_shows_it_whole(report):
     found, folder = report
     (folder / "probe.html").write_text(PROBE, "utf-8")
-    flags = FLAGS.split() + ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [
-        CHROMIUM,
-        *flags,
-        f"--user-data-dir={folder / 'profile'}",
-        (folder / "probe.html").as_uri(),
-    ]
-    dumped = subprocess.run(command, capture_output=True, check=True, timeout=120, encoding="utf-8")
-    facts, *lines = html.unescape(re.search("<pre>(.*?)</pre>", dumped.stdout, re.S)[1]).split("\n")
+    facts, *lines = probed(folder / "probe.html").split("\n")
     assert (
         facts == f"drawn {9 if len(found.assessment.labels) == 2 else 7}, strangers 0, spills false"
     )

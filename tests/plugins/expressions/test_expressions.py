@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evomed import EvomedError
+from evomed_learn.export.calculation import Calculation
 from evomed_learn.export.python_module import python_module
 from evomed_learn.export.symbolic import to_sympy
 from evomed_learn.methods.symbolic.search import Scaling
@@ -47,7 +48,7 @@ def test_all_forms_of_a_formula_agree(seed):
         np.testing.assert_array_equal(compute(parse_formula(printed, NAMES), X), exact)
         np.testing.assert_array_equal(compute(fold_constants(expression), X), exact)
         assert Formula.from_json(Formula(expression).to_json()).expression == expression
-        exec(python_module(FormulaModel((Formula(expression),)), schema, []), module)  # noqa: S102
+        exec(python_module(Calculation(FormulaModel((Formula(expression),)), schema, [])), module)  # noqa: S102
         exported = [module["predict"](row) for row in table.to_dict("records")]
         # The sine of a huge number turns on its argument's last bit.
         steady = np.isclose(
@@ -77,7 +78,8 @@ def test_each_function_means_the_same_in_python_and_sympy(function):
     text = text.format(*arguments) if text else f"{function.name}({', '.join(arguments)})"
     expression = parse_formula(f"1 if {text} else 0" if function.gives is bool else text, "abc")
     table, module = pd.DataFrame(X, columns=list("abc")), {}
-    exec(python_module(FormulaModel((Formula(expression),)), Schema.learn(table), []), module)  # noqa: S102
+    calculation = Calculation(FormulaModel((Formula(expression),)), Schema.learn(table), [])
+    exec(python_module(calculation), module)  # noqa: S102
     rows, exact = table.to_dict("records"), compute(expression, X)
     np.testing.assert_allclose([module["predict"](row) for row in rows], exact, 1e-12)
     np.testing.assert_allclose(

@@ -9,6 +9,7 @@ import pandas as pd
 from msgspec import structs
 
 from evomed import EvomedError
+from evomed_learn.export.calculation import Addends
 from evomed_learn.export.text import (
     link_lines,
     missing_line,
@@ -20,7 +21,14 @@ from evomed_learn.methods.symbolic.description import FittedFormula
 from evomed_learn.models.additive import AdditiveModel, Sum, Validation
 from evomed_learn.models.links import BaselineHazard
 from evomed_learn.preprocessing.schema import Schema
-from evomed_plugins.expressions import Constant, format_number, inputs_of, quote_name, values_of
+from evomed_plugins.expressions import (
+    Constant,
+    format_number,
+    inputs_of,
+    quote_name,
+    scaled,
+    values_of,
+)
 from evomed_plugins.losses import logistic
 
 MAX_LISTED = 10
@@ -124,7 +132,23 @@ class FittedAdditive(FittedFormula):
         _, schema, classes = self._parts()
         is_ordered = getattr(self, "ordered_classes", None) is not None
         is_known = bool(classes) and (is_ordered or self.positive_class_ is not None)
-        return _describe(self.model_, schema, classes, is_known)
+        return "\n".join([_describe(self.model_, schema, classes, is_known), *self.origin_.lines])
+
+    @property
+    def _positive(self) -> int | None:
+        return self.model_.order[1] if self.model_.order else None
+
+    def _addends(self) -> list[Addends]:
+        model, schema, classes = self._parts()
+        found = []
+        for name, total in zip(score_names(model, classes), model.sums, strict=True):
+            terms = [
+                (term_text(term, schema.feature_names), scaled(term.expression, term.coefficient))
+                for term in total.terms
+            ]
+            name = "log-odds" if model.order else name
+            found.append(Addends(name, [("intercept", Constant(total.intercept)), *terms]))
+        return found
 
 
 def sum_text(total: Sum, names: list[str], indent: str = "") -> str:

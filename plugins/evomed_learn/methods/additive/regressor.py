@@ -59,15 +59,19 @@ class FormulaRegressor(AdditiveEstimator, EvolvedRegressor):
             fitted = min(1 + 2 * len(entry.model.members), len(y) / 2)
             errors *= ((len(y) + fitted) / (len(y) - fitted)) ** 0.5
         else:
-            squared, absolute = np.average([errors**2, np.abs(errors)], 1, weights).tolist()
-            variance = float(np.cov(y, aweights=weights, ddof=0))
-            metrics = {"R²": 1 - squared / variance if variance else 0.0, "MAE": absolute}
-            validation = Validation(len(y), squared, metrics=metrics)
-        link = _interval(scores, errors, weights, float(self.coverage), y.min() >= 0)
+            validation = validation_of_number(errors, y, weights)
+        link = conformal_interval(scores, errors, weights, float(self.coverage), y.min() >= 0)
         return AdditiveModel(sums, validation=validation, link=link)
 
 
-def _interval(
+def validation_of_number(errors: Array, y: Array, weights: Array) -> Validation:
+    squared, absolute = np.average([errors**2, np.abs(errors)], 1, weights).tolist()
+    variance = float(np.cov(y, aweights=weights, ddof=0))
+    metrics = {"R²": 1 - squared / variance if variance else 0.0, "MAE": absolute}
+    return Validation(len(y), squared, metrics=metrics)
+
+
+def conformal_interval(
     scores: Array, errors: Array, weights: Array, coverage: float, never_negative: bool
 ) -> Interval:
     """Conformal limits, which miss as often on either side."""

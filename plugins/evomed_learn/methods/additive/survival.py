@@ -79,18 +79,16 @@ class FormulaSurvival(AdditiveEstimator):
         link = BaselineHazard.learn(scores, rows.y, rows.weights, self._horizon, self._time_column)
         if entry.scores is not None and unseen is not None:
             scores = entry.scores if entry.model.members else 0 * entry.scores
-            loss = unseen.outcome.derivatives(scores, unseen.targets, unseen.weights).loss
-            index = harrell_c(scores[:, 0], unseen.y, unseen.weights)
-            metrics = {} if np.isnan(index) else {"Harrell's C": index}
-            validation = Validation(
-                len(scores), loss / float(unseen.weights.sum()), metrics=metrics
-            )
+            validation = validation_of_follow_up(scores, unseen)
         return AdditiveModel(sums, validation=validation, link=link)
 
     @property
     def _baseline(self) -> BaselineHazard:
         assert isinstance(self.model_.link, BaselineHazard)
         return self.model_.link
+
+    def _target_name(self, y: Any) -> str:
+        return super()._target_name(follow_up_columns(y)[0])
 
     def _target(self, y: Any, n_rows: int) -> Array:
         name = follow_up_columns(y)[1].name
@@ -101,3 +99,10 @@ class FormulaSurvival(AdditiveEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def validation_of_follow_up(scores: Array, unseen: Dataset) -> Validation:
+    loss = unseen.outcome.derivatives(scores, unseen.targets, unseen.weights).loss
+    index = harrell_c(scores[:, 0], unseen.y, unseen.weights)
+    metrics = {} if np.isnan(index) else {"Harrell's C": index}
+    return Validation(len(scores), loss / float(unseen.weights.sum()), metrics=metrics)

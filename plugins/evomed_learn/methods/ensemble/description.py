@@ -4,14 +4,14 @@ from textwrap import indent
 from typing import Any, ClassVar
 
 from evomed_learn.export.text import describe, missing_line
-from evomed_learn.methods.fitted import Fitted
+from evomed_learn.methods.exported import Exported
 from evomed_learn.methods.network.description import network_lines, positive_last
 from evomed_learn.models.ensemble import MIN_PROBABILITY, EnsembleModel, Member
 from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.expressions import format_formula, format_number
 
 
-class FittedEnsemble(Fitted):
+class FittedEnsemble(Exported):
     model_type: ClassVar[type] = EnsembleModel
 
     @property

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from evomed_learn.export.drawing import quoted
 from evomed_learn.export.text import missing_line
-from evomed_learn.methods.fitted import Fitted
+from evomed_learn.methods.exported import Exported
 from evomed_plugins.expressions import format_number, quote_name
 from evomed_plugins.representations.networks import Network, Neuron, Scale
 
@@ -15,7 +15,7 @@ POSITIVE, NEGATIVE = "#2166ac", "#b2182b"
 THINNEST, THICKEST = 0.5, 4.0
 
 
-class FittedNetwork(Fitted):
+class FittedNetwork(Exported):
     model_type: ClassVar[type] = Network
 
     @property

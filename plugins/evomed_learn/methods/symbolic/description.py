@@ -1,20 +1,22 @@
 """What every estimator whose model is formulas offers: its formula, in several forms."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, ClassVar
 
 import numpy as np
 
-from evomed import Array
-from evomed_learn.export.python_module import python_module
-from evomed_learn.export.text import describe, formula_text, missing_line, protection_lines
-from evomed_learn.methods.fitted import Fitted
+from evomed import Array, EvomedError
+from evomed_learn.export.calculation import Addends
+from evomed_learn.export.text import describe, formula_text, missing_line, protection_lines, score_names
+from evomed_learn.methods.exported import Exported
 from evomed_learn.models.formula import FormulaModel
 from evomed_learn.preprocessing.schema import Schema
-from evomed_plugins.expressions import size_of
+from evomed_learn.models.links import BaselineHazard
+from evomed_plugins.expressions import format_formula, scaled, size_of, terms_of
 
 
-class FittedFormula(Fitted):
+class FittedFormula(Exported):
     model_type: ClassVar[type] = FormulaModel
 
     @property
@@ -42,21 +44,30 @@ class FittedFormula(Fitted):
 
     def describe(self) -> str:
         """The whole model: formula, decision, probabilities and what stands for a missing value."""
-        return describe(*self._parts())
+        return "\n".join([describe(*self._parts()), *self.origin_.lines])
 
     def column_notes(self) -> list[str]:
         """The sentences of `describe` on protected functions, levels, ranges and missing values."""
         return [*protection_lines(self.model_), missing_line(self.model_.inputs, self.schema_)]
 
-    def to_python(self) -> str:
-        """The source of a module that predicts like this model, with the standard library alone."""
-        return python_module(*self._parts())
+    def to_sql(
+        self, table: str = "patients", keep: Sequence[str] = (), dialect: str = "sqlite"
+    ) -> str:
+        """A query that scores the raw rows of `table`, carrying the columns in `keep` along.
 
-    def to_sql(self, table: str = "patients", keep: Sequence[str] = ()) -> str:
-        """A query that scores the raw rows of `table`, carrying the columns in `keep` along."""
+        The dialect is "sqlite", "postgresql", "duckdb", "sqlserver" or "mysql".
+        """
         from evomed_learn.export.sql import sql_query
 
-        return sql_query(*self._parts(), table, [keep] if isinstance(keep, str) else keep)
+        kept = [keep] if isinstance(keep, str) else keep
+        return sql_query(self._calculation(), self._about(), table, kept, dialect)
+
+    def to_html(self) -> str:
+        """A calculator for one patient: a page that needs nothing else, and sends nothing."""
+        from evomed_learn.export.calculator import calculator_page
+
+        given = self._calculation(), self._addends(), self._about(), self.describe()
+        return calculator_page(*given, self._positive)
 
     def to_latex(self) -> str:
         """The whole model as LaTeX, for a document that uses amsmath."""
@@ -85,3 +96,34 @@ class FittedFormula(Fitted):
 
     def _parts(self) -> tuple[Any, Schema, list[Any]]:
         return self.model_, self.schema_, self._labels
+
+    @property
+    def _positive(self) -> int | None:
+        """Of two classes, the one whose risk is told."""
+        return self.positive_class_ if len(self._labels) == 2 else None
+
+    def _addends(self) -> list[Addends]:
+        model, schema, classes = self._parts()
+        sums = ([scaled(term, sign) for sign, term in terms_of(e)] for e in model.expressions)
+        return [
+            Addends(name, [(format_formula(term, schema.feature_names), term) for term in terms])
+            for name, terms in zip(score_names(model, classes), sums, strict=True)
+        ]
+
+    def _about(self) -> list[str]:
+        """The outcome, and then which model this is."""
+        from evomed_learn.methods.saving import checksum_of
+
+        target, positive = self.origin_.target, self._positive
+        title = f"Prediction of {target}" if target else "Prediction"
+        if isinstance(link := self.model_.link, BaselineHazard):
+            time = link.time_column or "time"
+            title = f"Risk of {target or 'the event'} by {time} = {link.horizon:g}"
+        if positive is not None:
+            title = f"Probability of {f'{target} = ' * bool(target)}{self._labels[positive]}"
+        size = sum(len(terms_of(each)) for each in self.model_.printed)
+        size = getattr(self.model_, "n_terms", size)
+        made = f"A model of {size} term{'s' * (size != 1)}, evolved by evomed."
+        with suppress(EvomedError):
+            made += f" Its file's checksum: {checksum_of(self)}"
+        return [title, made, *self.origin_.lines]

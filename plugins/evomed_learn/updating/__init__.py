@@ -1,0 +1,1 @@
+"""Adjusting a fitted model to the patients of another site or time."""
