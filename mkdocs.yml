@@ -64,6 +64,7 @@ nav:
       - privacy.md
       - images.md
       - evaluating.md
+      - updating.md
       - exports.md
   - Algorithms:
       - composing.md

@@ -30,7 +30,7 @@ CONSTANTS = {
     "Individuals of a population": "evomed.algorithm:MAX_POPULATION",
     "An ARFF file, which is read whole": f"{TABLES}:MAX_ARFF_BYTES",
     "A model file": "evomed_learn.models.files:MAX_FILE_BYTES",
-    "Values in one step of an SQL export": "evomed_learn.export.sql_steps:MAX_COLUMNS",
+    "Named values of an SQL export": "evomed_learn.export.sql_steps:MAX_COLUMNS",
     "Levels of a tree (`max_depth`)": f"{SHAPES}.trees.plugin:MAX_DEPTH",
     "Nodes of a tree (`max_length`)": f"{SHAPES}.trees.plugin:MAX_LENGTH",
     "Nodes of a network's tree": f"{SHAPES}.networks.wiring:MAX_LENGTH",

@@ -4,6 +4,7 @@ import math
 import operator
 from collections import defaultdict
 from collections.abc import Container, Iterable
+from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
@@ -13,7 +14,6 @@ from evomed_learn.io.cells import MISSING, cell_key, key_number
 from evomed_learn.preprocessing.columns import CategoryColumn, Column, NumberColumn
 from evomed_learn.preprocessing.features import Feature
 from evomed_learn.preprocessing.rules import NOTHING_MEASURED, SEPARATOR, Rule, Rules
-from dataclasses import replace
 from evomed_plugins.expressions import AND, SUM, clip
 
 _OTHER_SPACES = "\t\n\r\xa0"
@@ -98,9 +98,7 @@ def refusals(steps: Steps, rules: Rules, cells: dict[str, Cell]) -> list[Term]:
             found.append(reduce(operator.or_, tests))
         else:
             # Not to be taken for a new level: these signs may spell a known one.
-            found.append(
-                cell.has_no_value & condition(steps.dialect.has, cell.text, Term(_UNREAD))
-            )
+            found.append(cell.has_no_value & condition(steps.dialect.has, cell.text, Term(_UNREAD)))
     return [*found, _is_empty(cells)] if rules.needs_a_value else found
 
 

@@ -156,7 +156,7 @@ class SqlMaths:
         a, b = literal(a), literal(b)
         small, large = (each.span for each in test.less_than) if test.less_than else (None, None)
         if small and large and small[0] >= large[1]:
-            return b
+            return literal(b)
         if test.less_than in ((a, b), (b, a)):
             name = "LEAST" if test.less_than == (a, b) else "GREATEST"
             return replace(

@@ -11,8 +11,8 @@ from evomed_learn.export.calculation import Addends
 from evomed_learn.export.text import describe, formula_text, missing_line, protection_lines, score_names
 from evomed_learn.methods.exported import Exported
 from evomed_learn.models.formula import FormulaModel
-from evomed_learn.preprocessing.schema import Schema
 from evomed_learn.models.links import BaselineHazard
+from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.expressions import format_formula, scaled, size_of, terms_of
 
 
