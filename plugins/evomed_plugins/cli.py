@@ -34,6 +34,10 @@ class _Parser(argparse.ArgumentParser):
         self.given: dict[str, Any] = {}
         self.register("action", None, _StoreOnce)
 
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        self.given = {}
+        return super().parse_known_args(args, namespace)
+
     def error(self, message: str) -> NoReturn:
         raise EvomedError(f"{message} (see {self.prog} --help)")
 

@@ -18,7 +18,7 @@ PRINTS = {
     "docs/evaluating.md": "logistic regression",
     "docs/formulas.md": "weight",
     "docs/from-deap.md": "",
-    "docs/methods/formula.md": "Out-of-fold sensitivity",
+    "docs/methods/formula.md": "Out-of-fold specificity",
     "docs/methods/genetic-svm.md": "worst",
     "docs/methods/kernels.md": "x",
     "docs/methods/networks.md": "worst",

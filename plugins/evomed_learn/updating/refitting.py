@@ -14,6 +14,7 @@ from evomed_learn.models.additive import AdditiveModel, Sum
 from evomed_learn.models.calibration import Calibration
 from evomed_learn.models.formula import FormulaModel
 from evomed_learn.models.links import BaselineHazard, CutPoints
+from evomed_learn.models.points import PointScore
 from evomed_learn.outcomes.continuous import Continuous
 from evomed_learn.outcomes.ordinal import Ordinal
 from evomed_learn.outcomes.recalibration import RIGID, recalibrate
@@ -92,7 +93,7 @@ def _moved(model: Any, slope: float, shifts: Array) -> Any:
         return structs.replace(model, calibration=moved)
     old = [term.coefficient for total in model.sums for term in total.terms]
     new = old if slope == 1 else [_rounded(slope * each) for each in old]
-    if hasattr(model, "points") and slope != 1:
+    if isinstance(model, PointScore) and slope != 1:
         new = [_rounded(n * _rounded(slope * model.slope), 12) for n in model.points]
     return _with_numbers(model, [slope * each.intercept for each in model.sums] + shifts, new)
 

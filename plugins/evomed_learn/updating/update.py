@@ -10,7 +10,7 @@ from scipy.special import logit
 
 from evomed import Array, EvomedError, suggestion
 from evomed_learn.checks.patients import copies_as_patients
-from evomed_learn.methods.additive.estimator import _validation
+from evomed_learn.methods.additive.decisions import validation_of
 from evomed_learn.methods.additive.regressor import conformal_interval, validation_of_number
 from evomed_learn.methods.additive.survival import validation_of_follow_up
 from evomed_learn.methods.saving import checksum_of, split_model
@@ -22,6 +22,7 @@ from evomed_learn.models.calibration import Cutoff
 from evomed_learn.models.formula import FormulaModel
 from evomed_learn.models.links import BaselineHazard, Interval
 from evomed_learn.models.origin import CHANGES, Update
+from evomed_learn.models.points import PointScore
 from evomed_learn.notices import notify
 from evomed_learn.outcomes.base import Outcome, as_target
 from evomed_learn.outcomes.classes import Classes
@@ -127,7 +128,7 @@ def _check(estimator: Any, what: str) -> None:
     is_sum = isinstance(model, AdditiveModel)
     if not (is_sum or (isinstance(model, FormulaModel) and model.calibration)):
         raise EvomedError(f"only a fitted formula or point score can be updated, not this {kind}")
-    if what == "coefficients" and (not is_sum or hasattr(model, "points")):
+    if what == "coefficients" and (not is_sum or isinstance(model, PointScore)):
         raise EvomedError(f"a {kind} has no coefficients to revise; update its intercept or slope")
 
 
@@ -204,7 +205,7 @@ def _with_results(
         losses = -np.log(unseen.expected[np.arange(len(rows.y)), rows.y].clip(1e-15))
         predicted: Array = unseen.expected.argmax(axis=1)
         predicted = unseen.scores[:, 0] >= model.thresholds[0] if model.order else predicted
-        validation = _validation(losses, rows, predicted, np.argsort(order))
+        validation = validation_of(losses, rows, predicted, np.argsort(order))
         validation = structs.replace(validation, aim=rule.given if rule.needs_held_out_rows else {})
     elif isinstance(link, Interval):
         errors = rows.y - (scores := unseen.scores[:, 0])

@@ -106,7 +106,7 @@ def case(kind):
 
 
 KINDS = [
-    *("two classes", "three classes", "ordered", "number", "survival"),
+    *("two classes", "three classes", "ordered", "number", "survival", "points"),
     *("every function", "awkward names", "typed cells"),
 ]
 
@@ -175,11 +175,15 @@ def calculators(tmp_path_factory):
 def test_the_calculator_gives_the_models_results_and_fits_a_phone(kind, calculators):
     (model, rows), page = case(kind), calculators[kind]
     scored = pd.DataFrame(page["results"])
-    terms, _ = scored.pop("terms"), scored.pop("shown")
+    terms, shown = scored.pop("terms"), scored.pop("shown")
     assert_scored_alike(scored.drop(columns=["prediction"] * (kind == "survival")), model, rows)
     assert (page["spills"], page["bold"]) == (False, 0)
-    if hasattr(model, "contributions"):
-        kept = scored.iloc[:, 1].notna()
+    kept = scored.iloc[:, 1].notna()
+    if kind == "points":
+        totals = np.array([*terms[kept]], float).sum(axis=1)
+        assert totals.tolist() == model.points(rows[kept]).tolist()
+        assert f"Points {totals[0]:g} " in " ".join(shown[0].split()).replace("−", "-")
+    elif hasattr(model, "contributions"):
         expected = model.contributions(rows[kept], relative=False)
         np.testing.assert_allclose(np.array([*terms[kept]], float), expected, 0, 1e-9)
 

@@ -124,6 +124,7 @@ def test_new_intervals_hold_their_share():
     assert y.between(lower, upper).mean() == pytest.approx(0.9, abs=0.025)
 
 
+@pytest.mark.filterwarnings("ignore:with .* patients")
 def test_coefficients_move_only_as_far_as_the_rows_show():
     old = developed("binary")
     X, y = site("binary", 3000, seed=3, of_b=-0.3)
@@ -152,6 +153,7 @@ def test_the_threshold_follows_the_models_rule_or_a_new_one():
     assert np.mean(new.predict(X)[y == "ill"] == "ill") == pytest.approx(0.9, abs=0.03)
 
 
+@pytest.mark.filterwarnings("ignore:with .* patients")
 def test_calibration_after_is_from_rows_that_the_update_did_not_see():
     old, (X, y) = developed("binary"), site("binary", 60, seed=4)
     new = update(old, X, y, "coefficients")
@@ -167,6 +169,21 @@ def test_a_formula_of_any_shape_gets_a_new_calibration():
     line = sm.Logit(y == "ill", sm.add_constant(old.formula_values(X))).fit(disp=False)
     np.testing.assert_allclose(new.predict_proba(X)[:, 0], line.predict(), atol=2e-3)
     assert list(new.predict(X) == "ill") == list(new.predict_proba(X)[:, 0] > 0.5)
+
+
+def test_a_point_score_keeps_its_points_and_gets_new_risks(tmp_path):
+    settings = {"pos_label": "ill", "validation_fraction": 0, "max_evaluations": 300}
+    old = evomed_learn.PointsClassifier(**settings, random_state=0).fit(*site("binary"))
+    X, y = elsewhere("binary")
+    save(update(old, X, y, "slope"), path := tmp_path / "new.json")
+    new = load(path)
+    pd.testing.assert_frame_equal(new.score_card_, old.score_card_)
+    line = sm.Logit(y == "ill", sm.add_constant(old.points(X))).fit(disp=False)
+    risks = new.risk_table_.set_index("total")["risk"][new.points(X)]
+    np.testing.assert_allclose(risks, line.predict(), atol=2e-3)
+    assert "Updated on" in new.describe()
+    with pytest.raises(EvomedError, match="no coefficients"):
+        update(old, X, y, "coefficients")
 
 
 def test_what_cannot_be_updated_is_refused_with_the_cause():

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from evomed import Array
+from evomed_learn.export.calculation import Addends
 from evomed_learn.methods.additive.description import FittedAdditive, column_lines, decision_lines
 from evomed_learn.models.points import PointScore
-from evomed_plugins.expressions import format_number
+from evomed_plugins.expressions import format_number, scaled
 from evomed_plugins.losses import logistic
 
 
@@ -62,7 +63,13 @@ class FittedPoints(FittedAdditive):
         ]
         if model.validation is None:
             lines.append("No rows were held out, so sensitivity and specificity are not known.")
-        return "\n".join(lines + column_lines(model, schema))
+        return "\n".join(lines + column_lines(model, schema) + self.origin_.lines)
+
+    def _addends(self) -> list[Addends]:
+        model, texts = self.model_, self.model_.conditions(self.schema_.features)
+        items = zip(texts, model.sums[0].terms, model.points, strict=True)
+        terms = [(f"{text} ({n:+})", scaled(term.expression, n)) for text, term, n in items]
+        return [Addends("points", terms, in_points=True)]
 
 
 def _percent(risk: float) -> str:

@@ -8,7 +8,13 @@ import numpy as np
 
 from evomed import Array, EvomedError
 from evomed_learn.export.calculation import Addends
-from evomed_learn.export.text import describe, formula_text, missing_line, protection_lines, score_names
+from evomed_learn.export.text import (
+    describe,
+    formula_text,
+    missing_line,
+    protection_lines,
+    score_names,
+)
 from evomed_learn.methods.exported import Exported
 from evomed_learn.models.formula import FormulaModel
 from evomed_learn.models.links import BaselineHazard
