@@ -52,6 +52,7 @@ nav:
   - Methods:
       - choosing.md
       - methods/formula.md
+      - methods/outcomes.md
       - methods/offspring-selection.md
       - methods/self-configuring.md
       - methods/networks.md
@@ -88,6 +89,7 @@ nav:
       - The papers: papers.md
       - Scaling: benchmarks/scaling.md
       - Risk formula: benchmarks/formula.md
+      - Other outcomes: benchmarks/outcomes.md
       - Offspring selection: benchmarks/offspring-selection.md
       - Self-configuring GP: benchmarks/self-configuring.md
       - Networks and ensembles: benchmarks/networks-and-ensembles.md

@@ -49,6 +49,10 @@ ORDERED = {
     "survival/pbc": ("stage", PBC + " albumin"),
     "survival/gbsg": ("grade", "age meno size nodes pgr er"),
     "survival/nwtco": ("stage", "instit histol study age"),
+    "causaldata/nhefs_complete": (
+        "exercise",
+        "sex age race education ht wt71 smokeintensity smokeyrs active",
+    ),
 }
 # Inner folds do not change the formula.
 QUICK = {"random_state": 0, "validation_fraction": 0}

@@ -23,6 +23,7 @@ PRINTS = {
     "docs/methods/kernels.md": "x",
     "docs/methods/networks.md": "worst",
     "docs/methods/offspring-selection.md": "Log-odds",
+    "docs/methods/outcomes.md": "Baseline survival",
     "docs/methods/self-configuring.md": "",
     "docs/studies.md": "p_value",
 }

@@ -138,7 +138,8 @@ class Regression(Assessment):
         faults = ["too low"] * (low > 0) + ["too high"] * (high < 0)
         if too_flat := explains and departure(found["calibration_slope"]):
             faults.append("too close to the average" if too_flat > 0 else "too extreme")
-        verdict = f"the predictions are {' and '.join(faults)}" if faults else "no clear fault"
+        verdict = "no clear miscalibration" if explains else "too uncertain to judge"
+        verdict = f"the predictions are {' and '.join(faults)}" if faults else verdict
         yield (
             f"Calibration: {verdict}. The slope is {said['calibration_slope']}, and the mean "
             f"residual is {said['mean_residual']}."

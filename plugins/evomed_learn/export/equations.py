@@ -177,10 +177,12 @@ def _guard(notation: Notation, function: Function) -> list[Equation]:
 
 def _outputs(m: TypesetMaths, model: Formulas, classes: list[Any]) -> list[Equation]:
     typesetter = _OfScore(m, [])
-    for name, expression in model.whole_outputs(classes).items():
-        if name != "score":
-            typesetter.add(m.words(name.replace("_", " of ", 1)), expression)
-    return typesetter.equations
+    outputs = [
+        _equation(m.words(name.replace("_", " of ", 1)), typesetter.piece(expression))
+        for name, expression in model.whole_outputs(classes).items()
+        if name != "score"
+    ]
+    return outputs + typesetter.equations
 
 
 def _decision(

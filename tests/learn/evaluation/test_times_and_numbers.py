@@ -93,6 +93,13 @@ def test_a_survival_evaluation_gives_the_true_hazard_ratio():
     np.testing.assert_allclose(groups["observed"], groups["predicted"], atol=0.1)
 
 
+def test_constant_models_of_the_folds_leave_c_uncertain():
+    said = true_predictions(0 * SCORE)._replace(folds=np.arange(len(SCORE)) % 2)
+    found = dict(overall(said, follow_up(SCORE).to_numpy(float), 1000))["harrell_c"]
+    assert found.value == 0.5
+    assert 0.01 < np.linalg.norm(found.influence) < 0.04
+
+
 def test_any_regressor_gets_scikit_learns_figures():
     table, y = X[["marker", "age"]], SCORE + np.random.default_rng(4).normal(size=len(X))
     model = LinearRegression().fit(table[:200], y[:200])

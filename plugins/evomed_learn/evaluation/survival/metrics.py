@@ -64,12 +64,16 @@ def concordances(said: Predictions, y: Array, horizon: Horizon) -> list[Measure]
     of_cases, everyone = horizon.cases * horizon.weights, np.ones(len(y))
     first = np.c_[y[:, 0], of_cases**2, of_cases]
     second = np.c_[everyone, everyone, horizon.weights - of_cases]
-    pairs = np.zeros((2, *first.shape))
+    pairs, guesses = np.zeros((2, *first.shape)), np.zeros(len(y))
     for rows in blocks(said.folds):
         pairs[:, rows] = pair_weights(said.values[rows, 1], y[rows], first[rows], second[rows])
+        if len(rows) < len(y) and not np.ptp(said.values[rows, 1]):
+            # As in the AUC of classes, a fold's constant model has a random ranking's variance.
+            guesses[rows] = np.random.default_rng(rows[:8]).uniform(-0.5, 0.5, len(rows))
     found = []
     for (ordered, counted), events in zip(pairs.transpose(2, 0, 1), first.T, strict=True):
         value, influence, *_ = ratio(ordered, counted)
+        influence += guesses * counted / (counted.sum() or 1)
         # Each pair has been counted for both of its rows.
         found.append(Measure(float(np.clip(value, 0, 1)), 2 * influence, events > 0, "concordance"))
     return [*found[:2], horizon.adjusted(found[2])]
