@@ -206,8 +206,8 @@ def column_lines(model: AdditiveModel, schema: Schema) -> list[str]:
     ]:
         lines.append(f"The average of a level is its share: {', '.join(shares)}.")
     if model.often_missing:
-        shares = (f"{quote_name(name)} {share:.0%}" for name, share in model.often_missing.items())
-        lines.append(f"Often missing in training: {', '.join(shares)}.")
+        often = (f"{quote_name(name)} {share:.0%}" for name, share in model.often_missing.items())
+        lines.append(f"Often missing in training: {', '.join(often)}.")
     return lines
 
 
