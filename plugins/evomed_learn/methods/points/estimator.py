@@ -10,23 +10,17 @@ from msgspec import structs
 from threadpoolctl import threadpool_limits
 
 from evomed import Array, EvomedError, check_number
-from evomed_learn.methods.additive.base import constraints_of, note_contradictions, often_missing
+from evomed_learn.methods.additive.base import constraints_of, often_missing
 from evomed_learn.methods.additive.constraints import Constraints
 from evomed_learn.methods.additive.decisions import positive_second, rule_of, with_decisions
-from evomed_learn.methods.additive.estimator import FormulaClassifier
-from evomed_learn.methods.additive.folds import as_patients, start
-from evomed_learn.methods.additive.front import pooled, shortened
-from evomed_learn.methods.additive.grammar import Grammar, TermSpace
-from evomed_learn.methods.additive.permutation_test import is_significant
-from evomed_learn.methods.additive.selection import Selection
-from evomed_learn.methods.additive.variables import Variables
+from evomed_learn.methods.additive.folds import as_patients
+from evomed_learn.methods.additive.front import pooled
 from evomed_learn.methods.base import EvolvedClassifier
 from evomed_learn.methods.context import FitContext
 from evomed_learn.methods.points.conditions import Condition
 from evomed_learn.methods.points.description import FittedPoints
-from evomed_learn.methods.points.plugins import compile_search
+from evomed_learn.methods.points.reference import fit_references
 from evomed_learn.methods.points.search import Card, Projection, Search
-from evomed_learn.model_selection.budget import StopReason
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.models.additive import Sum, Term
 from evomed_learn.models.formula import Formula
@@ -82,9 +76,17 @@ class PointsClassifier(FittedPoints, EvolvedClassifier):
     def evolve_model(self, dataset: Dataset, context: FitContext) -> PointScore:
         rule, constraints = rule_of(self), self._constraints(dataset)
         order, dataset = positive_second(dataset, self.positive_class_)
+        sizes, fronts = (self.max_items, self.max_points, self.max_generations), list[list[Card]]()
+        search = Search(context, self.plugins or (), *sizes)
         # The matrices are small, and their rounding must not depend on the number of cores.
         with threadpool_limits(1, "blas"):
-            (final, *folds), rows, held = self._fronts(as_patients(dataset), constraints, context)
+            references, held = fit_references(
+                as_patients(dataset), constraints, self.validation_fraction, context
+            )
+            for stage, (reference, rows) in references.items():
+                problem = Projection(reference, rows.X, self.schema_.columns)
+                fronts.append(search.front(stage, problem, 1 / (len(references) - len(fronts))))
+        (final, *folds), rows = fronts, next(iter(references.values())).rows
         features, front = dict[Feature, int](), []
         unseen, missing = pooled(held) if held else None, often_missing(constraints, dataset)
         for card in final:
@@ -101,44 +103,6 @@ class PointsClassifier(FittedPoints, EvolvedClassifier):
                 )
         self.schema_ = self.schema_.with_features(features)
         return structs.replace(front[-1], front=tuple(front))
-
-    def _fronts(
-        self, dataset: Dataset, constraints: Constraints, context: FitContext
-    ) -> tuple[list[list[Card]], Dataset, list[Dataset]]:
-        """The front of all rows and then each fold's; all rows; and the folds' held rows."""
-        sizes = self.max_items, self.max_points, self.max_generations
-        search, budget = Search(context, self.plugins or (), *sizes), context.budget
-        usual, rows_of = FormulaClassifier(), dict[Selection, Dataset]()
-        grammar = Grammar.of(usual.functions, usual.max_depth, usual.max_length)
-        # Half of a time limit is for the reference models.
-        reserve = (self.max_time or 0) / 2
-
-        def begin(rows: Dataset) -> Selection:
-            space = TermSpace(Variables.learn(rows, constraints), grammar)
-            rng = context.rng("rows of shapes")
-            rows_of[made := Selection(space, (), rng, lambda: budget.is_out_of_time(reserve))] = (
-                rows
-            )
-            return made
-
-        searches, held, _ = start(dataset, self.validation_fraction, begin, context)
-        try:
-            for selection in searches.values():
-                selection.sweep()
-        except KeyboardInterrupt:
-            budget.stop_reasons.append(StopReason.INTERRUPTED)
-        if budget.stop_reasons:
-            # A checkpoint could not resume runs on references that were cut short.
-            context.checkpoint = None
-        references = [each.model.shrunk() for each in searches.values()]
-        if not is_significant(path := list(shortened(references[0])), context.rng("evidence")):
-            references = [[*shortened(each)][-1] for each in references]
-        note_contradictions(path[0])
-        fronts, rows = list[list[Card]](), [rows_of[each] for each in searches.values()]
-        for stage, model, own in zip(searches, references, rows, strict=True):
-            problem = Projection(model.calibrated(), own.X, self.schema_.columns)
-            fronts.append(search.front(stage, problem, 1 / (len(searches) - len(fronts))))
-        return fronts, rows[0], held
 
     def _constraints(self, dataset: Dataset) -> Constraints:
         """Checks the settings too."""
@@ -158,8 +122,9 @@ class PointsClassifier(FittedPoints, EvolvedClassifier):
         return constraints
 
     def _compile(self) -> None:
-        FormulaClassifier()._compile()
-        compile_search()
+        X = np.arange(40.0).reshape(20, 2)
+        with without_notices():
+            PointsClassifier(validation_fraction=0, max_generations=0).fit(X, X[:, 0] > 20)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

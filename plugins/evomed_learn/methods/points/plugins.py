@@ -92,11 +92,6 @@ class ProjectionLoss:
         return Batch(genes=genes, cost=(diagonal[-1] - gains) / 2, signature=np.sort(items))
 
 
-def compile_search() -> None:
-    genes, allowed = np.zeros((0, 1, 2), np.int64), np.ones((1, 1), bool)
-    _climb(genes, np.eye(2), np.ones(2), allowed, 1, np.empty((2, 1)), np.empty(0))
-
-
 @kernel
 def _climb(
     genes: Array, gram: Array, own: Array, allowed: Array, most: int, room: Array, gains: Array

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
@@ -11,6 +11,7 @@ from scipy.special import logit
 import evomed
 import evomed_plugins as parts
 from evomed import Array, EvomedError
+from evomed.roles import expand
 from evomed_learn.methods.additive.working_model import WorkingModel
 from evomed_learn.methods.context import FitContext
 from evomed_learn.methods.points.conditions import Condition, conditions_of
@@ -21,6 +22,7 @@ from evomed_learn.methods.points.plugins import (
     ItemMutation,
     ProjectionLoss,
 )
+from evomed_learn.methods.points.refinement import refined
 from evomed_learn.methods.recipes import owner_of
 from evomed_learn.outcomes.classes import Binary
 from evomed_learn.outcomes.recalibration import recalibrate
@@ -28,7 +30,7 @@ from evomed_learn.preprocessing.columns import Column
 from evomed_plugins.losses import logistic
 
 ROWS_AT_ONCE = 4096
-# So many of a run's best cards are compared by their AUC, which the loss cannot see ties in.
+# So many of the best cards are compared by their expected AUC.
 FINALISTS = 10
 # What an item must add to the expected AUC.
 MIN_GAIN = 0.0005
@@ -145,23 +147,29 @@ class Search:
         if owner_of("populate", self.plugins):
             raise EvomedError("the points method makes its own cards; set max_items or max_points")
 
+    @property
+    def _may_refine(self) -> bool:
+        """A user's fitness, or a wrapper of ours, has the last word."""
+        is_judged = any(hasattr(each, "evomed_evaluate") for each in expand(self.plugins))
+        return not (is_judged or self.context.budget.is_out_of_time(0))
+
     def front(self, stage: str, problem: Projection, share: float) -> list[Card]:
         """From the fewest items up, the cards that are better than all shorter ones.
 
         The longest is evolved. Each other is the best that dropping an item from the next gives.
         """
-        found, n_forced = [], len(problem.forced)
+        found, n_forced = list[Card](), len(problem.forced)
         if problem.conditions:
-            recipe = [problem.cards(self.max_items, self.max_points), *BREEDING, problem.fitness()]
-            limit: dict[str, Any] = {"max_generations": self.max_generations}
-            result = self.context.evolve(
-                stage, evomed.override(recipe, self.plugins), share, **limit
-            )
+            cards = problem.cards(self.max_items, self.max_points)
+            recipe = evomed.override([cards, *BREEDING, problem.fitness()], self.plugins)
+            result = self.context.evolve(stage, recipe, share, max_generations=self.max_generations)
             tried = result.population
             while len(tried := tried.take(np.isfinite(tried.cost[:, 0]) & (tried.violation == 0))):
-                found.append(
-                    problem.card(genes := max(tried.best(FINALISTS).genes, key=problem.auc))
-                )
+                genes = max(tried.best(FINALISTS).genes, key=problem.auc)
+                if not found and self._may_refine:
+                    moved = refined(genes, cards, problem.values, problem.expected)
+                    genes = max(genes, moved, key=problem.auc)
+                found.append(problem.card(genes))
                 if len(found[-1].items) <= max(1, n_forced):
                     break
                 free = n_forced + np.flatnonzero(genes[n_forced:, POINTS])

@@ -16,6 +16,7 @@ from evomed.testing import check_plugin
 from evomed_learn import PointsClassifier
 from evomed_learn.methods.points.conditions import roundest
 from evomed_learn.methods.points.plugins import Cards, ItemCrossover, ItemMutation, ProjectionLoss
+from evomed_learn.methods.points.refinement import refined
 from evomed_learn.notices import DataNotice
 from learn.contract import ClassifierContract, FormulaContract
 
@@ -214,3 +215,18 @@ def test_the_loss_is_that_of_least_squares():
 def test_the_plugins_conform():
     *_, cards, fitness = problem()
     check_plugin(fitness, [cards, ItemCrossover(), ItemMutation()])
+
+
+def test_refining_leaves_no_better_item():
+    met, target, cards, _ = problem()
+    values, y = (met * np.resize([1, -1], 12)).T.astype(np.int8), target > np.median(target)
+    genes = refined(
+        np.array([[0, 1], [1, 5], [2, 1], [3, 2]]), cards, values, np.array([~y, y], float)
+    )
+
+    def auc(conditions, points):
+        return roc_auc_score(y, points @ values[conditions])
+
+    others = genes[1:].tolist()
+    tried = [[[n, p], *others] for n in set(range(12)) - {*genes[1:, 0]} for p in range(1, 6)]
+    assert auc(*genes.T) == pytest.approx(max(auc(*np.transpose(card)) for card in tried))
