@@ -174,14 +174,15 @@ class WorkingModel:
             members.append(member._replace(extra_ridge=math.exp(-max(profit, 0)) / variance))
         return self.with_members(members)
 
-    def calibrated(self) -> Self:
-        """With all slopes shrunk alike for the search's optimism. It is not to be fitted again.
-
-        This is van Houwelingen's factor, with a degree of freedom for each nat of penalty.
-        """
-        first, given = self.n_scores, self.fit.coefficients
+    @property
+    def shrinkage(self) -> float:
+        """Van Houwelingen's factor, with a degree of freedom for each nat of penalty."""
         chi_square = 2 * (self.dataset.null_derivatives.loss - self.fit.derivatives.loss)
-        factor = max(MIN_SHRINKAGE, 1 - (self.cost - self.fit.objective) / max(chi_square, 1e-9))
+        return max(MIN_SHRINKAGE, 1 - (self.cost - self.fit.objective) / max(chi_square, 1e-9))
+
+    def calibrated(self, factor: float | None = None) -> Self:
+        """With all slopes shrunk alike for the search's optimism. It is not to be fitted again."""
+        first, given, factor = self.n_scores, self.fit.coefficients, factor or self.shrinkage
         slopes = scores_of(self.columns, self.owners, np.append(np.zeros(first), given[first:]))
         columns = np.vstack([np.ones((first, len(slopes))), slopes.T])
         start = np.append(given[:first], [factor] * first)

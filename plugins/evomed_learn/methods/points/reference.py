@@ -76,4 +76,4 @@ def _widened(selection: Selection) -> WorkingModel:
         for n, variable in enumerate(space.variables.listed[:PROMISING])
         if n not in used and variable.kind != "missing" and model.dataset.X[:, n].std() > 0
     ]
-    return model.with_members([*model.members, *added])
+    return model.with_members([*model.members, *added]).calibrated(model.shrinkage)
