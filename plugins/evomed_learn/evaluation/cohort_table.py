@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from evomed_learn.evaluation.table import UNDEFINED, Cell, Table, count, people, percent
-from evomed_learn.preprocessing.columns import CategoryColumn
 from evomed_learn.preprocessing.summaries import (
     MAX_COLUMNS,
     MIN_DESCRIBED,
@@ -42,23 +41,17 @@ def cohort_table(evaluation: "Evaluation") -> Table:
     for name, own in shares.items() if before or not strata else ():
         cells = {key: _share(share, sizes[key]) for key, share in own.items()}
         rows.append((f"{evaluation.target or 'outcome'}: {name}", cells))
-    candidates = [c for c in evaluation.schema.columns if not evaluation.external or c.name in used]
-    # The model's columns are never among those that a wide table loses.
-    shown = sorted(candidates, key=lambda column: column.name not in used)[:MAX_COLUMNS]
-    for column in sorted(shown, key=lambda column: column.position):
+    # A report holds nothing of an unused column but its name.
+    candidates = [column for column in evaluation.schema.columns if column.name in used]
+    for column in (shown := candidates[:MAX_COLUMNS]):
         series = cohort.table.iloc[:, column.position]
         found = summarise_column(column, series, cohort.patients, strata.values())
         summaries = dict(zip(header, found, strict=False))
         if before and column.name in before.columns:
             summaries["development"] = before.columns[column.name]
-        # A column that the model does without may be free text.
-        is_withheld = (
-            isinstance(column, CategoryColumn)
-            and len(column.categories) > 2
-            and column.name not in used
-        )
-        rows += _describe(column.name, summaries, sizes, is_withheld)
+        rows += _describe(column.name, summaries, sizes)
     caption = (
+        "The columns are those that the model uses. "
         "Measurements are the median and the quartiles; levels are rows, and their share of the "
         f"rows with a value. Levels and groups of under {MIN_DESCRIBED} patients are not described."
     )
@@ -72,18 +65,16 @@ def cohort_table(evaluation: "Evaluation") -> Table:
 
 
 def _describe(
-    name: str, summaries: dict[str, ColumnSummary], sizes: dict[str, int], is_withheld: bool
+    name: str, summaries: dict[str, ColumnSummary], sizes: dict[str, int]
 ) -> list[tuple[str, dict[str, Cell]]]:
     levels = list(dict.fromkeys(level for each in summaries.values() for level in each.levels))
     if len(levels) == 2 and abs(sum(summaries["all"].levels.values()) - 1) < 1e-9:
         # Of two levels, one says everything.
         del levels[0]
     rows = []
-    if is_withheld:
-        rows.append((f"{name} (levels not listed)", dict[str, Cell]()))
-    elif not levels:
+    if not levels:
         rows.append((name, {key: _median(each) for key, each in summaries.items()}))
-    for level in () if is_withheld else levels:
+    for level in levels:
         cells = {
             key: _share(each.levels.get(level), sizes[key] * (1 - each.missing))
             for key, each in summaries.items()
