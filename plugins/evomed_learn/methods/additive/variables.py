@@ -12,6 +12,7 @@ from evomed import Array
 from evomed_learn.methods.additive.constraints import Constraints
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.model_selection.screening import merits
+from evomed_learn.preprocessing.counts import MIN_PATIENTS
 
 # A column of more levels than this gets shrunken effects, which are merged for printing.
 MAX_LEVELS = 10
@@ -121,9 +122,13 @@ class Variables:
 
     @cached_property
     def suit(self) -> Array:
-        """Whether each variable may enter each score."""
-        scores = np.arange(self.dataset.outcome.n_scores)
-        return np.array([(v.kind != "effects") | (scores == v.number) for v in self.listed])
+        """Whether each variable may enter each score. What sets few rows apart must be forced."""
+        scores, rows = np.arange(self.dataset.outcome.n_scores), []
+        for each, values in zip(self.listed, self.sorted_values, strict=True):
+            apart = np.count_nonzero(values != values[len(values) // 2 :][:1])
+            is_known = apart >= MIN_PATIENTS or self.constraints.forces(each.column, each.kind)
+            rows.append(is_known & ((each.kind != "effects") | (scores == each.number)))
+        return np.array(rows)
 
     @cached_property
     def sorted_values(self) -> list[Array]:

@@ -224,3 +224,10 @@ def test_without_interactions_every_term_has_one_column():
     X, y = cohort(1000)
     model = quick(interactions=False).fit(X, y ^ ((X.age > 60) & (X.noise > 0)))
     assert all(sum(name in line for name in X) <= 1 for line in model.formula_.splitlines())
+
+
+def test_no_term_rests_on_a_few_rows():
+    X, y = cohort(500)
+    unlikely = np.argsort(quick().fit(X, y).formula_values(X)[:, 0])[:4]
+    y[unlikely], X.loc[unlikely, "noise"] = True, np.nan
+    assert "is missing" not in quick().fit(X, y).formula_
