@@ -60,6 +60,9 @@ class Dialect(NamedTuple):
             # No argument is ever NULL, so each database's own function will do.
             own = sqlglot.Dialect.get_or_raise(self.code)
             node.set("ignore_nulls", own.LEAST_GREATEST_IGNORES_NULLS)
+        elif self.code == "mysql" and isinstance(node, exp.Chr):
+            # There CHAR gives a byte, not a character.
+            return exp.Literal.string(chr(int(node.expressions[0].name)))
         elif self.code == "tsql" and node.is_string and not node.name.isascii():
             return exp.National(this=node.name)
         elif self.code == "tsql" and isinstance(node, exp.Cast) and node.to.is_type("text"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from evomed import EvomedError
-from evomed_plugins.expressions import AND, ATOM, COMPARISON, NOT, OR, PRODUCT, SUM
+from evomed_plugins.expressions import AND, ATOM, COMPARISON, MAX_EXPONENT, NOT, OR, PRODUCT, SUM
 
 # A decimal of more digits than this may not become the nearest double.
 MAX_DECIMAL_DIGITS = 15
@@ -171,6 +171,10 @@ class SqlMaths:
     @staticmethod
     def abs(a: Term) -> Term:
         return a if a.span and a.span[0] >= 0 else form("ABS({})", a.as_double())
+
+    @staticmethod
+    def exp(a: Term) -> Term:
+        return replace(form("EXP({})", a.as_double()), span=(0.0, math.exp(MAX_EXPONENT)))
 
     def __getattr__(self, name: str) -> Callable[[Term], Term]:
         return lambda a: form(f"{'LN' if name == 'log' else name.upper()}({{}})", a.as_double())

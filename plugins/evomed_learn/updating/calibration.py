@@ -1,14 +1,15 @@
 """How well predictions agree with what happened, for any outcome."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evomed import Array
+from evomed_learn.evaluation.survival.metrics import kaplan_meier
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.models.links import BaselineHazard, CutPoints
-from evomed_learn.outcomes.survival import Survival
 from evomed_learn.updating.refitting import calibration_line, linear_predictors
 
 GROUPS, SLOPE = 5, "calibration slope"
@@ -43,10 +44,9 @@ def measures(rows: Dataset, found: Predictions, horizon: float | None) -> dict[s
     def observed(among: Array, column: int) -> float:
         if horizon is None:
             return float(actual[among, column].mean())
-        ones, times = np.ones(len(among)), np.array([horizon])
-        return float(
-            -np.expm1(-Survival().cumulative_hazard(0 * ones, rows.y[among], ones, times)[0])
-        )
+        # A fifth's follow-up may end earlier.
+        time = min(horizon, rows.y[among, 1].max())
+        return float(1 - kaplan_meier(rows.y[among], np.array([time]))[0])
 
     names = [f"share of {k}" for k in labels] or [f"risk by {horizon:g}" if horizon else "mean"]
     results, gaps = {}, []
@@ -61,6 +61,9 @@ def measures(rows: Dataset, found: Predictions, horizon: float | None) -> dict[s
         for among in (np.flatnonzero(fifths == each) for each in np.unique(fifths)):
             gap += len(among) * abs(observed(among, column) - expected[among, column].mean())
         gaps.append(gap / len(expected))
+    if horizon:
+        event, time = rows.y.T
+        rows = replace(rows, y=np.c_[event * (time <= horizon), np.minimum(time, horizon)])
     results[SLOPE] = calibration_line(rows, found.scores, 1e-6)[0]
     results["mean gap over fifths"] = float(np.mean(gaps))
     if len(labels):

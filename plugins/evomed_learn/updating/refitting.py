@@ -124,14 +124,14 @@ def _revised(model: AdditiveModel, rows: Dataset, fixed: Collection[int]) -> Any
     columns = np.vstack([np.ones((n, len(values))), ((values - means) / spreads).T])
     start = np.append(scores.mean(axis=0), spreads * [term.coefficient for term in terms]) / unit
 
-    def attempt(ridge: float) -> tuple[float, Array]:
-        """Laplace's approximation of the negative log marginal likelihood, and the coefficients."""
+    best, least, latest = start, np.inf, start
+    for ridge in RIDGES:
         ridges = np.append(np.full(n, 1e-6), np.where(is_free, ridge, RIGID))
-        fit = regress(scaled, columns, np.r_[:n, owners], start, ridges, start, TOLERANCE)
-        occam = np.linalg.slogdet(fit.hessian)[1] - np.log(ridges).sum()
-        return fit.objective + occam / 2, fit.coefficients[n:] * unit / spreads
-
-    best = min(map(attempt, RIDGES), key=lambda found: found[0])[1]
-    coefficients = list(map(_rounded, best))
+        fit = regress(scaled, columns, np.r_[:n, owners], latest, ridges, start, 1e-3)
+        # Laplace's approximation of the negative log marginal likelihood.
+        cost = fit.objective + (np.linalg.slogdet(fit.hessian)[1] - np.log(ridges).sum()) / 2
+        latest = fit.coefficients
+        best, least = (latest, cost) if cost < least else (best, least)
+    coefficients = list(map(_rounded, best[n:] * unit / spreads))
     intercepts = scores.mean(axis=0) - np.bincount(owners, means * coefficients, n)
     return _with_numbers(model, intercepts, coefficients)

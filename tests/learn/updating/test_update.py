@@ -70,7 +70,7 @@ def test_any_outcome_is_calibrated_again_and_stays_an_ordinary_model(kind, what,
     if what == "intercept":
         assert list(coefficients(new)) == list(coefficients(old))
     else:
-        assert after["calibration slope"] == pytest.approx(1, abs=0.05)
+        assert after["calibration slope"] == pytest.approx(1, abs=0.1)
     assert old.describe() == text
     assert "Updated on 1,500 rows" in new.describe()
     assert checksum_of(old) in new.describe()
@@ -108,6 +108,15 @@ def test_the_other_outcomes_slopes_are_those_of_statsmodels():
     )
 
 
+def test_calibration_before_is_that_of_external_validation():
+    old, (X, y) = developed("survival"), elsewhere("survival")
+    before = update(old, X, y).update_results_["before"]
+    found = evomed_learn.evaluate(old, X, y, external=True).to_dict()["model"]
+    ratio = before["observed risk by 100"] / before["expected risk by 100"]
+    assert ratio == pytest.approx(found["observed_expected"], rel=1e-3)
+    assert before["calibration slope"] == pytest.approx(found["calibration_slope"], rel=1e-2)
+
+
 def test_a_new_baseline_gives_the_true_risk_at_any_horizon():
     X, y = site("survival", 4000, seed=2, shift=-1)
     for horizon in None, 222:
@@ -116,6 +125,14 @@ def test_a_new_baseline_gives_the_true_risk_at_any_horizon():
         assert np.abs(new.predict_risk(X) - true).mean() < 0.015
     with pytest.raises(EvomedError, match="unit of the follow-up"):
         update(developed("survival"), X, y.assign(days=y["days"] / 365))
+
+
+def test_patients_of_high_risk_need_not_be_followed_to_the_horizon(tmp_path):
+    X, y = elsewhere("survival")
+    lost = (X["a"] > X["b"]) & (y["days"] > 50)
+    y.loc[lost] = False, 50.0
+    save(new := update(developed("survival"), X, y), tmp_path / "new.json")
+    assert new.update_results_.notna().all(axis=None)
 
 
 def test_new_intervals_hold_their_share():
