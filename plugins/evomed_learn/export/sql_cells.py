@@ -5,7 +5,7 @@ import operator
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 from evomed_learn.export.sql_maths import SqlMaths, Term, cases, chain, condition, form, literal
@@ -53,7 +53,9 @@ def read_cell(steps: Steps, column: Column) -> Cell:
     else:
         spellings = [*column.categories, *column.positions]
     spelt = "".join([*spellings, *column.missing])
-    text = steps.named(_key(steps, steps.source(name), spelt), f"{name}_text")
+    if_text = partial(form, steps.dialect.if_text if is_number else "{1}")
+    source = steps.source(name)
+    text = steps.named(if_text(source, _key(steps, source, spelt)), f"{name}_text")
     is_given = condition(f"{{}} NOT IN {MISSING_WORDS}", text)
     words, codes = _words_and_numbers(key for key in column.missing if key not in MISSING)
     if words:
@@ -61,7 +63,7 @@ def read_cell(steps: Steps, column: Column) -> Cell:
     bare = text
     if is_number:
         unlimited = form(steps.dialect.trim_start, text, _LIMITS)
-        bare = form(steps.dialect.trim_end, unlimited, _FOOTNOTES)
+        bare = if_text(text, form(steps.dialect.trim_end, unlimited, _FOOTNOTES))
     given = steps.named(cases([(is_given, bare)]), f"{name}_given")
     if isinstance(column, NumberColumn):
         value = _number(steps, _without_unit(steps, given, column), name)
@@ -71,7 +73,7 @@ def read_cell(steps: Steps, column: Column) -> Cell:
         return Cell(text, value, _is_null(given))
     # ">999" was measured, even where 999 is a code.
     is_code = (value if is_number else _number(steps, given, name)).among(codes)
-    is_code &= condition("{} = {}", text, unlimited) if is_number else literal(True)
+    is_code &= condition("{} = {}", text, if_text(text, unlimited)) if is_number else literal(True)
     is_missing = steps.named(_is_null(given) | is_code, f"{name}_missing")
     value = steps.named(cases([(SqlMaths.logical_not(is_missing), value)]), f"{name}_value")
     return Cell(text, value, is_missing)
@@ -167,7 +169,7 @@ def _key(steps: Steps, cell: Term, spelt: str) -> Term:
     signs = {*spelt, *spelt.upper(), *spelt.lower(), *"\u2212" * ("-" in spelt)}
     foreign = sorted(sign for sign in signs if not sign.isascii() and cell_key(sign) != sign)
     changes += [(literal(sign).text, literal(cell_key(sign)).text) for sign in foreign]
-    text = form(steps.dialect.trim, form(steps.dialect.text, cell), BLANKS)
+    text = form(steps.dialect.trim, form("CAST({} AS TEXT)", cell), BLANKS)
     for old, new in changes:
         text = steps.named(text) if text.depth >= MAX_NESTING else text
         text = form("REPLACE({}, {}, {})", text, Term(old), Term(new))

@@ -20,7 +20,7 @@ class Dialect(NamedTuple):
     Attributes
     ----------
     code : sqlglot's name for it
-    text : a cell of any type as text, with all of a number's digits
+    if_text : {1}, which tidies a cell as text; but a stored number, if its text would lose digits
     number : the number that a text spells, or else NULL
     has : whether a text has a character of the set
     materializes : whether a step can be kept from being pasted into its uses
@@ -28,7 +28,7 @@ class Dialect(NamedTuple):
 
     title: str
     code: str
-    text: str = "CAST({0} AS TEXT)"
+    if_text: str = "{1}"
     number: str = f"CASE WHEN {{0}} ~ {_NUMERAL} THEN CAST({{0}} AS DOUBLE PRECISION) END"
     trim_start: str = "LTRIM({0}, {1})"
     trim_end: str = "RTRIM({0}, {1})"
@@ -76,7 +76,7 @@ DIALECTS = {
     "sqlite": Dialect(
         "SQLite 3.35 or later",
         "sqlite",
-        text="IIF(TYPEOF({0}) = 'real', QUOTE({0}), {0})",
+        if_text="IIF(TYPEOF({0}) IN ('real', 'integer'), {0}, {1})",
         # SQLite casts "5x" to 5, but the two compare equal only if the text spells a number.
         number="CASE WHEN CAST({0} AS FLOAT) = {0} THEN CAST({0} AS FLOAT) END",
         has="{0} GLOB '*[{1}]*'",

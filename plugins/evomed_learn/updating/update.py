@@ -127,7 +127,9 @@ def _check(estimator: Any, what: str) -> None:
     model, kind = getattr(estimator, "model_", None), type(estimator).__name__
     is_sum = isinstance(model, AdditiveModel)
     if not (is_sum or (isinstance(model, FormulaModel) and model.calibration)):
-        raise EvomedError(f"only a fitted formula or point score can be updated, not this {kind}")
+        raise EvomedError(
+            f"an update takes a sum of terms or a formula for classes, not this {kind}"
+        )
     if what == "coefficients" and (not is_sum or isinstance(model, PointScore)):
         raise EvomedError(f"a {kind} has no coefficients to revise; update its intercept or slope")
 

@@ -118,6 +118,12 @@ def test_protection_stays_only_where_the_ranges_need_it():
     assert_exports_agree(model, table)
 
 
+def test_stored_numbers_keep_their_last_digit_and_may_be_codes():
+    table = pd.DataFrame({"x": np.linspace(0, 1, 30)})
+    model = model_of(table, "1 if x > 0.3 else 0", thresholds=[0.5], missing_values={"x": -9})
+    assert_exports_agree(model, pd.DataFrame({"x": [0.3, 0.1 + 0.2, -9.0, -9, "-9", "<-9"]}))
+
+
 def test_a_missing_column_is_an_error():
     with pytest.raises((sqlite3.Error, pd.errors.DatabaseError), match="no such column"):
         in_sqlite(model_of(TABLE, "a + b").to_sql(), TABLE[["a"]])
