@@ -215,8 +215,8 @@ def test_a_label_stays_text_in_a_spreadsheet(evomed):
         ("fit t.csv --target ill -o m.json --texture level=1", "folder of images"),
         ("fit t.csv --target ill -o m.json --sensitivity 90", "from 0.01 to 1"),
         (
-            "fit t.csv --target glucose -o m.json --regression",
-            "--method self-configuring or network",
+            "fit t.csv --target glucose -o m.json --regression --method kernel",
+            "--regression needs --method formula or",
         ),
         ("fit t.csv --target ill -o m.json --regression", "'ill' should hold plain numbers"),
         ("predict t.csv t.csv -o out.xlsx", "written as CSV"),
