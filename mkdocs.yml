@@ -53,6 +53,7 @@ nav:
       - choosing.md
       - methods/formula.md
       - methods/outcomes.md
+      - methods/points.md
       - methods/offspring-selection.md
       - methods/self-configuring.md
       - methods/networks.md
@@ -89,6 +90,7 @@ nav:
       - The papers: papers.md
       - Scaling: benchmarks/scaling.md
       - Risk formula: benchmarks/formula.md
+      - Point scores: benchmarks/points.md
       - Other outcomes: benchmarks/outcomes.md
       - Offspring selection: benchmarks/offspring-selection.md
       - Self-configuring GP: benchmarks/self-configuring.md

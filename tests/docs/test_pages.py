@@ -24,6 +24,7 @@ PRINTS = {
     "docs/methods/networks.md": "worst",
     "docs/methods/offspring-selection.md": "Log-odds",
     "docs/methods/outcomes.md": "Baseline survival",
+    "docs/methods/points.md": "Add the points",
     "docs/methods/self-configuring.md": "",
     "docs/studies.md": "p_value",
 }

@@ -9,7 +9,7 @@ def additive(estimator: Any, option: str) -> Any:
     """The estimator, for an option that only a sum of terms has."""
     if not hasattr(estimator, "pick"):
         raise EvomedError(
-            f"{option} is for models of --method formula, not for a {type(estimator).__name__}"
+            f"{option} needs --method formula or points, not a {type(estimator).__name__}"
         )
     return estimator
 

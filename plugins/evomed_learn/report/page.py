@@ -42,6 +42,8 @@ def write_report(
     )
     model, assessment, effects = evaluation.model, evaluation.assessment, evaluation.found_effects
     is_formula = isinstance(model, FittedFormula)
+    # A point score is shown as its card.
+    is_typeset = isinstance(model, FittedFormula) and not hasattr(model, "score_card_")
     with house_style():
         charts = PERFORMANCE_CHARTS[type(assessment)](evaluation, assessment)
         outputs = outputs_chart(evaluation, model.model_) if is_formula else None
@@ -60,7 +62,7 @@ def write_report(
         about_refits=effects and effect_tables.about_refits(effects),
         contributions=contributions,
         history=history,
-        typeset=is_formula and equations(model.model_, model.schema_, model._labels, HTML),
+        typeset=is_typeset and equations(model.model_, model.schema_, model._labels, HTML),
         column_notes=model.column_notes() if is_formula else [],
         threshold=getattr(model, "threshold_", None),
         description=model.describe() if hasattr(model, "describe") else None,

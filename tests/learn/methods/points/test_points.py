@@ -85,6 +85,12 @@ def test_the_printed_card_gives_the_predictions(found):
     assert found.predict(X).tolist() == (total >= least).tolist()
 
 
+def test_the_report_shows_the_card(found, tmp_path):
+    X, y, _ = planted(300, seed=1)
+    evomed_learn.evaluate(found, X, y, external=True).write_report(tmp_path / "report.html")
+    assert re.search(r"^age &gt; 60 +3$", (tmp_path / "report.html").read_text("utf-8"), re.M)
+
+
 def test_a_missing_value_counts_as_the_usual_one_and_says_so(found):
     X, _, _ = planted(50, seed=1)
     blank, usual = X.assign(stroke=np.nan, ward=None), X.assign(stroke=0, ward="south")
