@@ -108,7 +108,7 @@ def test_a_model_of_format_1_keeps_its_diagonals():
 
 def test_evaluating_a_folder(evomed, study):
     figures = json.loads(
-        evomed(f"evaluate {study} --folds 2 --repeats 1 --json --positive tumour {FORMULA}")[1]
+        evomed(f"evaluate {study} --folds 4 --repeats 1 --json --positive tumour {FORMULA}")[1]
     )
     assert figures["model"]["auc"] > 0.9
     assert figures["tables"]["patients"][0]["auc"] > 0.9

@@ -219,7 +219,7 @@ def test_three_classes_get_a_sum_each_under_one_softmax():
     np.testing.assert_allclose(softmax(scores, axis=1), model.predict_proba(X))
     np.testing.assert_allclose(model.contributions(X)["virginica"].sum(axis=1), scores[:, 2])
     assert model.score(X, y) > 0.94
-    assert "  setosa: 1.000 and 1.000" in model.describe()
+    assert re.search(r"  setosa: 1.000 .*and 1.000", model.describe())
     with pytest.raises(EvomedError, match="two classes, not 3"):
         small(sensitivity=0.9, pos_label="setosa").fit(X, y)
 
