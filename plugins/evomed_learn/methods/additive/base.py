@@ -23,7 +23,7 @@ from evomed_learn.methods.additive.selection import Selection
 from evomed_learn.methods.additive.variables import Variables
 from evomed_learn.methods.additive.working_model import WorkingModel
 from evomed_learn.methods.base import EvolvedEstimator
-from evomed_learn.methods.context import FitContext
+from evomed_learn.methods.context import FitContext, for_classes
 from evomed_learn.model_selection.budget import StopReason
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.models.additive import AdditiveModel, Sum
@@ -97,7 +97,9 @@ class AdditiveEstimator(FittedAdditive, EvolvedEstimator):
         grammar = Grammar.of(self.functions, self.max_depth, self.max_length)
         plugins, budget, reserve = self.plugins or (), context.budget, 0.0
         wrappers = [p for p in expand(plugins) if hasattr(p, "evomed_evaluate") and not roles_of(p)]
-        rounds = Rounds(context, plugins, self.max_rounds, self.max_generations)
+        rounds = Rounds(
+            context, plugins, for_classes(self.max_rounds, dataset), self.max_generations
+        )
 
         def begin(rows: Dataset) -> Selection:
             space = TermSpace(Variables.learn(rows, constraints), grammar)

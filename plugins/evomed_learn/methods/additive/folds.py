@@ -7,7 +7,7 @@ import numpy as np
 
 from evomed import Array, EvomedError
 from evomed_learn.methods.additive.selection import Selection
-from evomed_learn.methods.context import FitContext
+from evomed_learn.methods.context import FitContext, for_classes
 from evomed_learn.model_selection.budget import StopReason
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.model_selection.sampling import sample
@@ -74,7 +74,7 @@ def start(
 
 def _held_rows(dataset: Dataset, fraction: float, rng: np.random.Generator) -> list[Array]:
     folds, held = stratified_folds(dataset, round(1 / fraction), rng), []
-    for fold in np.unique(folds):
+    for fold in np.unique(folds)[: for_classes(folds.max() + 1, dataset)]:
         held.append(np.flatnonzero(folds == fold))
         if _rarest(dataset, held) >= ENOUGH_HELD:
             break

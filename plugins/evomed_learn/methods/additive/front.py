@@ -11,10 +11,12 @@ import numpy as np
 from evomed import Array
 from evomed_learn.methods.additive.regression import scores_of
 from evomed_learn.methods.additive.working_model import WorkingModel
+from evomed_learn.methods.context import for_classes
 from evomed_learn.model_selection.dataset import Dataset
 
 # Each length up to this is on offer; longer ones lie about a fifth apart.
-EVERY_LENGTH, LENGTH_STEP = 20, 0.8
+# With many classes, whose fits are slow, each is half the one before.
+EVERY_LENGTH, LENGTH_STEP = 20, 0.2
 
 
 class Entry(NamedTuple):
@@ -57,10 +59,12 @@ def pooled(held: list[Dataset]) -> Dataset:
 
 def shortened(model: WorkingModel) -> Iterator[WorkingModel]:
     """The model, and then what backward elimination leaves of it."""
+    every = for_classes(EVERY_LENGTH, model.dataset)
+    share = LENGTH_STEP if every == EVERY_LENGTH else 0.5
     yield model
     while True:
         length = len(model.members)
-        count = max(1, min(length - EVERY_LENGTH, round(length * (1 - LENGTH_STEP))))
+        count = max(1, min(length - every, round(length * share)))
         if not (steps := list(islice(model.backward(), count))):
             return
         yield (model := model.reduced(steps[-1][1]))

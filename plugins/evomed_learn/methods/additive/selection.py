@@ -24,7 +24,9 @@ from evomed_learn.methods.additive.turns import is_supported
 from evomed_learn.methods.additive.working_model import Member, WorkingModel
 from evomed_plugins import ElitistReplacement, RandomSelection, TreeMutation
 
-MAX_TERMS, MAX_SWEEPS = 400, 20
+MAX_TERMS = 400
+# A sweep's work grows with the scores, so with more than three there are fewer.
+MAX_SWEEPS, MIN_SWEEPS = 20, 2
 # Shapes are ranked on about so many rows, and fitted on all.
 SHAPE_ROWS = 10_000
 # So many variables start in each score. So many, and the model's own, are tried in every shape.
@@ -82,7 +84,7 @@ class Selection:
 
     def sweep(self, evolved: Candidates | None = None) -> None:
         """Try each column's shapes, other cuts and these interactions, until none is better."""
-        for _ in range(MAX_SWEEPS):
+        for _ in range(np.clip(3 * MAX_SWEEPS // self.model.n_scores, MIN_SWEEPS, MAX_SWEEPS)):
             if self.is_late():
                 return
             self.model = pruned(self.model.with_best_ridge())
