@@ -136,6 +136,8 @@ def test_text_grows_linearly_with_nesting(name, form):
 
 def awkward_model():
     table = TABLE.set_axis(AWKWARD, axis=1).assign(ward=["HbA1c ≥ 7 µg", "[x]", "[x]"])
+    # Only a level that five patients share is named.
+    table = pd.concat([table] * 5)
     formulas = [Apply(BUILT_IN["div"], (Input(k), Input(3))) for k in range(3)]
     return model_of(table, *formulas, classes=[f"label {each}" for each in AWKWARD])
 
