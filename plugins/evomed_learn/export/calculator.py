@@ -6,10 +6,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from evomed_learn.export.calculation import Addends, Calculation
 from evomed_learn.export.source_maths import JAVASCRIPT
+from evomed_learn.export.templating import templates_of
 from evomed_learn.export.text import allowed_values
 from evomed_learn.io import cells
 from evomed_learn.preprocessing.columns import CategoryColumn, Column
@@ -49,14 +48,7 @@ def calculator_page(
         "measurement": f"^({cells.LIMIT}) ?({cells.CURRENCY}) ?({cells.NUMBER.pattern})(.*?)"
         f"{cells.FOOTNOTE}$",
     }
-    templates = Environment(
-        loader=PackageLoader(__package__, "templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    templates = templates_of(__package__, keep_trailing_newline=True)
     program = JAVASCRIPT.program(calculation)
     script = templates.get_template("calculator.js").render(program=program, inputs=list(used))
     style = templates.get_template("calculator.css").render()

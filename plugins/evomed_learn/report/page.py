@@ -4,8 +4,6 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from evomed_learn.evaluation import effect_tables, prose, tables
 from evomed_learn.evaluation.assessment import Assessment
 from evomed_learn.evaluation.classes.assessment import Classification
@@ -13,6 +11,7 @@ from evomed_learn.evaluation.regression import Regression
 from evomed_learn.evaluation.result import Evaluation
 from evomed_learn.evaluation.survival.assessment import TimeToEvent
 from evomed_learn.export.equations import equations
+from evomed_learn.export.templating import templates_of
 from evomed_learn.methods.symbolic.description import FittedFormula
 from evomed_learn.report.charts import Chart, house_style
 from evomed_learn.report.class_charts import class_charts
@@ -33,13 +32,7 @@ def write_report(
     evaluation: Evaluation, path: str | os.PathLike[str], title: str | None, command: str | None
 ) -> None:
     """Write an evaluation as one HTML page."""
-    templates = Environment(
-        loader=PackageLoader(__package__, "templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = templates_of(__package__)
     model, assessment, effects = evaluation.model, evaluation.assessment, evaluation.found_effects
     is_formula = isinstance(model, FittedFormula)
     # A point score is shown as its card.

@@ -164,7 +164,7 @@ def design_effects(dataset: Dataset, X: Array) -> Array:
 
 
 def _count_associated(merit: Array, dataset: Dataset) -> float:
-    """A merit is the better of two tests, so one in twenty passes both at 2.5%."""
+    """A merit is the better of two tests, so one in twenty passes either at 2.5%."""
     n_scores = dataset.outcome.n_scores
     freedom, by_chance = max(1, n_scores - 1), len(merit) / 20
     count = (merit * freedom / n_scores > chdtri(freedom, 0.025)).sum()

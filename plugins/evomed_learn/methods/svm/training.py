@@ -58,7 +58,7 @@ class FinalTraining:
     context: FitContext
     keeps_rows: bool
 
-    def model(self, finalists: Iterable[Finalist], fewest_rows: int) -> SVMModel:
+    def model(self, finalists: Iterable[Finalist], min_rows: int) -> SVMModel:
         """That of the first finalist that does not fail. The last one must never fail."""
         fitted: list[_Fitted] = []
 
@@ -68,7 +68,7 @@ class FinalTraining:
             return found
 
         for each in finalists:
-            sizes = fewest_rows, len(self.rows), GROWTH_EXPONENT
+            sizes = min_rows, len(self.rows), GROWTH_EXPONENT
             if self.context.budget.scale_up(partial(attempt, each), *sizes).result:
                 break
         # A finalist that failed on more rows may have left its successor less time than it had.
