@@ -29,7 +29,7 @@ COLUMNS = {{
 
 
 def _read(row):
-    """The numbers by column, NaN where there is none; the note; and whether there is a score."""
+    """The numbers by column, NaN for none, inf for a new level; the note; if there is a score."""
     values, found, is_empty = {{}}, [], {needs_a_value}
     for name, (missing, positions, twins, unit, rules) in COLUMNS.items():
         if positions:
@@ -41,7 +41,7 @@ def _read(row):
             value = key_number(key)
         state = "between" if math.isfinite(value) else "unknown" if key else "missing"
         is_empty = is_empty and not key
-        values[name] = value if state == "between" else math.nan
+        values[name] = value if state == "between" else math.inf if positions and key else math.nan
         for when, note, withholds, above, below in rules:
             if when == state and (when != "between" or above < value < below):
                 found.append((when, note, withholds))
@@ -140,4 +140,6 @@ def _reading(feature: Feature) -> str:
         known = f"float({cell} in {feature.positions!r})"
     elif feature.kind == "value" and isinstance(column, NumberColumn):
         known = "min(max({}, {!r}), {!r})".format(cell, *column.bounds)
-    return f"{feature.fill!r} if math.isnan({cell}) else {known}"
+    if feature.kind == "missing":
+        return f"float(math.isnan({cell}))"
+    return f"{known} if math.isfinite({cell}) else {feature.fill!r}"

@@ -37,7 +37,7 @@ def sql_query(
         term = feature_value(feature, cell := cells[feature.column.name])
         values[index] = term if feature.averaged else steps.named(term, feature.name)
         if feature.kind == "missing":
-            flags[values[index] > 0.5] = cell.has_no_value
+            flags[values[index] > 0.5] = cell.is_absent(feature)
 
     def call(function: Function, *arguments: Term) -> Term:
         """Asks whether a value is missing, where the model compares a flag."""

@@ -33,6 +33,10 @@ class Cell(NamedTuple):
     def has_no_value(self) -> Term:
         return _is_null(self.value)
 
+    def is_absent(self, feature: Feature) -> Term:
+        """Whether the feature takes its fill."""
+        return self.is_missing if feature.is_missing_level else self.has_no_value
+
     def test(self, rule: Rule) -> Term:
         if rule.when == "missing":
             return self.is_missing
@@ -85,7 +89,7 @@ def feature_value(feature: Feature, cell: Cell) -> Term:
         filled = form("COALESCE({}, {})", cell.value, fill)
         low, high = map(float, column.bounds)
         return replace(clip(SqlMaths(), filled, low, high), span=(low, high))  # type: ignore[no-any-return]
-    choices = [(cell.has_no_value, fill)]
+    choices = [(cell.is_absent(feature), fill)]
     if isinstance(column, CategoryColumn) and feature.positions:
         choices.append((cell.value.among(column.categories[n] for n in feature.positions), 1.0))
     return cases(choices, 0.0)

@@ -42,7 +42,7 @@ class Feature(NamedTuple):
 
     @classmethod
     def missing(cls, column: Column, *, averaged: bool = False) -> Self:
-        """1 where the encoded value is NaN, and else 0."""
+        """1 where the column has no value, and else 0."""
         return cls(column, "missing", 1.0, averaged=averaged)
 
     @property
@@ -60,6 +60,11 @@ class Feature(NamedTuple):
     @property
     def is_indicator(self) -> bool:
         return self.kind != "value"
+
+    @property
+    def is_missing_level(self) -> bool:
+        """Such a feature is 0 for a new or rare level, which was measured."""
+        return self.kind == "missing" and isinstance(self.column, CategoryColumn)
 
     def from_encoded(self, values: Array) -> Array:
         """The feature's values, given its column of `Schema.encode`."""

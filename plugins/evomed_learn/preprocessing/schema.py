@@ -165,6 +165,8 @@ class Schema(Struct, frozen=True, dict=True):
             values = column.hold(reading.values)
             for index in indices:
                 matrix[:, index] = features[index].from_encoded(values)
+                if features[index].is_missing_level:
+                    matrix[reading.unknown, index] = 0
         if remarks:
             remarks.end()
         return matrix

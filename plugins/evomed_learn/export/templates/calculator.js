@@ -47,6 +47,7 @@ function ruleFor(column, value) {
 
 function featureValue({ column, kind, fill, positions }, cells) {
   const value = cells[column];
+  if (kind === "missing" && !model.columns[column].bounds) return Number(value === null);
   if (value === null || Number.isNaN(value)) return fill;
   if (kind !== "value") return Number(kind === "among" && positions.includes(value));
   const [low, high] = model.columns[column].bounds;

@@ -188,7 +188,9 @@ def _of_column(
     else:
         made = []
         yield from _effects(dataset, column, n_levels)
-    for variable in made + [Variable(column, "missing")] * (not known.all()):
+    if not known.all() and column not in constraints.pooled:
+        made.append(Variable(column, "missing"))
+    for variable in made:
         yield variable, variable.read(dataset.X)
 
 

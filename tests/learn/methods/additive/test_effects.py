@@ -12,6 +12,7 @@ import evomed_learn
 from evomed import EvomedError, hookimpl
 from evomed_learn import FormulaClassifier
 from evomed_learn.notices import DataNotice
+from learn.export.models import assert_exports_agree
 
 pytestmark = pytest.mark.filterwarnings("ignore::evomed_learn.notices.DataNotice")
 
@@ -231,3 +232,17 @@ def test_no_term_rests_on_a_few_rows():
     unlikely = np.argsort(quick().fit(X, y).formula_values(X)[:, 0])[:4]
     y[unlikely], X.loc[unlikely, "noise"] = True, np.nan
     assert "is missing" not in quick().fit(X, y).formula_
+
+
+def test_a_new_level_gets_the_average_effect_and_not_that_of_a_missing_value():
+    X, y = cohort(1500)
+    X["ward"] = X.ward.mask(np.random.default_rng(3).random(1500) < 0.1 + 0.5 * y)
+    model = quick(interactions=False, pos_label=1).fit(X, y.astype(int))
+    assert "`ward is missing`" in model.formula_
+    known = X.ward.dropna()
+    average = model.formula_values(X.iloc[[0] * len(known)].assign(ward=known.to_numpy())).mean()
+    rows = X.iloc[[0, 0]].assign(ward=["west", None])
+    new, missing = model.formula_values(rows)[:, 0]
+    assert new == pytest.approx(average, abs=0.005)
+    assert missing > new + 1
+    assert_exports_agree(model, rows)
