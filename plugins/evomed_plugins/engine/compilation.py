@@ -71,12 +71,17 @@ class _CacheFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
             super().save(key, data)
 
 
+def cpu_features() -> str:
+    """What numba compiles for, as in "+avx2,-avx512f"."""
+    chosen = numba.config.CPU_FEATURES
+    return str(codegen.get_host_cpu_features() if chosen is None else chosen)
+
+
 @cache
 def _kind_of_cpu() -> str:
     """Unlike hosts that compile at once into one folder could mix up its index."""
     name = numba.config.CPU_NAME or binding.get_host_cpu_name()
-    features = numba.config.CPU_FEATURES, codegen.get_host_cpu_features()
-    return f"{name}-{hashlib.sha256(repr(features).encode()).hexdigest()[:12]}"
+    return f"{name}-{hashlib.sha256(cpu_features().encode()).hexdigest()[:12]}"
 
 
 def _digest_of_sources(root: str) -> str:

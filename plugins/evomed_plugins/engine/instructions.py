@@ -4,10 +4,12 @@ The machine has one register, `top`, and a stack of blocks. An instruction's ope
 weight times the block at an address: a column of the data, or a place on the stack.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numba
 from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from evomed_plugins.engine.fast_maths import FastMaths
@@ -109,29 +111,18 @@ def store(typing: Any, top: Any, address: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def block_loss(typing: Any, top: Any, targets: Any, weights: Any, low: Any, high: Any) -> Any:
-    """The weighted sum of a block's losses, given the addresses of its targets and weights."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        targets, weights = (Lanes.load(builder, address) for address in values[1:3])
-        low, high = (Lanes.spread(builder, bound) for bound in values[3:])
-        return (
-            weights * clipped_loss(FastMaths, Lanes(builder, values[0]), targets, low, high)
-        ).total()
-
-    return numba.float32(LANES, numba.int64, numba.int64, numba.float32, numba.float32), generate
+def load(typing: Any, address: Any) -> Any:
+    return LANES(numba.int64), lambda _, builder, __, values: Lanes.load(builder, values[0]).value
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def block_squares(typing: Any, top: Any, targets: Any, weights: Any) -> Any:
-    """`block_loss` without bounds, in a third of the instructions."""
+def total(typing: Any, start: Any, vector: Any) -> Any:
+    """`start` plus the lanes. Pass it from block to block, and the width cannot change a sum."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        targets, weights = (Lanes.load(builder, address) for address in values[1:])
-        error = targets - Lanes(builder, values[0])
-        return (weights * (error * error)).total()
+        return Lanes(builder, values[1]).total(values[0])
 
-    return numba.float32(LANES, numba.int64, numba.int64), generate
+    return numba.float64(numba.float64, LANES), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -142,16 +133,41 @@ def first_lane(typing: Any, top: Any) -> Any:
     return numba.float32(LANES), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def block_moments(typing: Any, top: Any, targets: Any, weights: Any, origin: Any) -> Any:
-    """The weighted sums of d, d × d and d × target, where d is the output less `origin`."""
+def on_lanes(results: int = 1) -> Callable[[Callable[..., Any]], Any]:
+    """Compile a function of vectors. It may be given a float32 in place of any of them."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        targets, weights = (Lanes.load(builder, address) for address in values[1:3])
-        distance = Lanes(builder, values[0]) - Lanes.spread(builder, values[3])
-        weighted = weights * distance
-        sums = [each.total() for each in (weighted, weighted * distance, weighted * targets)]
-        return context.make_tuple(builder, signature.return_type, sums)
+    def compile_meaning(meaning: Callable[..., Any]) -> Any:
+        def declare(typing: Any, *kinds: Any) -> Any:
+            def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+                given = zip(kinds, cgutils.unpack_tuple(builder, values[0]), strict=True)
+                found = meaning(
+                    *((Lanes if k == LANES else Lanes.spread)(builder, v) for k, v in given)
+                )
+                if results == 1:
+                    return found.value
+                return cgutils.pack_array(builder, [each.value for each in found])
 
-    three = numba.types.UniTuple(numba.float32, 3)
-    return three(LANES, numba.int64, numba.int64, numba.float32), generate
+            gives = LANES if results == 1 else numba.types.UniTuple(LANES, results)
+            return gives(numba.types.StarArgTuple.from_types(kinds)), generate
+
+        return intrinsic(declare)
+
+    return compile_meaning
+
+
+@on_lanes()
+def weighted_loss(output: Any, target: Any, weight: Any, low: Any, high: Any) -> Any:
+    return weight * clipped_loss(FastMaths, output, target, low, high)
+
+
+@on_lanes()
+def weighted_square(output: Any, target: Any, weight: Any) -> Any:
+    """`weighted_loss` without bounds, in a third of the instructions."""
+    return weight * ((target - output) * (target - output))
+
+
+@on_lanes(results=3)
+def weighted_moments(output: Any, target: Any, weight: Any, origin: Any) -> Any:
+    """d, d × d and d × target, each weighted, where d is the output less `origin`."""
+    weighted = weight * (output - origin)
+    return weighted, weighted * (output - origin), weighted * target

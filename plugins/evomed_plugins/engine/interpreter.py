@@ -7,12 +7,14 @@ from evomed_plugins.engine.compilation import helper, kernel, signed, unsigned
 from evomed_plugins.engine.instructions import (
     CALL,
     blank,
-    block_loss,
-    block_moments,
-    block_squares,
     execute,
     first_lane,
+    load,
     store,
+    total,
+    weighted_loss,
+    weighted_moments,
+    weighted_square,
 )
 from evomed_plugins.engine.lanes import BYTES
 
@@ -116,17 +118,18 @@ def run_trees(
                         address = step.address + (here & step.in_data)
                         top = execute(step.opcode, top, step.weight, address, step.slot)
                     there = signed(response.ctypes.data) + block * response.strides[0]
-                    targets, weights = there + TARGETS * BYTES, there + WEIGHTS * BYTES
+                    targets, weights = load(there + TARGETS * BYTES), load(there + WEIGHTS * BYTES)
                     if outputs.shape[1]:
                         store(top, signed(outputs[tree, block].ctypes.data))
                     elif moments.shape[1]:
                         if block == 0:
                             moments[tree, 3] = first_lane(top)
-                        sums = block_moments(top, targets, weights, moments[tree, 3])
-                        for index in range(3):
-                            moments[tree, index] += sums[index]
+                        sums = moments[tree]
+                        a, b, c = weighted_moments(top, targets, weights, np.float32(sums[3]))
+                        sums[0], sums[1] = total(sums[0], a), total(sums[1], b)
+                        sums[2] = total(sums[2], c)
                     elif low == -np.inf and high == np.inf:
-                        loss += block_squares(top, targets, weights)
+                        loss = total(loss, weighted_square(top, targets, weights))
                     else:
-                        loss += block_loss(top, targets, weights, low, high)
+                        loss = total(loss, weighted_loss(top, targets, weights, low, high))
                 losses[tree] = loss if loss <= limit[tree] else np.inf

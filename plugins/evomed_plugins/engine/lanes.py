@@ -12,8 +12,12 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-# Eight AVX-512 registers. LLVM splits the vector to suit any other processor.
-WIDTH = 128
+from evomed_plugins.engine.compilation import cpu_features
+
+# LLVM splits a vector over registers, and must have as many again to compute with. The rows of a
+# block fill 8 of AVX-512's 32 registers, 8 of AVX2's 16, or 16 of NEON's 32.
+MIN_WIDTH = 64
+WIDTH = 2 * MIN_WIDTH if "+avx512f" in cpu_features() else MIN_WIDTH
 BYTES = 4 * WIDTH
 FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
@@ -96,13 +100,20 @@ class Lanes:
         function = cgutils.get_or_insert_function(self.builder.module, signature, name)
         return self.of(self.builder.call(function, [self.value]))
 
-    def total(self) -> ir.Value:
-        """The sum over lanes, by halves, so in the same order on every processor."""
-        value, build = self.value, self.builder
-        while (half := value.type.count // 2) > 0:
-            masks = (_indices(range(start, start + half)) for start in (0, half))
-            value = build.fadd(*(build.shuffle_vector(value, value, mask) for mask in masks))
-        return build.extract_element(value, ir.IntType(32)(0))
+    def total(self, start: ir.Value) -> ir.Value:
+        """A float64 `start` plus the lanes, summed in the same order at every `WIDTH`."""
+        build = self.builder
+
+        def part(value: ir.Value, first: int, count: int) -> ir.Value:
+            return build.shuffle_vector(value, value, _indices(range(first, first + count)))
+
+        for first in range(0, WIDTH, MIN_WIDTH):
+            value = part(self.value, first, MIN_WIDTH)
+            while half := value.type.count // 2:
+                value = build.fadd(part(value, 0, half), part(value, half, half))
+            single = build.extract_element(value, ir.IntType(32)(0))
+            start = build.fadd(start, build.fpext(single, start.type))
+        return start
 
     def store(self, address: ir.Value) -> None:
         self.builder.store(self.value, self.builder.inttoptr(address, FLOATS.as_pointer()), align=4)

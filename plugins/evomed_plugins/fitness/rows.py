@@ -28,7 +28,7 @@ from evomed_plugins.representations.trees.plugin import Trees
 CACHE_LINE = 64
 TILE_BYTES, MIN_TILE = 400_000, 16
 TREES_PER_GROUP = 32
-SECONDS_PER_BLOCK = 1e-7
+SECONDS_PER_ROW = 1e-9
 
 _OPERATIONS: WeakKeyDictionary[Trees, tuple[Array, list[Foreign]]] = WeakKeyDictionary()
 
@@ -59,7 +59,7 @@ def aligned(*shape: int) -> Array:
 
 
 class Rows:
-    """Inputs, targets and weights as float32 blocks of shape (block, column, 128 rows).
+    """Inputs, targets and weights as float32 blocks of shape (block, column, `WIDTH` rows).
 
     Given other `Rows` as X, it shares their inputs.
     """
@@ -138,7 +138,7 @@ class Rows:
             scratch = programs, lengths, places, aligned(length + 1, WIDTH)
             run_trees(*given, losses[rows], values[rows], sums[rows], *scratch, tile)
 
-        in_threads(work, len(genes), n_jobs, len(self.blocks) * SECONDS_PER_BLOCK)
+        in_threads(work, len(genes), n_jobs, self.count * SECONDS_PER_ROW)
         for function in foreign:
             if function.errors:
                 error = function.errors[0]

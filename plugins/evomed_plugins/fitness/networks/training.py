@@ -11,7 +11,7 @@ import numpy as np
 
 from evomed.batch import Array
 from evomed_plugins.engine.compilation import helper, kernel, signed, unsigned
-from evomed_plugins.engine.instructions import store
+from evomed_plugins.engine.instructions import load, store, total
 from evomed_plugins.engine.interpreter import FIRST_INPUT, ONES, TARGETS, WEIGHTS
 from evomed_plugins.engine.lanes import BYTES, WIDTH
 from evomed_plugins.engine.random_streams import normal
@@ -21,7 +21,6 @@ from evomed_plugins.fitness.networks.vectors import (
     activate,
     add_product,
     gather_product,
-    load,
     spread,
     times,
 )
@@ -112,8 +111,8 @@ def _lay_out(wiring: Array, n_inputs: int, settings: Settings, work: Workspace) 
 
 
 @helper
-def _blame_outputs(outputs: Array, here: int, n_classes: int) -> float:
-    """A block's loss. Its gradient by the outputs is stored, to be backpropagated."""
+def _blame_outputs(outputs: Array, here: int, n_classes: int) -> Any:
+    """Each row's weighted loss. Its gradient by the outputs is stored, to be backpropagated."""
     targets, weights = load(here + TARGETS * BYTES), load(here + WEIGHTS * BYTES)
     first = outputs[0].address
     if len(outputs) == 1:
@@ -122,7 +121,7 @@ def _blame_outputs(outputs: Array, here: int, n_classes: int) -> float:
         else:
             loss, gradient = vectors.squared_error(load(first), targets)
         store(times(weights, gradient), first + ERROR)
-        return float(vectors.total(times(weights, loss)))
+        return times(weights, loss)
     highest, all_odds = load(first), spread(np.float32(0))
     for unit in outputs:
         highest = vectors.larger(highest, load(unit.address))
@@ -137,7 +136,7 @@ def _blame_outputs(outputs: Array, here: int, n_classes: int) -> float:
             loss, load(at), load(at + ERROR), all_odds, targets, np.float32(label)
         )
         store(times(weights, gradient), at + ERROR)
-    return float(vectors.total(times(weights, loss)))
+    return times(weights, loss)
 
 
 @helper
@@ -155,7 +154,8 @@ def _sweep(blocks: Array, count: int, settings: Settings, work: Workspace) -> fl
                 sums = add_product(sums, edge.weight, load(edge.address + (here & edge.in_data)))
             activate(unit.activation, sums, unit.address, unit.address + DERIVATIVE)
             store(zeros, unit.address + ERROR)
-        loss += _blame_outputs(units[count - settings.n_outputs : count], here, settings.n_classes)
+        outputs = units[count - settings.n_outputs : count]
+        loss = total(loss, _blame_outputs(outputs, here, settings.n_classes))
         for number in range(count - 1, -1, -1):
             unit = units[unsigned(number)]
             error = times(load(unit.address + ERROR), load(unit.address + DERIVATIVE))

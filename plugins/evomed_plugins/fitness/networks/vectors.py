@@ -1,16 +1,15 @@
-"""What training does to a block of 128 rows at once. Blocks are passed by address."""
+"""What training does to a block of rows at once. Blocks are passed by address."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from evomed_plugins.engine.fast_maths import FastMaths, polynomial
+from evomed_plugins.engine.instructions import on_lanes
 from evomed_plugins.engine.lanes import FLOATS, LANES, WIDTH, Lanes
 from evomed_plugins.representations.networks.activations import ACTIVATIONS, Pair, softplus
 
@@ -32,85 +31,53 @@ class Maths(FastMaths):
         return cls.where(far, quarter_turn - near * series, near * series)
 
 
-def _on_lanes(results: int = 1) -> Callable[[Callable[..., Any]], Any]:
-    """Compile a function of vectors. It may be given a float32 in place of any of them."""
-
-    def compile_meaning(meaning: Callable[..., Any]) -> Any:
-        def declare(typing: Any, *kinds: Any) -> Any:
-            def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-                given = zip(kinds, cgutils.unpack_tuple(builder, values[0]), strict=True)
-                found = meaning(
-                    *((Lanes if k == LANES else Lanes.spread)(builder, v) for k, v in given)
-                )
-                if results == 1:
-                    return found.value
-                return cgutils.pack_array(builder, [each.value for each in found])
-
-            gives = LANES if results == 1 else numba.types.UniTuple(LANES, results)
-            return gives(numba.types.StarArgTuple.from_types(kinds)), generate
-
-        return intrinsic(declare)
-
-    return compile_meaning
-
-
-@_on_lanes()
+@on_lanes()
 def spread(number: Any) -> Any:
     return number
 
 
-@_on_lanes()
+@on_lanes()
 def times(a: Any, b: Any) -> Any:
     return a * b
 
 
-@_on_lanes()
+@on_lanes()
 def add_product(total: Any, a: Any, b: Any) -> Any:
     return total + a * b
 
 
-@_on_lanes()
+@on_lanes()
 def larger(a: Any, b: Any) -> Any:
     return Maths.where(b > a, b, a)
 
 
-@_on_lanes(results=2)
+@on_lanes(results=2)
 def squared_error(output: Any, target: Any) -> Pair:
     """Like the losses below, it gives the loss and its derivative."""
     return (output - target) * (output - target), 2.0 * (output - target)
 
 
-@_on_lanes(results=2)
+@on_lanes(results=2)
 def logistic_loss(log_odds: Any, target: Any) -> Pair:
     value, probability = softplus(Maths, log_odds)
     return value - target * log_odds, probability - target
 
 
-@_on_lanes()
+@on_lanes()
 def odds_against(score: Any, highest: Any) -> Any:
     return Maths.exp(Maths.where(score - highest < -30.0, -30.0, score - highest))
 
 
-@_on_lanes()
+@on_lanes()
 def log_of_sum(highest: Any, all_odds: Any) -> Any:
     return highest + Maths.log(all_odds)
 
 
-@_on_lanes(results=2)
+@on_lanes(results=2)
 def softmax_loss(loss: Any, score: Any, odds: Any, all_odds: Any, target: Any, label: Any) -> Pair:
     """One class's part, starting from `log_of_sum`."""
     truth = Maths.where(Maths.abs(target - label) < 0.5, 1.0, 0.0)
     return loss - truth * score, odds / all_odds - truth
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def load(typing: Any, address: Any) -> Any:
-    return LANES(numba.int64), lambda _, builder, __, values: Lanes.load(builder, values[0]).value
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def total(typing: Any, vector: Any) -> Any:
-    return numba.float32(LANES), lambda _, builder, __, values: Lanes(builder, values[0]).total()
 
 
 @intrinsic  # type: ignore[untyped-decorator]
