@@ -4,14 +4,17 @@ This is what the exports that compute have in common: Python, SQL and the calcul
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from evomed import EvomedError
 from evomed_learn.models.calibration import ONE, Cutoff
 from evomed_learn.models.ensemble import MIN_PROBABILITY, EnsembleModel, classes_served
 from evomed_learn.models.formula import Formulas
 from evomed_learn.outcomes.classes import Classes
+from evomed_learn.preprocessing.columns import NumberColumn
+from evomed_learn.preprocessing.features import Feature
 from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.expressions import (
     Apply,
@@ -29,6 +32,7 @@ from evomed_plugins.expressions import (
 
 # A longer sum would be nested too deeply.
 MAX_SUMMANDS = 100
+T = TypeVar("T")
 
 
 class Cut(NamedTuple):
@@ -45,6 +49,30 @@ class Addends(NamedTuple):
     name: str
     terms: list[tuple[str, Expression]]
     in_points: bool = False
+
+
+@dataclass(frozen=True)
+class Cell(Generic[T]):
+    """A column's cell in an export's language. A new level has no value, and is not missing."""
+
+    value: T
+    is_missing: T
+    has_no_value: T
+
+    def is_absent(self, feature: Feature) -> T:
+        """Whether the feature takes its fill."""
+        return self.is_missing if feature.is_missing_level else self.has_no_value
+
+    def feature_value(self, m: Any, feature: Feature, levels: Sequence[object]) -> Any:
+        """In the maths `m`. `levels` are the values that the feature's categories have."""
+        if feature.kind == "missing":
+            known: Any = 0.0
+        elif isinstance(feature.column, NumberColumn):
+            low, high = map(float, feature.column.bounds)
+            known = m.minimum(m.maximum(self.value, low), high)
+        else:
+            known = m.where(m.among(self.value, list(levels)), 1.0, 0.0) if levels else 0.0
+        return m.where(self.is_absent(feature), float(feature.fill), known)
 
 
 class Calculation:
@@ -77,13 +105,11 @@ class Calculation:
             self.cut = Cut(self.scores[0], list(map(float, model.thresholds)), labels)
 
     def named(self, word: str, value: Expression) -> Input:
-        if isinstance(value, Input) and value == Input(value.index) and self._is_step(value):
+        if isinstance(value, Input) and value == Input(max(value.index, len(self.features))):
+            # It is an earlier step already.
             return value
         self.steps.append((word, value))
         return Input(len(self.features) + len(self.steps) - 1)
-
-    def _is_step(self, value: Input) -> bool:
-        return value.index >= len(self.features)
 
     def _add(self, model: Any) -> tuple[list[Input], dict[str, Expression]]:
         """Add a model's steps, and give its scores and outputs."""

@@ -31,11 +31,7 @@ def calculator_page(
     model = {
         "columns": [_column(*each) for each in calculation.rules.columns],
         "needsAValue": calculation.rules.needs_a_value,
-        "features": [
-            {"column": names.index(f.column.name), "typical": f.typical}
-            | {name: getattr(f, name) for name in ("kind", "fill", "positions")}
-            for f in used.values()
-        ],
+        "typical": [each.typical for each in used.values()],
         "scores": [each.index for each in calculation.scores],
         "outputs": [each.index for each in calculation.outputs.values()],
         "terms": terms,
@@ -50,7 +46,11 @@ def calculator_page(
     }
     templates = templates_of(__package__, keep_trailing_newline=True)
     program = JAVASCRIPT.program(calculation)
-    script = templates.get_template("calculator.js").render(program=program, inputs=list(used))
+    features = {
+        n: JAVASCRIPT.feature_value(each, f"cells[{names.index(each.column.name)}]")
+        for n, each in used.items()
+    }
+    script = templates.get_template("calculator.js").render(program=program, features=features)
     style = templates.get_template("calculator.css").render()
     titles = [f"Probability of {label}" for label in calculation.classes]
     titles = titles or [name.capitalize() for name in calculation.outputs]
@@ -72,15 +72,9 @@ def calculator_page(
 
 
 def _column(column: Column, rules: list[Rule]) -> dict[str, Any]:
-    """JSON has no infinity, so an open end is null."""
-
-    def finite(values: Sequence[Any]) -> list[Any]:
-        return [None if each in (math.inf, -math.inf) else each for each in values]
-
-    known = {"rules": list(map(finite, rules)), "missing": column.missing}
-    if isinstance(column, CategoryColumn):
-        return known
-    return known | {"unit": column.unit, "bounds": finite(column.bounds)}
+    """JSON has no infinity, so an open end is null. So is the unit of a category."""
+    listed = [[None if x in (math.inf, -math.inf) else x for x in rule] for rule in rules]
+    return {"rules": listed, "missing": column.missing, "unit": getattr(column, "unit", None)}
 
 
 def _options(column: Column) -> list[tuple[str, str]]:

@@ -1,13 +1,12 @@
-"""A formula as a tree to draw, and a formula model in Graphviz's language."""
+"""A formula model as a drawing, in Graphviz's language."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from itertools import repeat
+from typing import Any
 
 from evomed_learn.export.text import rule_lines, score_names
 from evomed_learn.models.formula import Formulas
-from evomed_learn.preprocessing.features import Feature
 from evomed_learn.preprocessing.schema import Schema
-from evomed_plugins.expressions import Apply, Constant, Expression, Input, terms_of, write
+from evomed_plugins.expressions import Constant, Expression, Input, scaled, terms_of, write
 
 _SIGNS = {"mul": "×", "div": "÷", "neg": "−", "lt": "<", "gt": ">", "eq": "=", "pow": "power"}
 _ROLES: dict[str, tuple[str, ...]] = {
@@ -17,48 +16,7 @@ _ROLES: dict[str, tuple[str, ...]] = {
     "lt": ("", "than"),
     "gt": ("", "than"),
 }
-_STYLES = {
-    "function": "shape=ellipse",
-    "input": 'shape=box, style=filled, fillcolor="#dbe9f6"',
-    "constant": "shape=box",
-}
-
-
-class Node(NamedTuple):
-    """A "function", "input" or "constant". `role` labels the line from its parent."""
-
-    label: str
-    kind: str
-    children: tuple["Node", ...] = ()
-    role: str = ""
-
-
-def outline(expression: Expression, features: list[Feature]) -> Node:
-    """A chain of sums is one node. Arguments keep their order."""
-    names = [f"[{f.name}]" if f.is_indicator else f.name for f in features]
-
-    def node(part: Expression, role: str = "") -> Node:
-        if not isinstance(part, Apply):
-            if isinstance(part, Constant):
-                return Node(write(part, names, {}), "constant", role=role)
-            label = write(part, names, {})
-            if part.weight != 1:
-                label = label.replace("*", " × ", 1)
-            return Node(label, "input", role=role)
-        if len(terms := terms_of(part)) > 1:
-            added = tuple(node(term) if sign > 0 else subtracted(term) for sign, term in terms)
-            return Node("+", "function", added, role)
-        name = part.function.name
-        roles = _ROLES.get(name, [""] * len(part.arguments))
-        label = _SIGNS.get(name, name) if part.function.meaning else name
-        return Node(label, "function", tuple(map(node, part.arguments, roles)), role)
-
-    def subtracted(term: Expression) -> Node:
-        if isinstance(term, Input) and term.weight != 1:
-            return node(replace(term, weight=-term.weight))
-        return node(term, "minus")
-
-    return node(expression)
+_INPUT_STYLE = 'shape=box, style=filled, fillcolor="#dbe9f6"'
 
 
 def quoted(label: str, line_end: str = "\\n") -> str:
@@ -71,16 +29,36 @@ def formula_dot(model: Formulas, schema: Schema, classes: list[Any]) -> str:
     """One tree a formula, above a caption with the decision and what stands for a missing value."""
     caption = quoted("\n".join(["", *rule_lines(model, schema, classes), ""]), "\\l")
     lines = ["rankdir=LR", "ordering=out", f"label={caption}", "labeljust=l"]
+    names = [f"[{f.name}]" if f.is_indicator else f.name for f in schema.features]
 
-    def draw(node: Node, parent: str) -> None:
-        name = f"n{len(lines)}"
-        lines.append(f"{name} [label={quoted(node.label)}, {_STYLES[node.kind]}]")
-        lines.append(f"{parent} -> {name} [dir=back, label={quoted(node.role)}]")
-        for child in node.children:
-            draw(child, name)
+    def draw(part: Expression, parent: str, role: str = "") -> None:
+        """`role` labels the line from the parent."""
+        name, (label, style, children) = f"n{len(lines)}", _node(part, names)
+        lines.append(f"{name} [label={quoted(label)}, {style}]")
+        lines.append(f"{parent} -> {name} [dir=back, label={quoted(role)}]")
+        for child, own in children:
+            draw(child, name, own)
 
     scores = zip(score_names(model, classes), model.printed, strict=True)
     for number, (score, expression) in enumerate(scores):
         lines.append(f"score{number} [label={quoted(score)}, shape=doubleoctagon]")
-        draw(outline(expression, schema.features), f"score{number}")
+        draw(expression, f"score{number}")
     return "digraph formula {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def _node(part: Expression, names: list[str]) -> tuple[str, str, list[tuple[Expression, str]]]:
+    """Its label, its style, and its children with their roles. A chain of sums is one node."""
+    if isinstance(part, Constant):
+        return write(part, names, {}), "shape=box", []
+    if isinstance(part, Input):
+        return write(part, names, {}).replace("*", " × ", part.weight != 1), _INPUT_STYLE, []
+    if len(terms := terms_of(part)) > 1:
+        return "+", "shape=ellipse", [(t, "") if sign > 0 else _subtracted(t) for sign, t in terms]
+    name = part.function.name
+    children = zip(part.arguments, _ROLES.get(name, repeat("")), strict=False)
+    return _SIGNS.get(name, name) if part.function.meaning else name, "shape=ellipse", [*children]
+
+
+def _subtracted(term: Expression) -> tuple[Expression, str]:
+    is_weighted = isinstance(term, Input) and term.weight != 1
+    return (scaled(term, -1), "") if is_weighted else (term, "minus")

@@ -4,23 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from evomed_learn.export.source_maths import meaning_of
-from evomed_learn.export.text import filled
+from evomed_learn.export.protection import printed_formulas
+from evomed_learn.export.text import logits_of
 from evomed_learn.export.typeset_maths import WORD, Notation, Piece, TypesetMaths
 from evomed_learn.models.calibration import Calibration
 from evomed_learn.models.formula import Formulas
-from evomed_learn.preprocessing.columns import NumberColumn
-from evomed_learn.preprocessing.features import Feature
 from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.expressions import (
     PRODUCT,
     Constant,
     Expression,
     Function,
+    Input,
     Leaf,
     fold,
-    functions_of,
     if_,
+    inputs_of,
     terms_of,
 )
 
@@ -29,9 +28,11 @@ WIDEST, HIGHEST = 64, 4
 NOT_WORTH_A_NAME = 8
 
 # Meanings that repeat an argument would grow exponentially if nested. These functions are
-# written in short, and defined once under the formula.
+# written in short, and their protection is stated in words.
 _SHORT: dict[str, Callable[..., Piece]] = {
     "div": lambda m, a, b: m.form("fraction", a, b),
+    "ordinary_div": lambda m, a, b: m.form("fraction", a, b),
+    "ordinary_pow": lambda m, a, b: m.form("power", a.within(WORD), b),
     "pow": lambda m, a, b: m.form("power", m.abs(a), b),
     "square": lambda m, a: m.form("power", a.within(WORD), m.piece(2)),
     "log": lambda m, a: m.form("beside", m.words("ln", "function"), m.abs(a)),
@@ -40,7 +41,6 @@ _SHORT: dict[str, Callable[..., Piece]] = {
     "min": lambda m, a, b: m.call("min", a, b),
     "max": lambda m, a, b: m.call("max", a, b),
 }
-_PROTECTED = ("div", "pow", "log", "exp")
 
 
 class Equation(NamedTuple):
@@ -51,40 +51,28 @@ class Equation(NamedTuple):
 
 
 class Equations(NamedTuple):
-    """A whole model.
-
-    Attributes
-    ----------
-    guards : for each protected function, its short form, what it stands for, and that one's parts
-    missing : each column, and what a missing value in it counts as
-    """
+    """A whole model. `notes` are sentences on how to read it."""
 
     formulas: list[Equation]
     decision: list[Equation]
-    guards: list[list[Equation]]
-    missing: list[Equation]
-    has_indicators: bool
+    notes: list[str]
 
 
 def equations(model: Formulas, schema: Schema, classes: list[Any], notation: Notation) -> Equations:
-    m, features = TypesetMaths(notation), schema.features
-    labels = classes if len(model.expressions) > 1 else [None]
-    scores = [m.symbol("score", label) for label in labels]
-    typesetter = _Typesetter(m, features)
-    for score, expression in zip(scores, model.printed, strict=True):
+    m, features = TypesetMaths(notation), {n: schema.features[n] for n in inputs_of(*model.printed)}
+    scores = [m.symbol("score", k) for k in (classes if model.expressions[1:] else [None])]
+    typesetter = _Typesetter(m, {n: m.words(each.name, "name") for n, each in features.items()})
+    for n in (n for n, each in features.items() if each.is_indicator):
+        typesetter.inputs[n] = typesetter.indicator(typesetter.inputs[n])
+    for score, expression in zip(scores, printed_formulas(model, schema), strict=True):
         typesetter.add(score, expression)
-    used = functions_of(*model.printed)
-    missing = [_equation(typesetter.piece(part), m.piece(value)) for part, value in model.averages]
-    for column, said in filled(model.inputs, schema, bool(missing)).items():
-        value = m.piece(float(said)) if isinstance(column, NumberColumn) else m.words(said)
-        missing.append(_equation(m.words(column.name), value))
-    return Equations(
-        typesetter.equations,
-        _outputs(m, model, classes) if model.link else _decision(m, model, scores, classes),
-        [_guard(notation, f) for f in used if f.meaning and f.name in _PROTECTED],
-        missing,
-        typesetter.has_indicators,
-    )
+    notes = [f"Here {model.link.summary}."] if model.link else []
+    if typesetter.has_indicators:
+        notes.append("A statement in square brackets counts as 1 if it is true, and else as 0.")
+    # The parts of the decision are numbered on from those of the formulas.
+    later = _Typesetter(m, dict(enumerate(scores)), n_parts=typesetter.n_parts)
+    decision = (_outputs if model.link else _decision)(later, model, classes)
+    return Equations(typesetter.equations, decision, notes)
 
 
 def _equation(left: Piece, *right: Piece) -> Equation:
@@ -94,7 +82,7 @@ def _equation(left: Piece, *right: Piece) -> Equation:
 @dataclass
 class _Typesetter:
     m: TypesetMaths
-    features: list[Feature]
+    inputs: dict[int, Piece]
     equations: list[Equation] = field(default_factory=list)
     n_parts: int = 0
     has_indicators: bool = False
@@ -112,15 +100,12 @@ class _Typesetter:
     def _leaf(self, node: Leaf) -> Piece:
         if isinstance(node, Constant):
             return self.m.piece(node.value)
-        feature = self.features[node.index]
-        made = self.m.words(feature.name, "name")
-        if feature.is_indicator:
-            made = self._indicator(made)
+        made = self.inputs[node.index]
         if node.offset:
             made -= node.offset
         return made if node.weight == 1 else self.m.piece(node.weight) * made
 
-    def _indicator(self, statement: Piece) -> Piece:
+    def indicator(self, statement: Piece) -> Piece:
         self.has_indicators = True
         return self.m.form("indicator", statement, binding=WORD)
 
@@ -128,7 +113,7 @@ class _Typesetter:
         arguments = list(given)
         while True:
             if function is if_ and arguments[2] == self.m.piece(0):
-                made: Piece = arguments[1] * self._indicator(arguments[0])
+                made: Piece = arguments[1] * self.indicator(arguments[0])
             elif function.meaning:
                 write: Callable[..., Piece] = _SHORT.get(function.name, function.meaning)
                 made = write(self.m, *arguments)
@@ -146,96 +131,49 @@ class _Typesetter:
             arguments[largest] = name
 
 
-class _OfScore(_Typesetter):
-    """For expressions whose one input is the score."""
-
-    def _leaf(self, node: Leaf) -> Piece:
-        if isinstance(node, Constant):
-            return self.m.piece(node.value)
-        score = self.m.symbol("score")
-        return score if node.weight == 1 else self.m.piece(node.weight) * score
-
-
-@dataclass(frozen=True)
-class _NamingMaths(TypesetMaths):
-    """Gives each choice a letter, so that a definition has no cases within cases."""
-
-    parts: list[Equation] = field(default_factory=list)
-
-    def where(self, condition: Piece, a: Any, b: Any) -> Piece:
-        name = self.symbol("uvw"[len(self.parts)])
-        self.parts.append(_equation(name, super().where(condition, a, b)))
-        return name
-
-
-def _guard(notation: Notation, function: Function) -> list[Equation]:
-    m = _NamingMaths(notation)
-    letters = [m.symbol(letter) for letter in "ab"[: len(function.takes)]]
-    meant = meaning_of(function)(m, *letters)
-    return [_equation(_SHORT[function.name](m, *letters), meant), *m.parts]
-
-
-def _outputs(m: TypesetMaths, model: Formulas, classes: list[Any]) -> list[Equation]:
-    typesetter = _OfScore(m, [])
+def _outputs(typesetter: _Typesetter, model: Formulas, classes: list[Any]) -> list[Equation]:
     outputs = [
-        _equation(m.words(name.replace("_", " of ", 1)), typesetter.piece(expression))
+        _equation(typesetter.m.words(name.replace("_", " of ", 1)), typesetter.piece(expression))
         for name, expression in model.whole_outputs(classes).items()
         if name != "score"
     ]
     return outputs + typesetter.equations
 
 
-def _decision(
-    m: TypesetMaths, model: Formulas, scores: list[Piece], classes: list[Any]
-) -> list[Equation]:
+def _decision(typesetter: _Typesetter, model: Formulas, classes: list[Any]) -> list[Equation]:
     if model.calibration is None:
         return []
+    m, score = typesetter.m, typesetter.inputs[0]
     rule = m.words("the most probable class")
     if model.order:
         lowest, *others = (m.words(classes[number]) for number in model.order)
-        steps = [
-            (c, scores[0] >= float(f"{t:.6g}"))
-            for c, t in zip(others, model.thresholds, strict=True)
-        ]
-        rule = m.cases(steps[::-1], lowest)
-    probabilities = _probabilities(m, model.calibration, scores, classes)
-    return [*probabilities, _equation(m.words("prediction"), rule)]
+        reached = (score >= float(f"{each:.6g}") for each in model.thresholds)
+        rule = m.cases([*zip(others, reached, strict=True)][::-1], lowest)
+    left, right = _probability(typesetter, model.calibration, classes)
+    probability = _equation(m.form("of", m.symbol("P"), left.bracketed()), right)
+    return [*typesetter.equations, probability, _equation(m.words("prediction"), rule)]
 
 
-def _probabilities(
-    m: TypesetMaths, calibration: Calibration, scores: list[Piece], classes: list[Any]
-) -> list[Equation]:
-    def probability(label: Piece, numerator: Piece, denominator: Piece) -> Equation:
-        left = m.form("of", m.symbol("P"), label.bracketed())
-        return _equation(left, m.form("fraction", numerator, denominator))
-
-    def of_class(name: str, label: Piece) -> Piece:
-        return m.form("below", m.symbol(name), label)
-
-    lines, k, j = [], m.symbol("k"), m.symbol("j")
+def _probability(
+    typesetter: _Typesetter, calibration: Calibration, classes: list[Any]
+) -> tuple[Piece, Piece]:
+    """A class, and its probability. The steps that lead to it are added to the typesetter."""
+    m, logits, several = typesetter.m, logits_of(calibration), len(typesetter.inputs) > 1
+    k, j = m.symbol("k"), m.symbol("j")
     if calibration.bounds:
         low, high = map(m.piece, calibration.bounds)
-        short, whole = (of_class(n, k) if scores[1:] else m.symbol(n) for n in ("s", "score"))
-        lines.append(_equation(short, m.call("min", m.call("max", whole, low), high)))
-        scores = [m.symbol("s", label) for label in classes] if scores[1:] else [short]
-    logits = [
-        [m.piece(intercept)] * bool(intercept)
-        + [s if w == 1 else m.piece(w) * s for w, s in zip(row, scores, strict=True) if w]
-        for intercept, row in zip(calibration.intercepts, calibration.slopes, strict=True)
-    ]
-    if len(classes) == 2 and [] in logits:
-        other = 1 - logits.index([])
-        first, *later = logits[other] or [m.piece(0)]
-        logit = sum(later, first)
-        return [
-            *lines,
-            probability(m.words(classes[other]), m.piece(1), m.piece(1) + m.exp(-logit)),
-        ]
+        short, whole = (m.symbol(name, k if several else None) for name in ("s", "score"))
+        clipped = m.call("min", m.call("max", whole, low), high)
+        typesetter.equations.append(_equation(short, clipped))
+        typesetter.inputs = dict(enumerate(m.symbol("s", c) if several else short for c in classes))
+    if len(classes) == 2 and Constant(0.0) in logits:
+        other = 1 - logits.index(Constant(0.0))
+        odds_against = m.exp(-typesetter.piece(logits[other]))
+        return m.words(classes[other]), m.form("fraction", m.piece(1), m.piece(1) + odds_against)
     letter = "score"
-    if calibration.bounds or [[x.text for x in z] for z in logits] != [[s.text] for s in scores]:
+    if calibration.bounds or logits != list(map(Input, range(len(classes)))):
         letter = "z"
-        for label, terms in zip(classes, logits, strict=True):
-            first, *later = terms or [m.piece(0)]
-            lines.append(_equation(m.symbol("z", label), first, *map(m.signed, later)))
-    total = m.form("sum", j, m.exp(of_class(letter, j)))
-    return [*lines, probability(k, m.exp(of_class(letter, k)), total)]
+        for label, logit in zip(classes, logits, strict=True):
+            typesetter.add(m.symbol("z", label), logit)
+    total = m.form("sum", j, m.exp(m.symbol(letter, j)))
+    return k, m.form("fraction", m.exp(m.symbol(letter, k)), total)

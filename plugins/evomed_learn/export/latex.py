@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evomed_learn.export.equations import Equation, equations
+from evomed_learn.export.equations import equations
 from evomed_learn.export.typeset_maths import Notation
 from evomed_learn.models.formula import Formulas
 from evomed_learn.preprocessing.schema import Schema
@@ -69,31 +69,18 @@ LATEX = Notation(
 )
 
 
-def latex_text(model: Formulas, schema: Schema, classes: list[Any]) -> str:
+def latex_text(model: Formulas, schema: Schema, classes: list[Any], notes: list[str]) -> str:
+    """`notes` tell of the columns' levels, ranges and missing values."""
     parts = equations(model, schema, classes, LATEX)
+    rows = (
+        f"  {left} &= " + " \\\\\n    &\\quad ".join(right)
+        for left, right in parts.formulas + parts.decision
+    )
     lines = [
         r"% A model evolved by evomed. It needs \usepackage{amsmath}.",
-        _aligned([_row(each) for each in parts.formulas + parts.decision]),
+        r"{\allowdisplaybreaks\begin{align*}",
+        " \\\\\n".join(rows),
+        r"\end{align*}}",
+        *(note.translate(_ESCAPES) for note in (*parts.notes, *notes) if note),
     ]
-    if model.link:
-        lines.append(f"Here {model.link.summary}.".translate(_ESCAPES))
-    if parts.has_indicators:
-        lines.append("A statement in square brackets counts as 1 if it is true, and else as 0.")
-    if parts.missing:
-        listed = ",\n".join(f"${each.left}$: ${each.right[0]}$" for each in parts.missing)
-        lines.append(f"A missing value counts as follows.\n{listed}.")
-    if parts.guards:
-        rows = []
-        for short, *pieces in parts.guards:
-            rows += [_row(short, r"\text{ stands for }"), *map(_row, pieces)]
-        lines += ["", "These functions are protected:", _aligned(rows)]
     return "\n".join(lines) + "\n"
-
-
-def _row(equation: Equation, relation: str = "=") -> str:
-    return f"  {equation.left} &{relation} " + " \\\\\n    &\\quad ".join(equation.right)
-
-
-def _aligned(rows: list[str]) -> str:
-    body = " \\\\\n".join(rows)
-    return f"{{\\allowdisplaybreaks\\begin{{align*}}\n{body}\n\\end{{align*}}}}"

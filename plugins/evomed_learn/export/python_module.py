@@ -8,8 +8,7 @@ import inspect
 from evomed_learn.export.calculation import Calculation
 from evomed_learn.export.source_maths import PYTHON
 from evomed_learn.io import cells
-from evomed_learn.preprocessing.columns import CategoryColumn, NumberColumn
-from evomed_learn.preprocessing.features import Feature
+from evomed_learn.preprocessing.columns import CategoryColumn
 from evomed_learn.preprocessing.rules import NOTHING_MEASURED, SEPARATOR, Rules
 from evomed_plugins.expressions import Input
 
@@ -97,7 +96,10 @@ def python_module(calculation: Calculation) -> str:
         label = f"{cut.labels!r}[sum({name(cut.value)} >= cut for cut in {cut.thresholds!r})]"
     elif calculation.classes:
         label = "max(zip(CLASSES, outputs.values()), key=lambda pair: pair[1])[0]"
-    inputs = (f"{program.names[n]} = {_reading(features[n])}" for n in calculation.inputs)
+    inputs = []
+    for n in calculation.inputs:
+        value = PYTHON.feature_value(features[n], f"cells[{features[n].column.name!r}]")
+        inputs.append(f"{program.names[n]} = {value}")
     pieces = [
         # Without its docstring.
         _HEAD + inspect.getsource(cells).partition("\n\n")[2].rstrip(),
@@ -131,15 +133,3 @@ def _readers(rules: Rules) -> str:
         nothing=NOTHING_MEASURED,
         separator=SEPARATOR,
     )
-
-
-def _reading(feature: Feature) -> str:
-    column, known = feature.column, "0.0"
-    cell = f"cells[{column.name!r}]"
-    if feature.kind == "among":
-        known = f"float({cell} in {feature.positions!r})"
-    elif feature.kind == "value" and isinstance(column, NumberColumn):
-        known = "min(max({}, {!r}), {!r})".format(cell, *column.bounds)
-    if feature.kind == "missing":
-        return f"float(math.isnan({cell}))"
-    return f"{known} if math.isfinite({cell}) else {feature.fill!r}"

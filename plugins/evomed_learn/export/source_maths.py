@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from evomed import EvomedError
-from evomed_learn.export.calculation import Calculation
+from evomed_learn.export.calculation import Calculation, Cell
+from evomed_learn.preprocessing.features import Feature
 from evomed_plugins.expressions import Function, functions_of, write
 
 
@@ -58,6 +59,11 @@ class Language:
         steps = [f"{n} = {write(v, names, calls)}" for n, v in zip(own, values, strict=True)]
         return Program(names, list(map(self._definition, called)), steps)
 
+    def feature_value(self, feature: Feature, cell: str) -> str:
+        """`cell` is the source of its column's number or category position."""
+        read = Cell[str](cell, self.is_missing(cell), self.has_no_value(cell))
+        return str(read.feature_value(self, feature, feature.positions))
+
     def _definition(self, function: Function) -> str:
         parameters = "abc"[: len(function.takes)]
         body = meaning_of(function)(self, *map(Source, parameters))
@@ -75,6 +81,11 @@ PYTHON = Language(
     define="def _{}({}):\n    return {}",
     call="math.NAME({})",
     abs="abs({})",
+    minimum="min({}, {})",
+    maximum="max({}, {})",
+    among="{} in {}",
+    is_missing="math.isnan({})",
+    has_no_value="not math.isfinite({})",
     where="({1} if {0} else {2})",
     logical_not="(not {})",
 )
@@ -82,6 +93,11 @@ JAVASCRIPT = Language(
     _ARITHMETIC,
     define="const _{} = ({}) => {};",
     call="Math.NAME({})",
+    minimum="Math.min({}, {})",
+    maximum="Math.max({}, {})",
+    among="{1}.includes({0})",
+    is_missing="{} === null",
+    has_no_value="!Number.isFinite({})",
     where="({} ? {} : {})",
     logical_not="(!{})",
 )

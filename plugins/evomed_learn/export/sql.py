@@ -5,12 +5,13 @@ from itertools import chain
 
 from evomed import EvomedError
 from evomed_learn.export.calculation import Calculation
-from evomed_learn.export.sql_cells import feature_value, note, read_cell, refusals
+from evomed_learn.export.protection import span_of, without_needless_protection
+from evomed_learn.export.sql_cells import note, read_cell, refusals
 from evomed_learn.export.sql_dialects import find_dialect
-from evomed_learn.export.sql_maths import Term, cases, form, literal
+from evomed_learn.export.sql_maths import SqlMaths, Term, cases, form, literal
 from evomed_learn.export.sql_steps import Steps
 from evomed_learn.export.text import allowed_values
-from evomed_plugins.expressions import Constant, Function, Leaf, fold
+from evomed_plugins.expressions import Constant, Function, Leaf, fold, inputs_of
 
 # Stands for infinity, which most databases lack.
 HUGE = 1e308
@@ -31,10 +32,12 @@ def sql_query(
     if not (carried or cells):
         steps.named(literal(1))
     steps.begin("inputs", "Fill in missing values, and hold numbers to their ranges.")
-    values, flags = {}, {}
+    values, spans, flags = {}, {}, {}
     for index in calculation.inputs:
         feature = calculation.features[index]
-        term = feature_value(feature, cell := cells[feature.column.name])
+        cell, spans[index] = cells[feature.column.name], span_of(feature)
+        levels = [feature.column.categories[n] for n in feature.positions]
+        term = cell.feature_value(SqlMaths(), feature, levels)
         values[index] = term if feature.averaged else steps.named(term, feature.name)
         if feature.kind == "missing":
             flags[values[index] > 0.5] = cell.is_absent(feature)
@@ -52,8 +55,12 @@ def sql_query(
 
     steps.begin("model", "The model.")
     scores = [score.index for score in calculation.scores]
+    read = {*scores, *inputs_of(*(value for _, value in calculation.steps))}
     for index, (word, value) in enumerate(calculation.steps, len(calculation.features)):
-        values[index] = steps.named(fold(value, leaf, call), word, spread=index in scores)
+        value, spans[index] = without_needless_protection(value, spans)
+        term = fold(value, leaf, call)
+        # What nothing else reads is computed with the results.
+        values[index] = steps.named(term, word, spread=index in scores) if index in read else term
     steps.begin("checks", "Which rows training supports, and what is noted about them.")
     tests = refusals(steps, rules, cells) + [form("ABS({})", values[n]) > HUGE for n in scores]
     supported = steps.named(cases(((test, 0) for test in tests), 1), "supported", spread=True)

@@ -1,20 +1,21 @@
-"""From a table's raw cells, of any type, to a model's features and the rules' verdicts, in SQL."""
+"""From a table's raw cells, of any type, to their values and the rules' verdicts, in SQL."""
 
 import math
 import operator
 from collections import defaultdict
 from collections.abc import Container, Iterable
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial, reduce
-from typing import NamedTuple
+from itertools import groupby
+from typing import Self
 
+from evomed_learn.export.calculation import Cell
 from evomed_learn.export.sql_maths import SqlMaths, Term, cases, chain, condition, form, literal
 from evomed_learn.export.sql_steps import BLANKS, MAX_NESTING, MISSING_WORDS, Steps
 from evomed_learn.io.cells import MISSING, cell_key, key_number
 from evomed_learn.preprocessing.columns import CategoryColumn, Column, NumberColumn
-from evomed_learn.preprocessing.features import Feature
 from evomed_learn.preprocessing.rules import NOTHING_MEASURED, SEPARATOR, Rule, Rules
-from evomed_plugins.expressions import AND, SUM, clip
+from evomed_plugins.expressions import AND, SUM
 
 _OTHER_SPACES = "\t\n\r\xa0"
 _LIMITS, _FOOTNOTES, _NUMERAL = "<>=≤≥ ", "*†‡ ", "0123456789.+-"
@@ -22,20 +23,15 @@ _LIMITS, _FOOTNOTES, _NUMERAL = "<>=≤≥ ", "*†‡ ", "0123456789.+-"
 _UNREAD = "\uff01-\uff5e\u0660-\u0669\u06f0-\u06f9"
 
 
-class Cell(NamedTuple):
-    """`value` is a number or a level, or else NULL."""
+@dataclass(frozen=True)
+class SqlCell(Cell[Term]):
+    """`value` is a number or a level, or else NULL. `text` is the cell as it was typed, tidied."""
 
     text: Term
-    value: Term
-    is_missing: Term
 
-    @property
-    def has_no_value(self) -> Term:
-        return _is_null(self.value)
-
-    def is_absent(self, feature: Feature) -> Term:
-        """Whether the feature takes its fill."""
-        return self.is_missing if feature.is_missing_level else self.has_no_value
+    @classmethod
+    def of(cls, text: Term, value: Term, is_missing: Term) -> Self:
+        return cls(value, is_missing, _is_null(value), text)
 
     def test(self, rule: Rule) -> Term:
         if rule.when == "missing":
@@ -49,7 +45,7 @@ class Cell(NamedTuple):
         return reduce(operator.and_, tests or [literal(False)])
 
 
-def read_cell(steps: Steps, column: Column) -> Cell:
+def read_cell(steps: Steps, column: Column) -> SqlCell:
     is_number, name = isinstance(column, NumberColumn), column.name
     if isinstance(column, NumberColumn):
         # The micro sign's key is the Greek letter.
@@ -72,30 +68,18 @@ def read_cell(steps: Steps, column: Column) -> Cell:
     if isinstance(column, NumberColumn):
         value = _number(steps, _without_unit(steps, given, column), name)
     else:
-        value = _level(steps, given, column)
+        value = _level(steps, text, column)
     if not codes:
-        return Cell(text, value, _is_null(given))
+        return SqlCell.of(text, value, _is_null(given))
     # ">999" was measured, even where 999 is a code.
-    is_code = (value if is_number else _number(steps, given, name)).among(codes)
+    is_code = (value if is_number else _number(steps, text, name)).among(codes)
     is_code &= condition("{} = {}", text, if_text(text, unlimited)) if is_number else literal(True)
     is_missing = steps.named(_is_null(given) | is_code, f"{name}_missing")
     value = steps.named(cases([(SqlMaths.logical_not(is_missing), value)]), f"{name}_value")
-    return Cell(text, value, is_missing)
+    return SqlCell.of(text, value, is_missing)
 
 
-def feature_value(feature: Feature, cell: Cell) -> Term:
-    column, fill = feature.column, float(feature.fill)
-    if isinstance(column, NumberColumn) and feature.kind == "value":
-        filled = form("COALESCE({}, {})", cell.value, fill)
-        low, high = map(float, column.bounds)
-        return replace(clip(SqlMaths(), filled, low, high), span=(low, high))  # type: ignore[no-any-return]
-    choices = [(cell.is_absent(feature), fill)]
-    if isinstance(column, CategoryColumn) and feature.positions:
-        choices.append((cell.value.among(column.categories[n] for n in feature.positions), 1.0))
-    return cases(choices, 0.0)
-
-
-def refusals(steps: Steps, rules: Rules, cells: dict[str, Cell]) -> list[Term]:
+def refusals(steps: Steps, rules: Rules, cells: dict[str, SqlCell]) -> list[Term]:
     """The conditions under which a row gets no score: one a column, and one for an empty row."""
     found = []
     for column, own in rules.columns:
@@ -108,10 +92,12 @@ def refusals(steps: Steps, rules: Rules, cells: dict[str, Cell]) -> list[Term]:
     return [*found, _is_empty(cells)] if rules.needs_a_value else found
 
 
-def note(steps: Steps, rules: Rules, cells: dict[str, Cell]) -> Term:
+def note(steps: Steps, rules: Rules, cells: dict[str, SqlCell]) -> Term:
     notes = []
     for column, own in rules.columns:
-        said = ((cells[column.name].test(rule), SEPARATOR + rule.note) for rule in own)
+        cell = cells[column.name]
+        alike = groupby(own, lambda rule: SEPARATOR + rule.note)
+        said = [(reduce(operator.or_, map(cell.test, same)), text) for text, same in alike]
         notes.append(steps.named(cases(said, ""), f"{column.name}_note"))
     if not notes:
         return literal("")
@@ -123,7 +109,7 @@ def _is_null(value: Term) -> Term:
     return condition("{} IS NULL", value)
 
 
-def _is_empty(cells: dict[str, Cell]) -> Term:
+def _is_empty(cells: dict[str, SqlCell]) -> Term:
     return chain("AND", [cell.is_missing for cell in cells.values()], AND)
 
 
@@ -144,7 +130,8 @@ def _without_unit(steps: Steps, text: Term, column: NumberColumn) -> Term:
 def _level(steps: Steps, text: Term, column: CategoryColumn) -> Term:
     keys, choices = defaultdict(list), []
     for key, position in column.positions.items():
-        keys[column.categories[position]].append(key)
+        if key not in column.missing:
+            keys[column.categories[position]].append(key)
     for level, own in keys.items():
         words, numbers = _words_and_numbers(own, column.twins)
         tests = [text.among(words)] if words else []

@@ -23,6 +23,7 @@ class Dialect(NamedTuple):
     if_text : {1}, which tidies a cell as text; but a stored number, if its text would lose digits
     number : the number that a text spells, or else NULL
     has : whether a text has a character of the set
+    collation : one that tells accents apart, where the database's own may not
     materializes : whether a step can be kept from being pasted into its uses
     """
 
@@ -35,6 +36,7 @@ class Dialect(NamedTuple):
     trim: str = "TRIM({0}, {1})"
     has: str = "{0} ~ '[{1}]'"
     blanks: str = "' ' || CHR(9) || CHR(10) || CHR(13) || CHR(160)"
+    collation: str = ""
     materializes: bool = True
 
     def lines(self, text: str, *, spread: bool = False) -> list[str]:
@@ -58,8 +60,10 @@ class Dialect(NamedTuple):
     def _adapted(self, node: Any) -> Any:
         if isinstance(node, exp.Greatest | exp.Least):
             # No argument is ever NULL, so each database's own function will do.
-            own = sqlglot.Dialect.get_or_raise(self.code)
-            node.set("ignore_nulls", own.LEAST_GREATEST_IGNORES_NULLS)
+            node.set("ignore_nulls", self.code not in ("sqlite", "mysql"))
+        elif self.collation and isinstance(node, exp.EQ | exp.In | exp.Replace):
+            if any(x.is_string or isinstance(x, exp.Subquery) for x in node.iter_expressions()):
+                node.set("this", exp.Collate(this=node.this, expression=exp.var(self.collation)))
         elif self.code == "mysql" and isinstance(node, exp.Chr):
             # There CHAR gives a byte, not a character.
             return exp.Literal.string(chr(int(node.expressions[0].name)))
@@ -88,6 +92,7 @@ DIALECTS = {
         "tsql",
         number="TRY_CAST(NULLIF({0}, '') AS DOUBLE PRECISION)",
         has="{0} LIKE '%[{1}]%' COLLATE Latin1_General_BIN2",
+        collation="Latin1_General_BIN2",
         materializes=False,
     ),
     "mysql": Dialect(
@@ -98,6 +103,7 @@ DIALECTS = {
         trim_end="REGEXP_REPLACE({0}, '[' || {1} || ']+$', '')",
         trim="REGEXP_REPLACE({0}, '^[' || {1} || ']+|[' || {1} || ']+$', '')",
         blanks="'[:space:]'",
+        collation="utf8mb4_bin",
         materializes=False,
     ),
 }

@@ -1,13 +1,12 @@
 """The maths that writes a function's meaning as SQL, with no more brackets than it needs."""
 
-import math
-import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from evomed import EvomedError
-from evomed_plugins.expressions import AND, ATOM, COMPARISON, MAX_EXPONENT, NOT, OR, PRODUCT, SUM
+from evomed_plugins.expressions import AND, ATOM, COMPARISON, NOT, OR, PRODUCT, SUM
 
 # A decimal of more digits than this may not become the nearest double.
 MAX_DECIMAL_DIGITS = 15
@@ -20,16 +19,10 @@ def _joined(sign: str, binding: int, left: "Term", right: "Term") -> "Term":
     return replace(made, depth=max(left.depth, right.depth + 1))
 
 
-def _arithmetic(
-    sign: str, binding: int, operate: Callable[[float, float], float] | None = None
-) -> Callable[["Term", Any], "Term"]:
+def _arithmetic(sign: str, binding: int) -> Callable[["Term", Any], "Term"]:
     def write(self: "Term", other: Any) -> "Term":
         other = literal(other)
-        made = _joined(sign, binding, self.as_double() if other.is_decimal else self, other)
-        if not (operate and self.span and other.span):
-            return made
-        ends = [operate(a, b) for a in self.span for b in other.span]
-        return replace(made, span=(min(ends), max(ends)) if math.isfinite(sum(ends)) else None)
+        return _joined(sign, binding, self.as_double() if other.is_decimal else self, other)
 
     return write
 
@@ -43,7 +36,6 @@ class Term:
     step : the last step of the query whose values it reads
     is_decimal : whether it is made of literals, with which databases compute in fixed point
     less_than : the two sides, if it states that one is less than the other
-    span : its least and greatest value, if known, so that needless protection is left out
     """
 
     text: str
@@ -52,10 +44,9 @@ class Term:
     step: int = -1
     is_decimal: bool = False
     less_than: "tuple[Term, Term] | None" = None
-    span: tuple[float, float] | None = None
 
-    __add__, __sub__ = _arithmetic("+", SUM, operator.add), _arithmetic("-", SUM, operator.sub)
-    __mul__, __truediv__ = _arithmetic("*", PRODUCT, operator.mul), _arithmetic("/", PRODUCT)
+    __add__, __sub__ = _arithmetic("+", SUM), _arithmetic("-", SUM)
+    __mul__, __truediv__ = _arithmetic("*", PRODUCT), _arithmetic("/", PRODUCT)
 
     def __lt__(self, other: Any) -> "Term":
         other = literal(other)
@@ -137,7 +128,7 @@ def literal(value: Any) -> Term:
     text = str(value)
     text += "e0" * ("e" not in text and len(text.lstrip("-")) > MAX_DECIMAL_DIGITS + 1)
     binding = PRODUCT if text[0] == "-" else ATOM
-    return Term(text, binding, is_decimal=isinstance(value, float), span=(value, value))
+    return Term(text, binding, is_decimal=isinstance(value, float))
 
 
 def identifier(name: str) -> str:
@@ -151,30 +142,20 @@ def _quoted(text: str, mark: str) -> str:
 
 
 class SqlMaths:
-    @staticmethod
-    def where(test: Term, a: Any, b: Any) -> Term:
+    among = staticmethod(Term.among)
+    minimum = staticmethod(partial(form, "LEAST({}, {})"))
+    maximum = staticmethod(partial(form, "GREATEST({}, {})"))
+
+    def where(self, test: Term, a: Any, b: Any) -> Term:
         a, b = literal(a), literal(b)
-        small, large = (each.span for each in test.less_than) if test.less_than else (None, None)
-        if small and large and small[0] >= large[1]:
-            return literal(b)
-        if test.less_than in ((a, b), (b, a)):
-            name = "LEAST" if test.less_than == (a, b) else "GREATEST"
-            return replace(
-                form(f"{name}({{}}, {{}})", b, a), is_decimal=a.is_decimal and b.is_decimal
-            )
-        return cases([(test, a)], b)
+        if test.less_than not in ((a, b), (b, a)):
+            return cases([(test, a)], b)
+        extreme = self.minimum if test.less_than == (a, b) else self.maximum
+        return replace(extreme(b, a), is_decimal=a.is_decimal and b.is_decimal)
 
     @staticmethod
     def logical_not(a: Term) -> Term:
         return form("NOT {}", a.within(ATOM), binding=NOT)
-
-    @staticmethod
-    def abs(a: Term) -> Term:
-        return a if a.span and a.span[0] >= 0 else form("ABS({})", a.as_double())
-
-    @staticmethod
-    def exp(a: Term) -> Term:
-        return replace(form("EXP({})", a.as_double()), span=(0.0, math.exp(MAX_EXPONENT)))
 
     def __getattr__(self, name: str) -> Callable[[Term], Term]:
         return lambda a: form(f"{'LN' if name == 'log' else name.upper()}({{}})", a.as_double())

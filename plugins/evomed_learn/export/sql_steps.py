@@ -53,7 +53,7 @@ class Steps:
             self._taken.add(name.casefold())
             step = max(term.step + 1, max(self._stages))
             self._steps[step].append(self._column(term, name, spread))
-            self._known[term.text] = Term(identifier(name), step=step, span=term.span)
+            self._known[term.text] = Term(identifier(name), step=step)
         return self._known[term.text]
 
     def call(self, function: Function, *arguments: Term) -> Term:

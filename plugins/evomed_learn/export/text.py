@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from evomed_learn.export.protection import printed_formulas
 from evomed_learn.models.additive import Term
 from evomed_learn.models.calibration import Calibration
 from evomed_learn.models.formula import Formulas
@@ -15,12 +16,16 @@ from evomed_plugins.expressions import (
     MAX_EXPONENT,
     TINY,
     Apply,
+    Constant,
     Expression,
+    Input,
+    add_up,
     format_formula,
     format_number,
     functions_of,
     if_,
     quote_name,
+    write,
 )
 
 PROTECTIONS = {
@@ -74,7 +79,8 @@ def rule_lines(model: Formulas, schema: Schema, classes: list[Any]) -> list[str]
     lines += link_lines(model, classes)
     if model.calibration:
         lines += _calibration_lines(model.calibration, score_names(model, classes), classes)
-    return [*lines, *protection_lines(model), missing_line(model.inputs, schema, model.averages)]
+    lines += protection_lines(model, schema)
+    return [*lines, missing_line(model.inputs, schema, model.averages)]
 
 
 def link_lines(model: Formulas, classes: list[Any]) -> list[str]:
@@ -94,16 +100,16 @@ def link_lines(model: Formulas, classes: list[Any]) -> list[str]:
     return [*lines, f"Here {link.summary}."]
 
 
-def protection_lines(model: Formulas) -> list[str]:
+def protection_lines(model: Formulas, schema: Schema) -> list[str]:
     """What a reader must know to compute the formula by hand; no line if it is all ordinary."""
-    used = {function.name for function in functions_of(*model.expressions)}
+    used = {function.name for function in functions_of(*printed_formulas(model, schema))}
     if "pow" in used:
         used |= {"exp", "log"}
     rules = [rule for name, rule in PROTECTIONS.items() if name in used]
     return [f"Here {'; '.join(rules)}."] if rules else []
 
 
-def filled(inputs: Sequence[int], schema: Schema, has_averages: bool) -> dict[Column, str]:
+def _filled(inputs: Sequence[int], schema: Schema, has_averages: bool) -> dict[Column, str]:
     """What a missing value counts as, but in columns whose terms have averages of their own."""
     features = [schema.features[n] for n in inputs]
     averaged = {each.column.name for each in features if each.kind == "missing" and has_averages}
@@ -136,28 +142,32 @@ def missing_line(
     ]
     names = schema.feature_names
     fills = [f"{_bracketed(part, names)} {format_number(value)}" for part, value in averages]
-    fills += [f"{quote_name(c.name)} {v}" for c, v in filled(inputs, schema, bool(fills)).items()]
-    listed = {"Values are held to": ranges, "A missing value counts as": fills}
+    fills += [f"{quote_name(c.name)} {v}" for c, v in _filled(inputs, schema, bool(fills)).items()]
+    levels = (f for n in inputs if (f := schema.features[n]).kind == "among" and 0 < f.fill < 1)
+    listed = {
+        "Values are held to": ranges,
+        "A missing value counts as": fills,
+        "The average of a level is its share": [f"{quote_name(f.name)} {f.fill:g}" for f in levels],
+    }
     return "\n".join(f"{head}: {', '.join(parts)}." for head, parts in listed.items() if parts)
+
+
+def logits_of(calibration: Calibration) -> list[Expression]:
+    """Each class's, with the scores as inputs."""
+    found = []
+    for intercept, slopes in zip(calibration.intercepts, calibration.slopes, strict=True):
+        terms: list[tuple[float, Expression]] = [(w, Input(k)) for k, w in enumerate(slopes) if w]
+        found.append(add_up([(1, Constant(intercept))] * bool(intercept or not terms) + terms))
+    return found
 
 
 def _calibration_lines(
     calibration: Calibration, scores: list[str], classes: list[Any]
 ) -> list[str]:
-    sums = [
-        " + ".join(
-            [
-                format_number(b),
-                *(f"{format_number(w)}*{s}" for w, s in zip(row, scores, strict=True) if w),
-            ]
-        ).replace("+ -", "- ")
-        for b, row in zip(calibration.intercepts, calibration.slopes, strict=True)
-    ]
-    clipped = ""
+    sums, clipped = [write(each, scores, {}) for each in logits_of(calibration)], ""
     if calibration.bounds:
-        clipped = ", with scores clipped to [{}, {}]".format(
-            *map(format_number, calibration.bounds)
-        )
+        low, high = map(format_number, calibration.bounds)
+        clipped = f", with scores clipped to [{low}, {high}]"
     if len(sums) == 2 and "0" in sums:
         other = 1 - sums.index("0")
         return [f"Log-odds of {classes[other]}: {sums[other]}{clipped}."]

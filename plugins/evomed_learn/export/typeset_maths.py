@@ -109,7 +109,8 @@ class TypesetMaths:
 
     def symbol(self, letter: str, index: object = None) -> Piece:
         made = self.words(letter, "letter" if len(letter) == 1 else "words")
-        return made if index is None else self.form("below", made, self.words(index), binding=WORD)
+        below = index if isinstance(index, Piece) else self.words(index)
+        return made if index is None else self.form("below", made, below, binding=WORD)
 
     def piece(self, value: Any) -> Piece:
         if isinstance(value, Piece):

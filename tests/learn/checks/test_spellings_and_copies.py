@@ -38,7 +38,7 @@ def test_one_and_zero_are_true_and_false():
 
 
 def test_protected_functions_are_explained_where_they_occur():
-    schema = Schema.learn(pd.DataFrame({"x": [1, 2]}))
+    schema = Schema.learn(pd.DataFrame({"x": [-1, 2]}))
     assert "divisor within 1e-09 of 0 counts as 1" in describe(model_of("1 / x"), schema, [])
     assert "absolute value" in describe(model_of("pow(x, 2)"), schema, [])
     assert "Here" not in describe(model_of("x + 1"), schema, [])

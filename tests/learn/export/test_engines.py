@@ -11,8 +11,11 @@ import sqlglot
 import evomed_learn
 from evomed import EvomedError
 from evomed_learn.export.sql_dialects import DIALECTS
+from evomed_learn.models.formula import Formula, FormulaModel
+from evomed_learn.preprocessing.features import Feature
+from evomed_plugins import parse_formula
 from evomed_plugins.cli import main
-from evomed_plugins.expressions import BUILT_IN, Apply, Input
+from evomed_plugins.expressions import BUILT_IN, Apply, Constant, Input
 from learn.export.engines import in_chromium
 from learn.export.models import AWKWARD, assert_scored_alike, in_python, model_of
 
@@ -87,6 +90,15 @@ def case(kind):
         ]
         model = model_of(trained, "x / 50", missing_values={"x": [999, "n.d."]})
         return model, pd.DataFrame({"x": cells})
+    if kind == "levels":
+        trained = pd.DataFrame({"town": ["Bern", "Zurich", "Zürich", None] * 5})
+        model = model_of(trained, Constant(0.0))
+        column = model.schema_.columns[0]
+        features = [Feature.among(column, [2], 0.25), Feature.missing(column)]
+        model.schema_ = model.schema_.with_features(features)
+        formula = Formula(parse_formula("a + 2 * b", ["a", "b"]))
+        model.model_ = FormulaModel((formula,), model.model_.calibration)
+        return model, pd.DataFrame({"town": ["Zürich", "Zurich", "Basel", None, "Bérn"]})
     y = {
         "survival": pd.DataFrame({"died": risk.index % 4 > 0, "days": 900 * np.exp(-risk / 2)}),
         "number": risk,
@@ -107,7 +119,7 @@ def case(kind):
 
 KINDS = [
     *("two classes", "three classes", "ordered", "number", "survival", "points"),
-    *("every function", "awkward names", "typed cells"),
+    *("every function", "awkward names", "typed cells", "levels"),
 ]
 
 
@@ -116,7 +128,8 @@ def test_databases_give_the_models_results_and_withhold_its_rows(kind, scored_in
     model, rows = case(kind)
     scored = scored_in(model, rows, AWKWARD[0])
     assert_scored_alike(scored, model, rows)
-    assert kind == "awkward names" or 0 < scored.iloc[:, 0].isna().sum() < 0.6 * len(rows)
+    withheld = scored.iloc[:, 0].isna().mean()
+    assert kind in ("awkward names", "levels") or 0 < withheld < 0.6
 
 
 def test_databases_read_text_columns_and_a_row_of_nothing(scored_in):
@@ -135,13 +148,17 @@ def test_python_gives_them_too(kind):
 
 @pytest.mark.parametrize("dialect", ["sqlserver", "mysql"])
 @pytest.mark.parametrize("kind", ["two classes", "every function", "awkward names"])
-def test_the_other_dialects_parse_and_keep_names_as_text(kind, dialect):
+def test_the_other_dialects_parse_keep_names_as_text_and_tell_accents_apart(kind, dialect):
     model, _ = case(kind)
     query = model.to_sql("clinic.visits", dialect=dialect)
     (tree,) = sqlglot.parse(query, read=DIALECTS[dialect].code)
     read = {each.name for each in tree.find_all(sqlglot.exp.Column) if each.table == "source"}
     assert read == set(model.used_columns_)
     assert tree.named_selects[1:-1] == [f"probability_{k}" for k in model.classes_]
+    for compared in tree.find_all(sqlglot.exp.EQ, sqlglot.exp.In):
+        others = compared.expressions or [compared.expression]
+        if any(isinstance(x, sqlglot.exp.National) or (x and x.is_string) for x in others):
+            assert isinstance(compared.this, sqlglot.exp.Collate)
     assert ("clinic", "visits") in {(t.db, t.name) for t in tree.find_all(sqlglot.exp.Table)}
 
 
@@ -158,6 +175,7 @@ def test_a_reviewer_finds_the_outcome_checksum_ranges_and_a_line_a_term(tmp_path
     total = re.search(r'SELECT \*,\n((?:.*\n)*?.*) AS "score"', query.split("-- The model.")[1])[1]
     assert len(total.splitlines()) == 1 + model.n_terms_
     assert re.search(r'\+ [\d.]+ \* "ward = Zürich"', total)
+    assert 'MIN(MAX("age_number", 30.0), 89.0)' in model.to_sql()
     with pytest.raises(EvomedError, match="did you mean 'duckdb'"):
         model.to_sql(dialect="duckdbb")
 
@@ -198,6 +216,11 @@ def test_the_calculator_shows_the_risk_or_why_there_is_none(calculators):
     assert "%" not in shown[3]
     scores = [each["terms"][0] for each in calculators["commas"]["results"]]
     assert scores == ["0.03", None, "0.1"]
+
+
+def test_the_calculator_takes_the_average_for_a_new_level_and_not_the_term_for_missing(calculators):
+    terms = [each["terms"] for each in calculators["levels"]["results"]]
+    assert terms[:4] == [["1", "0"], ["0", "0"], ["0.25", "0"], ["0.25", "2"]]
 
 
 def test_the_calculator_refers_to_nothing_outside_itself(tmp_path, capsys):

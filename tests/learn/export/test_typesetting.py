@@ -2,7 +2,7 @@ import math
 import shutil
 import subprocess
 from functools import reduce
-from itertools import pairwise
+from itertools import pairwise, product
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from evomed_learn.export.equations import equations
 from evomed_learn.export.latex import LATEX
+from evomed_learn.export.protection import Span, without_needless_protection
 from evomed_learn.export.typeset_maths import Notation
 from evomed_learn.models.calibration import Calibration
 from evomed_plugins import Trees, primitive_set, to_expression
@@ -87,17 +88,40 @@ def is_unprotected(expression, row):
 
 def test_a_step_is_a_number_times_a_statement():
     found = typeset(model_of(TABLE, "1 - (-2 if a > 1 else 0) / 4 + (b + c if b < 1 else 0)"))
-    assert found.has_indicators
+    assert "square brackets" in found.notes[0]
     assert [run(found.formulas, **row) for row in TABLE.to_dict("records")] == [2.5, 1, -5.25]
 
 
-@pytest.mark.parametrize("formula", ["a / b", "pow(a, b)", "log(a)", "exp(a)"])
-def test_the_stated_protection_is_the_real_one(formula):
-    model = model_of(TABLE, formula)
-    (guard,) = typeset(model).guards
-    for a, b in (0, 0), (500, 1e-12), (-500, 90), (-3, 2):
-        exact = compute(model.model_.expressions[0], np.array([[a, b, 0]]))[0]
-        assert run(guard, a=a, b=b) == pytest.approx(exact, rel=1e-12)
+@pytest.mark.parametrize(
+    ("formula", "ordinary", "protected", "words"),
+    [
+        ("log(x)", "ln(x)", "ln (abs(x))", "log is of the absolute value, and of at least 1e-09"),
+        ("sqrt(x)", "sqrt(x)", "sqrt((abs(x)))", "sqrt is of the absolute value"),
+        ("pow(x, 2)", "(abs(x) ** (2))", "(abs((abs(x))) ** (2))", "pow(a, b) is exp(b*log(a))"),
+        ("1 / x", "((1) / (x))", "((1) / (x))", "a divisor within 1e-09 of 0 counts as 1"),
+        ("exp(x)", "exp(x)", "exp(x)", "exp is of at most 80 either way"),
+    ],
+)
+def test_protection_is_shown_only_where_the_range_needs_it(formula, ordinary, protected, words):
+    positive, wide = (model_of(pd.DataFrame({"x": x}), formula) for x in ([1, 4, 9], [-99, 4, 9]))
+    assert typeset(positive).formulas[0].right == [ordinary]
+    assert typeset(wide).formulas[0].right == [protected]
+    assert words in wide.to_latex().replace("{}", "")
+    assert words not in positive.to_latex().replace("{}", "") + positive.describe()
+
+
+@settings(max_examples=12, derandomize=True, deadline=None)
+@given(st.integers(0, 9999))
+def test_dropping_protection_changes_no_value_within_the_ranges(seed):
+    rng = np.random.default_rng(seed)
+    ends = np.sort(rng.choice([-90, -2, 0, 1e-12, 0.5, 3, 200], (2, 3)), axis=0)
+    rows = np.r_[[*product(*ends.T)], rng.uniform(*ends, (50, 3)), np.zeros((1, 3)).clip(*ends)]
+    spans = dict(enumerate(map(Span, *ends.tolist())))
+    for genes in breeding(TREES, 15, seed)[0].population.genes:
+        expression = to_expression(TREES, genes)
+        ordinary, (low, high) = without_needless_protection(expression, spans)
+        np.testing.assert_array_equal(values := compute(ordinary, rows), compute(expression, rows))
+        assert not ((values < low) | (values > high)).any()
 
 
 @pytest.mark.parametrize("line", [(0.7, -0.25), (-0.7, 0.25), (1.0, 0.0), (-1.0, 0.0)])
@@ -113,13 +137,14 @@ def test_the_typeset_probability_and_decision_are_the_models(line):
         assert run([rule], score=score, no="no", yes="yes") == label
 
 
-def test_latex_has_a_term_a_line_and_the_blanks():
+def test_latex_has_a_term_a_line_and_tells_of_ranges_and_missing_values():
     text = model_of(TABLE, "-2 + 1e-12 * a - 3 * (b - c) / c", thresholds=[0.5]).to_latex()
     assert r"\text{score} &= -2 \\" in text
     assert r"&\quad + {10}^{-12} \cdot \text{a} \\" in text
     assert r"&\quad - \dfrac{3 \cdot \left(\text{b} - \text{c}\right)}{\text{c}}" in text
     assert r"\text{yes} & \text{if } \text{score} \ge 0.5" in text
-    assert r"$\text{a}$: $1.25$" in text
+    assert "A missing value counts as: a 1.25," in text
+    assert "Values are held to: a -{}0.6 to 1.6," in text
 
 
 def nested(name, depth):

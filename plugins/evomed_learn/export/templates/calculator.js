@@ -1,12 +1,18 @@
 
 "use strict";
-const True = true, False = false;
+const True = true, False = false, inf = Infinity;
 {% for definition in program.definitions %}
 {{ definition | safe }}
 {% endfor %}
 
+const features = cells => [
+{% for value in features.values() %}
+  {{ value | safe }},
+{% endfor %}
+];
+
 // The model: from its features to all its values, by their numbers.
-function calculate([{% for n in inputs %}{{ program.names[n] }}, {% endfor %}]) {
+function calculate([{% for n in features %}{{ program.names[n] }}, {% endfor %}]) {
 {% for step in program.steps %}
   const {{ step | safe }};
 {% endfor %}
@@ -24,7 +30,7 @@ const fields = all("input, select");
 
 // A field's number or its level's position; null if it is missing, and NaN if it is unknown.
 function read(column, typed) {
-  if (!column.bounds) return typed ? Number(typed) : null;
+  if (column.unit === null) return typed ? Number(typed) : null;
   const plain = [...typed].map(sign => String.fromCodePoint(model.signs[sign.codePointAt()] ?? sign.codePointAt()));
   let key = plain.join("").trim().replace(/\s+/g, " ").toLowerCase().replaceAll("\xb5", "\u03bc");
   if (model.missing.includes(key) || column.missing.includes(key)) return null;
@@ -43,15 +49,6 @@ function ruleFor(column, value) {
   const state = value === null ? "missing" : Number.isNaN(value) ? "unknown" : "between";
   return column.rules.find(([when, , , above, below]) =>
     when === state && (when !== "between" || (value > (above ?? -Infinity) && value < (below ?? Infinity))));
-}
-
-function featureValue({ column, kind, fill, positions }, cells) {
-  const value = cells[column];
-  if (kind === "missing" && !model.columns[column].bounds) return Number(value === null);
-  if (value === null || Number.isNaN(value)) return fill;
-  if (kind !== "value") return Number(kind === "among" && positions.includes(value));
-  const [low, high] = model.columns[column].bounds;
-  return Math.min(Math.max(value, low ?? -Infinity), high ?? Infinity);
 }
 
 function label(values) {
@@ -75,7 +72,7 @@ function update() {
   const cells = model.columns.map((column, n) => read(column, fields[n].value));
   const rules = model.columns.map((column, n) => ruleFor(column, cells[n]));
   const isEmpty = model.needsAValue && cells.every(cell => cell === null);
-  const values = calculate(model.features.map(feature => featureValue(feature, cells)));
+  const values = calculate(features(cells));
   const refused = rules.filter(rule => rule?.[2]).map(rule => rule[1]);
   if (isEmpty) refused.push(model.nothing);
   if (!model.scores.every(n => Number.isFinite(values[n]))) refused.push("the formula has no finite value");
@@ -100,7 +97,7 @@ function update() {
   });
 }
 
-const typical = calculate(model.features.map(feature => feature.typical));
+const typical = calculate(model.typical);
 for (const event of ["input", "change", "pageshow"]) addEventListener(event, update, true);
 addEventListener("submit", event => event.preventDefault());
 find("button").addEventListener("click", () => {

@@ -197,14 +197,8 @@ def column_lines(model: AdditiveModel, schema: Schema) -> list[str]:
         if rest := [n for n in range(len(column.categories)) if n not in used]:  # type: ignore[union-attr]
             said = _levels(column, rest) if len(rest) <= MAX_LISTED else "all other levels"
             lines.append(f"Reference for {quote_name(column.name)}: {said}.")
-    # The ranges keep a new formula clear of what would need protection.
-    if any(getattr(each.column, "extrapolates", False) for each in features):
-        lines += protection_lines(model)
+    lines += protection_lines(model, schema)
     lines.append(missing_line(model.inputs, schema, model.averages))
-    if shares := [
-        f"{quote_name(f.name)} {f.fill:g}" for f in features if f.kind == "among" and 0 < f.fill < 1
-    ]:
-        lines.append(f"The average of a level is its share: {', '.join(shares)}.")
     if model.often_missing:
         often = (f"{quote_name(name)} {share:.0%}" for name, share in model.often_missing.items())
         lines.append(f"Often missing in training: {', '.join(often)}.")

@@ -54,7 +54,8 @@ class FittedFormula(Exported):
 
     def column_notes(self) -> list[str]:
         """The sentences of `describe` on protected functions, levels, ranges and missing values."""
-        return [*protection_lines(self.model_), missing_line(self.model_.inputs, self.schema_)]
+        model, schema, _ = self._parts()
+        return [*protection_lines(model, schema), missing_line(model.inputs, schema)]
 
     def to_sql(
         self, table: str = "patients", keep: Sequence[str] = (), dialect: str = "sqlite"
@@ -79,7 +80,7 @@ class FittedFormula(Exported):
         """The whole model as LaTeX, for a document that uses amsmath."""
         from evomed_learn.export.latex import latex_text
 
-        return latex_text(*self._parts())
+        return latex_text(*self._parts(), self.column_notes())
 
     def to_dot(self) -> str:
         """The model as a Graphviz drawing."""
