@@ -1,6 +1,7 @@
 """Columns that hold follow-up time. An event cuts it short, so it gives the outcome away."""
 
 import re
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ import pandas as pd
 
 from evomed import Array
 from evomed_learn.io.spellings import Cells
+from evomed_learn.outcomes.base import Outcome
 from evomed_learn.outcomes.labels import positive_class
 from evomed_learn.preprocessing.roles import words_of
-from evomed_learn.preprocessing.schema import column_names
+from evomed_learn.preprocessing.schema import named_series
 
 _UNIT = "(time|days?|weeks?|months?|years?|yrs?|mos?|duration|length|zeit|dauer|tage|monate|jahre)"
 _FOLLOWED = "(follow ?up|fup?|surv(ival)?|os|pfs|dfs|rfs|efs|dss|event|censor(ing)?|überlebens)"
@@ -29,10 +31,28 @@ MIN_AUC, MIN_EVIDENCE = 0.58, 3.0
 MIN_DISTINCT = 5
 
 
+def follow_up_problems(table: pd.DataFrame, labels: Any, kept: Container[str]) -> dict[str, str]:
+    """What stops a fit, by column. `labels` are classes or events, or None for a number."""
+    return {
+        name: f"column {name!r} looks like a follow-up time, which is not known when a prediction "
+        "is made; leave it out (--drop), model the time to the event (--time, or FormulaSurvival), "
+        "or name it with --keep (keep=) if it is known by then"
+        for name in (() if labels is None else follow_up_times(table, labels))
+        if name not in kept
+    }
+
+
+def classes_or_events(outcome: Outcome, y: Array) -> Array | None:
+    """The labels to check against, from a target as `Outcome.learn` gives it."""
+    if len(outcome.classes):
+        return np.asarray(outcome.classes[y])
+    return y[:, 0].astype(int) if y.ndim > 1 else None
+
+
 def follow_up_times(table: pd.DataFrame, labels: Any) -> list[str]:
     """The columns whose names, and if need be whose values, are those of a follow-up time."""
     found = []
-    for name, (_, series) in zip(column_names(table), table.items(), strict=True):
+    for name, series in named_series(table):
         is_evident = _EVIDENT.fullmatch(words := words_of(name))
         if not (is_evident or _POSSIBLE.fullmatch(words)) or series.dtype.kind in "Mm":
             continue

@@ -5,14 +5,18 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import fisher_exact
 
 from evomed import Array
 from evomed_learn.io.cells import key_number, key_unit
 from evomed_learn.io.spellings import Cells, holds_numbers
-from evomed_learn.notices import listing
+from evomed_learn.notices import listing, notify
 from evomed_learn.preprocessing.roles import is_identifier
-from evomed_learn.preprocessing.schema import as_table, column_names, missing_by_position
+from evomed_learn.preprocessing.schema import (
+    as_table,
+    column_names,
+    missing_by_position,
+    named_series,
+)
 
 # A column alone must get this share of each class right, on average, on rows held out.
 LEAKING_ACCURACY = 0.95
@@ -70,11 +74,16 @@ def find_leaks(table: Any, labels: Any, missing_values: Any = None) -> list[Leak
     return leaks + [_missingness_leak(gaps, classes) for gaps in by_missingness.values()]
 
 
+def mention_leaks(table: pd.DataFrame, labels: Any, missing_values: Any) -> None:
+    """`labels` are classes or events, or None for a number."""
+    for leak in () if labels is None else find_leaks(table, labels, missing_values):
+        notify(leak.message)
+
+
 def _as_numbers(table: pd.DataFrame, missing_values: Any) -> Iterator[tuple[str, Array, bool]]:
     """Each column's name, its values or category numbers (NaN if missing), and which of both."""
-    names = column_names(table)
-    missing = missing_by_position(missing_values, names)
-    for position, (name, (_, series)) in enumerate(zip(names, table.items(), strict=True)):
+    missing = missing_by_position(missing_values, column_names(table))
+    for position, (name, series) in enumerate(named_series(table)):
         codes = missing.get(position, ())
         if series.dtype.kind in "Mm" or is_identifier(name, series):
             continue
@@ -102,6 +111,8 @@ def _gap(trait: Array, y: Array, least: float, p_limit: float) -> _Gap | None:
         low, high = (count / size for count, size in sides)
         pure = min(low, 1 - high) <= ALL_BUT_NONE
         if high - low >= (least if pure else (least + CLEAR_GAP) / 2):
+            from scipy.stats import fisher_exact
+
             cells = [[int(count), int(size - count)] for count, size in sides]
             if fisher_exact(cells).pvalue < p_limit:
                 gaps.append(_Gap(tuple(sorted(map(int, order[cut:]))), high, low))

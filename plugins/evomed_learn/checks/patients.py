@@ -10,7 +10,7 @@ from evomed import Array
 from evomed_learn.io.spellings import Cells, check_cell_types, holds_numbers
 from evomed_learn.notices import listing, notify, refuse_all
 from evomed_learn.preprocessing import roles
-from evomed_learn.preprocessing.schema import column_names
+from evomed_learn.preprocessing.schema import named_series
 
 # An id that only the other columns reveal is sought in so many rows, and with so many columns.
 ROWS_COMPARED, COLUMNS_COMPARED, PAIRS_COMPARED = 50_000, 40, 1000
@@ -33,22 +33,13 @@ def check_patients(
 def parted_patients(
     table: pd.DataFrame, groups: Any, codes: Container[str], labels: Any
 ) -> dict[str, str]:
-    """The ids that repeat though `groups` does not keep each one's rows together; and what to do.
-
-    An id whose name says that many patients share it, such as a ward's, passes. So do the
-    columns that are declared to hold `codes`.
-    """
+    """The ids that repeat though `groups` does not keep their rows together; and what to do."""
     found, hidden = {}, hidden_names(table, labels, codes) if groups is None else []
-    for name, (_, series) in zip(column_names(table), table.items(), strict=True):
-        if name in codes or not (name in hidden or roles.is_identifier(name, series)):
+    own = np.arange(len(table)) if groups is None else np.asarray(groups)
+    for name, ids in _ids(table, codes, hidden):
+        if groups is not None and not roles.names_a_patient(name):
             continue
-        own = np.arange(len(table)) if groups is None else np.asarray(groups)
-        ids = series.to_numpy() if holds_numbers(series) else Cells(series).number_rows()
-        rows = pd.DataFrame({"id": ids, "group": own}).dropna(subset="id")
-        is_shared = roles.names_what_patients_share(name)
-        is_shared = is_shared and 10 * rows["id"].nunique() < len(rows)
-        if not roles.names_a_patient(name) and (groups is not None or is_shared):
-            continue
+        rows = pd.DataFrame({"id": ids, "group": own})[ids >= 0]
         pairs = rows.drop_duplicates()
         if len(parted := pairs[pairs["id"].duplicated()]):
             first, second = rows.index[rows["id"] == parted["id"].iloc[0]][0], parted.index[0]
@@ -62,13 +53,48 @@ def parted_patients(
     return found
 
 
+def find_patients(
+    table: pd.DataFrame, labels: Array, codes: Container[str]
+) -> tuple[Array | None, list[str]]:
+    """For a fit without groups: each row's patient if some have several, and `hidden_names`."""
+    mention_hidden_identifiers(table, labels)
+    hidden, patients = hidden_names(table, labels, codes), copies_as_patients(table, labels)
+    # Of several ids, such as a lesion's and its patient's, the one that joins most rows holds.
+    by, fewest = None, len(table) if patients is None else patients.max() + 1
+    for name, ids in _ids(table, codes, hidden):
+        ids[ids < 0] = ids.max() + 1 + np.arange(np.sum(ids < 0))
+        if max(roles.FEW, len(table) / roles.MAX_VISITS) < ids.max() + 1 < fewest:
+            by, patients, fewest = name, ids, ids.max() + 1
+    if by is not None:
+        notify(f"counted rows with the same {by!r} as one patient; to decide that, pass groups=")
+    return patients, hidden
+
+
+def _ids(
+    table: pd.DataFrame, codes: Container[str], hidden: Container[str]
+) -> Iterator[tuple[str, Array]]:
+    """The columns that may identify a patient, numbered from 0, and −1 where they are missing.
+
+    Not among them are declared `codes`, and ids that many share and that say so, as a ward's does.
+    """
+    for name, series in named_series(table):
+        if name not in codes and (name in hidden or roles.is_identifier(name, series)):
+            ids, distinct = pd.factorize(
+                series if holds_numbers(series) else Cells(series).number_rows()
+            )
+            if not (
+                roles.names_what_patients_share(name) and 10 * len(distinct) < (ids >= 0).sum()
+            ):
+                yield name, ids
+
+
 def hidden_names(table: pd.DataFrame, labels: Any, codes: Container[str] = ()) -> list[str]:
     """The columns of text whose equal cells mark rows of one patient, whatever their header.
 
     Such rows all but agree in the label or in some measurement, as they would in age.
     """
     found, ranks, some = [], None, table.iloc[:ROWS_COMPARED]
-    for name, (_, series) in zip(column_names(table), some.items(), strict=True):
+    for name, series in named_series(some):
         check_cell_types(name, series)
         if name in codes or series.dtype.kind != "O" or len(series.array.unique()) <= roles.FEW:
             continue
@@ -175,7 +201,7 @@ def mention_copies(table: pd.DataFrame, patients: Array) -> None:
 def copies_as_patients(table: pd.DataFrame, labels: Array) -> Array | None:
     """Each row's patient, if some rows agree in everything and cannot do so by chance."""
     rows, numbers, used = np.arange(len(table)), np.zeros(len(table), np.int64), []
-    for name, (_, series) in zip(column_names(table), table.items(), strict=True):
+    for name, series in named_series(table):
         # A paste or a join gives each copy a number or a date of its own.
         if series.dtype.kind in "Mm" or roles.is_identifier(name, series):
             continue

@@ -60,12 +60,14 @@ def _target(labels: pd.Series, *, is_number: bool) -> tuple[str, ...]:
 
 
 def _feature(column: Column, series: pd.Series) -> tuple[str, ...]:
-    values, unknown = column.read(series)
-    share = np.mean(np.isnan(column.hold(values)) & ~unknown)
+    values, unknown = reading = column.read(series)
+    share = np.mean(np.isnan(column.encode(reading)) & ~unknown)
     actions = ["used", *["missing values are imputed"] * bool(share)]
     if isinstance(column, CategoryColumn):
         kind, held = "category", _levels(pd.Series(column.shares, column.categories))
-        actions += [f"rare levels ({_percent(column.rare)}) count as missing"] * bool(column.rare)
+        actions += [f"rare levels ({_percent(column.rare)}) get the average effect"] * bool(
+            column.rare
+        )
     else:
         word = "or" if column.two_valued else "to"
         kind, held = "number", f"{column.low:g} {word} {column.high:g} {column.unit}".rstrip()

@@ -35,7 +35,7 @@ def add_table_arguments(parser: ArgumentParser) -> None:
     add("--regression", action="store_true", help="the target is a number, not a class")
     add("--group", metavar="COL", help="the patient's id, where a patient has several rows")
     add_many("--drop", "COL", "a column to leave out")
-    add_many("--keep", "COL", "a measurement whose values look like ids or dates")
+    add_many("--keep", "COL", "a measurement that looks like ids, dates or a follow-up time")
     add_many("--categorical", "COL", "a column whose numbers are codes")
     add_many("--missing", "[COL=]VALUE", "a cell that means not measured, such as insulin=0")
     add_file_arguments(parser)

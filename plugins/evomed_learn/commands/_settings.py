@@ -45,6 +45,12 @@ def named_column(arguments: Namespace, table: Any, name: str) -> str:
     return find_column(getattr(arguments, "file_columns", table), name)
 
 
+def kept_columns(arguments: Namespace) -> list[str]:
+    """Those that are to be learned from, whatever they look like."""
+    declared = *arguments.keep, *arguments.categorical
+    return [find_column(arguments.file_columns, name) for name in declared]
+
+
 def missing_values(
     arguments: Namespace, table: Any, target: str | None = None
 ) -> dict[str, list[str]] | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from evomed import EvomedError
 from evomed_learn.commands._reading import file_options, holds_images, texture_step
-from evomed_learn.commands._settings import missing_values, read_setting
+from evomed_learn.commands._settings import kept_columns, missing_values, read_setting
 from evomed_learn.notices import notify, refuse_all, renumbered, without_notices
 from evomed_plugins.column_names import find_column
 
@@ -163,11 +163,10 @@ def screen(arguments: Namespace, estimator: Any = None) -> Screening:
 
 
 def mention_leaks(arguments: Namespace, found: Screening) -> None:
-    from evomed_learn.checks.leakage import find_leaks
+    from evomed_learn.checks import leakage
 
-    if found.labels is not None and not arguments.regression:
-        for leak in find_leaks(found.table, found.outcome, _missing(arguments, found.table)):
-            notify(leak.message)
+    if not arguments.regression:
+        leakage.mention_leaks(found.table, found.outcome, _missing(arguments, found.table))
 
 
 def _missing(arguments: Namespace, table: Any) -> Any:
@@ -196,10 +195,10 @@ def _numbers(arguments: Namespace) -> list[str]:
 
 
 def _declared_codes(arguments: Namespace, inputs: Sequence[str]) -> set[str]:
-    from evomed_learn.preprocessing.schema import categorical_positions
+    from evomed_learn.preprocessing.schema import names_in
 
     settings = dict(read_setting(text, "--set") for text in arguments.set)
-    by_setting = {inputs[i] for i in categorical_positions(settings.get("categorical"), inputs)}
+    by_setting = names_in(settings.get("categorical"), inputs, "categorical")
     return by_setting | {find_column(arguments.file_columns, n) for n in arguments.categorical}
 
 
@@ -222,12 +221,10 @@ def _read_labels(arguments: Namespace, table: Any, target: str) -> Any:
 
 
 def _doubtful(arguments: Namespace, table: Any, labels: Any, groups: Any) -> dict[str, str]:
-    from evomed_learn.checks.follow_up import follow_up_times
+    from evomed_learn.checks.follow_up import follow_up_problems
     from evomed_learn.checks.patients import doubtful_identifiers, hidden_identifiers
 
-    declared = [*arguments.keep, *arguments.categorical]
-    kept = {find_column(arguments.file_columns, name) for name in declared}
-    found = doubtful_identifiers(table)
+    kept, found = kept_columns(arguments), doubtful_identifiers(table)
     # Once the patients are known, what is measured once a patient would be found too.
     found += hidden_identifiers(table, labels) if groups is None else []
     problems = {
@@ -235,14 +232,9 @@ def _doubtful(arguments: Namespace, table: Any, labels: Any, groups: Any) -> dic
         "--group if it is the patient's id, with --categorical if it holds codes, or with --keep "
         "if it is a measurement"
         for name in found
+        if name not in kept
     }
-    as_time = "" if arguments.time else "--time to model the time to the event, with "
-    for name in () if labels is None or arguments.regression else follow_up_times(table, labels):
-        problems[name] = (
-            f"column {name!r} looks like a follow-up time, which is not known when a prediction "
-            f"is made; name it with {as_time}--drop, or with --keep if it is known by then"
-        )
-    return {name: problem for name, problem in problems.items() if name not in kept}
+    return problems | follow_up_problems(table, None if arguments.regression else labels, kept)
 
 
 def _read_images(arguments: Namespace, texture: Any, estimator: Any) -> tuple[Any, Any, Any]:

@@ -18,7 +18,7 @@ from evomed_learn.commands._fitting import (
 )
 from evomed_learn.commands._output import check_output
 from evomed_learn.commands._reading import file_options
-from evomed_learn.commands._settings import missing_values
+from evomed_learn.commands._settings import kept_columns, missing_values
 from evomed_learn.commands._training_table import read_training_table
 from evomed_learn.evaluation.names import (
     DEFAULT_FOLDS,
@@ -109,6 +109,7 @@ def run(arguments: Namespace) -> None:
             subgroups=subgroups,
             sites=sites,
             compare_columns=scores,
+            keep=[name for name in kept_columns(arguments) if name in table],
             refits=arguments.refits,
             pos_label=arguments.positive,
             horizon=arguments.horizon,

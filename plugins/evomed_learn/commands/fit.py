@@ -28,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from evomed_learn.methods.saving import saved_as
     from evomed_learn.outcomes.labels import required_positive
+    from evomed_learn.preprocessing.remarks import from_training_table
 
     check_output(arguments.output, arguments.data, arguments.checkpoint)
     table, labels, groups = read_training_table(arguments)
@@ -38,7 +39,7 @@ def run(arguments: Namespace) -> None:
     given = [table]
     del table
     try:
-        with numbering_rows(labels.index):
+        with numbering_rows(labels.index), from_training_table():
             estimator.fit(given.pop(), labels, groups=groups)
     except Interrupted as interrupt:
         if interrupt.so_far is estimator:

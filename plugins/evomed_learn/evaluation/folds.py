@@ -52,7 +52,7 @@ class Fitting:
         if in_parallel:
             set_everywhere(model, n_jobs=None)
         y, groups = self.assessment.target(cohort.y[rows]), cohort.patients[rows]
-        with numbering_rows(rows):
+        with numbering_rows(rows), from_training_table():
             fit_with_groups(model, cohort.table.iloc[rows], y, groups if cohort.grouped else None)
         return model
 

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from evomed import Array, EvomedError, check_number
+from evomed_learn.checks.follow_up import classes_or_events, follow_up_problems
 from evomed_learn.checks.patients import (
     check_patients,
     copies_as_patients,
@@ -31,13 +32,14 @@ from evomed_learn.evaluation.scores import break_down, compare_score, read_score
 from evomed_learn.evaluation.subgroups import named_columns, split_into_sites, split_into_subgroups
 from evomed_learn.evaluation.wrappers import own_setting
 from evomed_learn.model_selection.dataset import number_groups
-from evomed_learn.notices import notify, noting
+from evomed_learn.notices import notify, noting, refuse_all
 from evomed_learn.preprocessing.matching import as_trained
 from evomed_learn.preprocessing.schema import (
     Schema,
     as_table,
     categorical_names,
     column_names,
+    names_in,
 )
 from evomed_plugins.column_names import find_column
 
@@ -58,6 +60,7 @@ def evaluate(
     repeats: int = DEFAULT_REPEATS,
     compare: Iterable[str] | Mapping[str, Any] = (),
     compare_columns: Any = (),
+    keep: Any = None,
     external: bool = False,
     refit: bool = True,
     refits: int | None = None,
@@ -86,6 +89,8 @@ def evaluate(
         Other methods, "knn", "mlp", "svm", "forest", or "baselines" for those four.
     compare_columns : names of columns of X, or a DataFrame or dict of columns
         Existing scores to compare with. Those that are named are taken out of X.
+    keep : list of columns, optional
+        Those that look like a follow-up time, but are known in time; by default the estimator's.
     external : bool
         Score the fitted `estimator` as it is, on rows that it never saw. Only the other
         methods are then cross-validated, on those rows.
@@ -112,7 +117,14 @@ def evaluate(
         )
     reading = {name: own_setting(estimator, name) for name in ("categorical", "missing_values")}
     patients = number_groups(groups, len(table))
-    check_patients(table, groups, categorical_names(reading["categorical"], table), target)
+    check_patients(table, groups, codes := categorical_names(reading["categorical"], table), target)
+    if not external:
+        kept = codes | names_in(
+            own_setting(estimator, "keep") if keep is None else keep, column_names(table), "keep"
+        )
+        refuse_all(
+            follow_up_problems(table, classes_or_events(assessment.outcome, target), kept).values()
+        )
     if groups is None:
         with noting(notes):
             groups = copies_as_patients(table, target)

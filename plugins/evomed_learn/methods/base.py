@@ -17,11 +17,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evomed import Array, EvomedError, Interrupted, check_number
 from evomed.algorithm import MAX_POPULATION
-from evomed_learn.checks.patients import (
-    copies_as_patients,
-    hidden_names,
-    mention_hidden_identifiers,
-)
+from evomed_learn.checks.follow_up import classes_or_events, follow_up_problems
+from evomed_learn.checks.leakage import mention_leaks
+from evomed_learn.checks.patients import find_patients
 from evomed_learn.methods import PREVALENCE
 from evomed_learn.methods.context import FitContext
 from evomed_learn.methods.fitted import Fitted
@@ -37,13 +35,21 @@ from evomed_learn.models.calibration import Cutoff, checked_probabilities
 from evomed_learn.models.files import RUNNING
 from evomed_learn.models.formula import FormulaModel
 from evomed_learn.models.origin import Origin
-from evomed_learn.notices import notify
+from evomed_learn.notices import notify, refuse_all
 from evomed_learn.outcomes.base import Outcome, as_target
 from evomed_learn.outcomes.classes import Classes
 from evomed_learn.outcomes.continuous import Continuous
 from evomed_learn.outcomes.labels import positive_class, required_positive
+from evomed_learn.preprocessing.counts import are_counts
 from evomed_learn.preprocessing.matching import as_trained, match_columns
-from evomed_learn.preprocessing.schema import Schema, as_table, categorical_names, is_named
+from evomed_learn.preprocessing.remarks import is_training_table
+from evomed_learn.preprocessing.schema import (
+    Schema,
+    as_table,
+    categorical_names,
+    is_named,
+    names_in,
+)
 from evomed_learn.preprocessing.summaries import sample_for_summary, summarise_cohort
 
 # A checkpoint judges for itself whether it can go on under other limits.
@@ -65,6 +71,7 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
     max_time: float | None = None
     categorical: Any = None
     missing_values: Any = None
+    keep: Any = None
     plugins: Sequence[object] | None = None
     checkpoint: Any = None
     random_state: Any = None
@@ -84,7 +91,8 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
         sample_weight : array of shape (rows,), optional
             A weight of 2 counts as the row twice in the loss.
         groups : array of shape (rows,), optional
-            Each row's patient. No split inside the fit parts a patient's rows.
+            Each row's patient. No split inside the fit parts a patient's rows. By default an id
+            that repeats in X tells the patients, and so do copies of a row.
         """
         budget = Budget(max_time=self.max_time)
         for name in "model_", "_is_loaded", "_checksum":
@@ -102,12 +110,14 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
         outcome, encoded = self._learn_outcome(target)
         patients, names = None if groups is None else numbers, []
         if groups is None:
-            mention_hidden_identifiers(table, encoded)
-            names = hidden_names(table, encoded, categorical_names(self.categorical, table))
-            patients = copies_as_patients(table, encoded)
+            codes = categorical_names(self.categorical, table)
+            patients, names = find_patients(table, encoded, codes)
             numbers = numbers if patients is None else patients
+        counts = weights if are_counts(weights, outcome.strata(encoded)) else None
         reading = self.categorical, self.missing_values
-        self.schema_ = Schema.learn(table, *reading, patients, weights, names)
+        self.schema_ = Schema.learn(table, *reading, patients, counts, names)
+        if self.schema_.named and not is_training_table.get():
+            self._check_leakage(table, classes_or_events(outcome, encoded))
         prepare = self.schema_.encode if self.reads_columns else self.schema_.transform
         dataset = Dataset(prepare(table), encoded, weights, numbers, outcome)
         if isinstance(outcome, Continuous) and not self.reads_columns:
@@ -133,6 +143,12 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
     @abstractmethod
     def evolve_model(self, dataset: Dataset, context: FitContext) -> Any:
         """What a method implements: search, and return the model. `fit` calls it."""
+
+    def _check_leakage(self, table: Any, labels: Array | None) -> None:
+        kept = names_in(self.keep, self.schema_.names, "keep") | self.schema_.left_out.keys()
+        kept |= categorical_names(self.categorical, table)
+        refuse_all(follow_up_problems(table, labels, kept).values())
+        mention_leaks(table, labels, self.missing_values)
 
     def _fit_model(self, dataset: Dataset, context: FitContext) -> Any:
         return self.evolve_model(dataset, context)
@@ -187,7 +203,8 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
         settings = {
             name: value
             for name, value in self.get_params(deep=False).items()
-            if name not in (*RUNNING, *LIMITS) and repr(value) != repr(defaults[name].default)
+            if name not in (*RUNNING, *LIMITS, "keep")
+            and repr(value) != repr(defaults[name].default)
         }
         data = dataset.X, dataset.y, dataset.weights, dataset.groups, dataset.n_classes
         return {
@@ -273,6 +290,8 @@ class EvolvedClassifier(ClassifierMixin, EvolvedEstimator):  # type: ignore[misc
         Columns whose numbers are codes.
     missing_values : dict, optional
         By column, a value or a list of values that stand for a missing value.
+    keep : list of columns, optional
+        Columns that look like a follow-up time, but are known when a prediction is made.
     plugins : list, optional
         Each replaces the default that owns the same role, or is added.
     checkpoint : path, optional

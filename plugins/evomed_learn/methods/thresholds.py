@@ -11,6 +11,7 @@ from evomed_learn.methods import PREVALENCE
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.model_selection.splits import complete_folds
 from evomed_learn.notices import notify, without_notices
+from evomed_learn.preprocessing.counts import are_counts
 
 DIGITS, INNER_FOLDS = 3, 5
 # A threshold must have finite log-odds.
@@ -64,7 +65,7 @@ def choose_threshold(
     risks : that probability for each row, out of fold; read only if `rule.needs_held_out_rows`
         Given several sets of them, of shape (sets, rows), the target holds for each.
     cases : a mask of the positive rows
-    weights : whole numbers are counts of patients; of others only the ratios matter
+    weights : see `are_counts`
     groups : each row's patient, where a patient has several rows
     """
     if rule.threshold == PREVALENCE:
@@ -103,10 +104,10 @@ def out_of_fold(rows: Dataset, predict: Callable[[Array], Array], rng: Any) -> A
 
 
 def count_patients(weights: Array, groups: Array | None) -> float:
-    """How many patients of equal weight these rows are worth."""
+    """How many patients of equal weight these rows of one class are worth."""
     if groups is not None and len(np.unique(groups)) < len(groups):
         weights = np.bincount(groups, weights)
-    elif (weights % 1 == 0).all():
+    elif are_counts(weights):
         return float(weights.sum())
     return float(weights.sum() ** 2 / (weights**2).sum())
 

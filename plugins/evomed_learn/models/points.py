@@ -62,7 +62,7 @@ class PointScore(AdditiveModel, frozen=True, dict=True):
             is_own = [feature.column == column for feature, _, _ in tests]
             cuts = np.array([cut for _, _, cut in tests])[is_own]
             if isinstance(column, NumberColumn):
-                values = column.hold(np.r_[cuts, np.nextafter(cuts, np.inf), column.bounds])
+                values = np.r_[cuts, np.nextafter(cuts, np.inf), column.bounds].clip(*column.bounds)
             else:
                 values = np.arange(len(column.categories))
             X = np.array([each.from_encoded(np.append(values, np.nan)) for each in features]).T

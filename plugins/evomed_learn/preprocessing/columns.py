@@ -11,6 +11,9 @@ from evomed import Array
 from evomed_learn.io.cells import TICKS, category_key, synonyms
 from evomed_learn.io.spellings import Cells, find_twins, parse_numbers
 
+# The position of a new or rare level, which was measured and so is not missing.
+OTHER_LEVEL = -1
+
 
 class Reading(NamedTuple):
     """A column's cells as numbers, or as positions among its categories.
@@ -71,8 +74,8 @@ class NumberColumn(_Column, frozen=True, kw_only=True, tag="number"):
             return min(self.floor, self.low), self.ceiling
         return self.low, self.high
 
-    def hold(self, values: Array) -> Array:
-        return np.asarray(np.clip(values, *self.bounds))
+    def encode(self, reading: Reading) -> Array:
+        return np.asarray(np.clip(reading.values, *self.bounds))
 
 
 class CategoryColumn(_Column, frozen=True, kw_only=True, dict=True, tag="category"):
@@ -118,8 +121,9 @@ class CategoryColumn(_Column, frozen=True, kw_only=True, dict=True, tag="categor
         values = np.array([known.get(key, np.nan) for key in cells.keys], np.float64)
         return Reading(values[cells.codes], (np.isnan(values) & (cells.keys != ""))[cells.codes])
 
-    def hold(self, values: Array) -> Array:
-        return np.nan_to_num(values) if self.ticks else values
+    def encode(self, reading: Reading) -> Array:
+        values, unknown = reading
+        return np.nan_to_num(values) if self.ticks else np.where(unknown, OTHER_LEVEL, values)
 
 
 Column: TypeAlias = NumberColumn | CategoryColumn

@@ -16,7 +16,7 @@ class Feature(NamedTuple):
 
     Attributes
     ----------
-    fill : its value where the column's encoded value is NaN
+    fill : its value where the column has none, or has a level that is not named
     averaged : whether a missing value only selects a term's average, and is no evidence itself
     """
 
@@ -68,11 +68,10 @@ class Feature(NamedTuple):
 
     def from_encoded(self, values: Array) -> Array:
         """The feature's values, given its column of `Schema.encode`."""
+        if self.kind == "among":
+            return np.where(values >= 0, np.isin(values, self.positions), self.fill)
         absent = np.isnan(values)
-        if self.kind == "missing":
-            return np.asarray(absent, np.float64)
-        known = np.isin(values, self.positions) if self.kind == "among" else values
-        return np.where(absent, self.fill, known)
+        return absent * 1.0 if self.kind == "missing" else np.where(absent, self.fill, values)
 
     @property
     def typical(self) -> float:

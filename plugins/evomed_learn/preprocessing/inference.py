@@ -144,7 +144,7 @@ def _category_column(cells: Cells, patients: Patients, **known: Any) -> Category
     if len(named) < len(tally):
         notify(
             f"column {name!r} has levels that fewer than {MIN_PATIENTS} patients share "
-            f"({len(tally) - len(named):,}); they are not named, and count as missing"
+            f"({len(tally) - len(named):,}); they are not named, and get the average effect"
         )
     return CategoryColumn(
         categories=categories,

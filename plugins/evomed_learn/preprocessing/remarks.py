@@ -25,17 +25,20 @@ USUAL_SHARE_HELD = 0.1
 UNIT_FACTOR = 5
 
 
-_is_training_table = ContextVar("is_training_table", default=False)
+is_training_table = ContextVar("is_training_table", default=False)
 
 
 @contextmanager
 def from_training_table() -> Iterator[None]:
-    """For scoring held-out rows. They have the units of the others, however unlike they are."""
-    token = _is_training_table.set(True)
+    """For rows of a table that has been checked as a whole, so that chance cannot stop a fold.
+
+    A fit does not look for leakage again, and held-out rows have the units of the others.
+    """
+    token = is_training_table.set(True)
     try:
         yield
     finally:
-        _is_training_table.reset(token)
+        is_training_table.reset(token)
 
 
 class Remarks:
@@ -123,7 +126,7 @@ class Remarks:
         return codes, pc.binary_replace_slice(joined, 0, len(SEPARATOR), "")
 
     def refuse_mismatches(self) -> None:
-        if self.mismatches and not _is_training_table.get():
+        if self.mismatches and not is_training_table.get():
             reasons = "; ".join(self.mismatches.values())
             raise EvomedError(f"{reasons}. Give the unit and the coding of training")
 

@@ -70,15 +70,15 @@ class Schema(Struct, frozen=True, dict=True):
         categorical: Any = None,
         missing_values: Any = None,
         groups: Any = None,
-        sample_weight: Any = None,
+        counts: Array | None = None,
         identifiers: Collection[str] = (),
     ) -> "Schema":
         """`missing_values` maps columns to a value or a list, or is one for all columns.
 
-        Rows of one group are one patient. Without groups, whole-number weights count patients.
+        Rows of one group are one patient, and `counts` say how often each row counts.
         `identifiers` are columns that only the others or the target show to be ids.
         """
-        patients = Patients.of(groups, sample_weight)
+        patients = Patients.of(groups, counts)
         learned, problems = survey(table, categorical, missing_values, patients, identifiers)
         refuse_all(problems.values())
         left_out = {name: reason for name, reason in learned.items() if isinstance(reason, str)}
@@ -131,11 +131,11 @@ class Schema(Struct, frozen=True, dict=True):
     def encode(self, table: pd.DataFrame) -> Array:
         """One number for each of `columns`: a value held to its range, or a category's position.
 
-        NaN stands for a missing value, and for a new or rare level.
+        NaN stands for a missing value, and −1 for a new or rare level.
         """
         matrix = np.empty((len(table), len(self.columns)), order="F")
         for index, column in enumerate(self.columns):
-            matrix[:, index] = column.hold(column.read(table.iloc[:, column.position]).values)
+            matrix[:, index] = column.encode(column.read(table.iloc[:, column.position]))
         return matrix
 
     def transform(
@@ -162,11 +162,9 @@ class Schema(Struct, frozen=True, dict=True):
             reading = column.read(table.iloc[:, position])
             if remarks:
                 remarks.add(column, reading)
-            values = column.hold(reading.values)
+            values = column.encode(reading)
             for index in indices:
                 matrix[:, index] = features[index].from_encoded(values)
-                if features[index].is_missing_level:
-                    matrix[reading.unknown, index] = 0
         if remarks:
             remarks.end()
         return matrix
@@ -195,17 +193,23 @@ def survey(
     check_size(len(table), len(names))
     if repeated := sorted(set(table.columns[table.columns.duplicated()])):
         raise EvomedError(f"more than one column is called {listing(repeated)}")
-    codes = categorical_positions(categorical, names)
+    codes = categorical_names(categorical, table)
     missing = missing_by_position(missing_values, names)
     learned: dict[str, Column | str] = {}
     problems = {}
-    for i, (name, (_, series)) in enumerate(zip(names, table.items(), strict=True)):
+    for i, (name, series) in enumerate(named_series(table)):
         if name in identifiers:
             learned[name] = IDENTIFIERS
             continue
         try:
             learned[name] = learn_column(
-                name, i, series, missing.get(i, ()), patients, categorical=i in codes, named=named
+                name,
+                i,
+                series,
+                missing.get(i, ()),
+                patients,
+                categorical=name in codes,
+                named=named,
             )
         except EvomedError as error:
             problems[name] = str(error)
@@ -240,13 +244,17 @@ def column_names(table: pd.DataFrame) -> tuple[str, ...]:
     return tuple(table.columns if is_named(table) else (f"x{i}" for i in range(table.shape[1])))
 
 
+def named_series(table: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
+    return zip(column_names(table), (series for _, series in table.items()), strict=True)
+
+
+def names_in(columns: Any, names: Sequence[str], setting: str) -> set[str]:
+    """The columns that a setting lists."""
+    return {names[position] for position in positions_of(as_list(columns), names, setting)}
+
+
 def categorical_names(categorical: Any, table: pd.DataFrame) -> set[str]:
-    names = column_names(table)
-    return {names[position] for position in categorical_positions(categorical, names)}
-
-
-def categorical_positions(categorical: Any, names: Sequence[str]) -> set[int]:
-    return set(positions_of(as_list(categorical), names, "categorical"))
+    return names_in(categorical, column_names(table), "categorical")
 
 
 def missing_by_position(missing_values: Any, names: Sequence[str]) -> dict[int, tuple[str, ...]]:

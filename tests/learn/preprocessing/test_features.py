@@ -60,7 +60,7 @@ def test_small_tables_and_rare_values_keep_their_range(cells, ends, two_valued):
 def test_whole_weights_are_counts(rows):
     values, counts = map(np.array, zip(*rows, strict=True))
     table = pd.DataFrame({"x": values, "level": [f"l{'abc'[n % 3]}" for n in range(len(rows))]})
-    counted = Schema.learn(table, sample_weight=counts)
+    counted = Schema.learn(table, counts=counts)
     assert counted == Schema.learn(table.loc[table.index.repeat(counts)])
     assert len(np.unique(counted.encode(table)[:, 0])) > 1
 
@@ -73,7 +73,9 @@ def test_levels_are_named_by_patients_and_encoded_in_one_column():
         ("north", "south"),
         (0.75, 0.25),
     )
-    np.testing.assert_array_equal(schema.encode(table)[:, 0], [0] * 15 + [1] * 5 + [np.nan] * 9)
+    np.testing.assert_array_equal(
+        schema.encode(table)[:, 0], [0] * 15 + [1] * 5 + [-1] * 8 + [np.nan]
+    )
 
 
 def test_chosen_features_are_saved_and_exported(tmp_path):

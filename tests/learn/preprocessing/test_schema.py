@@ -17,7 +17,7 @@ from evomed_learn.preprocessing.schema import Schema, as_table
 def features(cells, **options):
     """Each cell stands for five patients, so that its text is named."""
     table = as_table(pd.DataFrame({"c": cells}))
-    schema = Schema.learn(table, sample_weight=np.full(len(table), 5), **options)
+    schema = Schema.learn(table, counts=np.full(len(table), 5), **options)
     return dict(zip(schema.feature_names, schema.transform(table).T.tolist(), strict=True))
 
 
@@ -97,7 +97,7 @@ def test_numbers_among_categories_are_said():
 
 def test_limits_and_repeated_names():
     with pytest.raises(EvomedError, match="1,001 categories"):
-        features(list(range(1001)), categorical=["c"])
+        features(list(range(1001)) * 5, categorical=["c"])
     with pytest.raises(EvomedError, match="20,001 columns"):
         Schema.learn(as_table(np.zeros((2, 20_001))))
     with pytest.raises(EvomedError, match="more than one column is called 'a'"):

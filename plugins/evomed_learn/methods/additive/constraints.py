@@ -22,7 +22,6 @@ class Constraints:
     n_levels : of each column; 0 for numbers
     monotonic : 1 or −1; of two levels, the direction from the first to the second
     reference : the level that others are compared with, where that is not the commonest
-    pooled : the columns with rare levels, which the search cannot tell from missing values
     """
 
     names: list[str]
@@ -30,7 +29,6 @@ class Constraints:
     force: frozenset[int] = frozenset()
     monotonic: dict[int, int] = field(default_factory=dict)
     reference: dict[int, int] = field(default_factory=dict)
-    pooled: frozenset[int] = frozenset()
 
     @classmethod
     def of(
@@ -40,8 +38,7 @@ class Constraints:
         forced = _numbers(schema, as_list(force), "force")
         names, counts = [column.name for column in schema.columns], list(map(len, levels))
         given = _monotonic(schema, monotonic_cst), _reference(schema, reference)
-        pooled = (n for n, column in enumerate(schema.columns) if getattr(column, "rare", 0))
-        return cls(names, counts, frozenset(forced), *given, frozenset(pooled))
+        return cls(names, counts, frozenset(forced), *given)
 
     def forces(self, column: int, kind: str) -> bool:
         return column in self.force and kind != "missing"

@@ -12,6 +12,7 @@ from evomed_learn.model_selection.budget import StopReason
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.model_selection.sampling import sample
 from evomed_learn.model_selection.splits import stratified_folds
+from evomed_learn.preprocessing.counts import are_counts
 
 # Further folds are left out once the held rows have this many of the rarest stratum.
 ENOUGH_HELD = 2000
@@ -24,12 +25,9 @@ MAX_COPIES = 20_000
 
 
 def as_patients(dataset: Dataset) -> Dataset:
-    """With weights that are worth their sum in evidence, in rows that folds can share out.
-
-    Whole numbers are counts. Of other weights only the ratios matter.
-    """
+    """With weights that are worth their sum in evidence, in rows that folds can share out."""
     weights = dataset.weights
-    if (weights % 1).any():
+    if not are_counts(weights, dataset.strata):
         weights = weights / weights.max()
         return replace(dataset, weights=weights * weights.sum() / (weights**2).sum())
     copies = np.ceil(weights / max(1, weights.sum() / MAX_COPIES)).astype(int)

@@ -26,7 +26,7 @@ class Variable(NamedTuple):
 
     Attributes
     ----------
-    fill : its value where the column is missing
+    fill : its value where the column is missing, or has a rare level
     number : the level, or the score that `effects` are for
     effects : for each level
     """
@@ -39,9 +39,9 @@ class Variable(NamedTuple):
 
     def read(self, encoded: Array) -> Array:
         values = encoded[:, self.column]
-        absent = np.isnan(values)
         if self.kind == "missing":
-            return absent.astype(np.float64)
+            return np.isnan(values).astype(np.float64)
+        absent = np.isnan(values) if self.kind == "number" else ~(values >= 0)
         if self.effects is not None:
             values = self.effects[np.where(absent, 0, values).astype(int)]
         return np.where(
@@ -175,7 +175,7 @@ def _of_column(
     dataset: Dataset, column: int, constraints: Constraints
 ) -> Iterator[tuple[Variable, Array]]:
     values, n_levels = dataset.X[:, column], constraints.n_levels[column]
-    known = ~np.isnan(values)
+    known = values >= 0 if n_levels else ~np.isnan(values)
     if not known.any():
         made = [Variable(column, "number")] * (not n_levels)
     elif not n_levels:
@@ -188,7 +188,7 @@ def _of_column(
     else:
         made = []
         yield from _effects(dataset, column, n_levels)
-    if not known.all() and column not in constraints.pooled:
+    if np.isnan(values).any():
         made.append(Variable(column, "missing"))
     for variable in made:
         yield variable, variable.read(dataset.X)
@@ -196,7 +196,7 @@ def _of_column(
 
 def _effects(dataset: Dataset, column: int, n_levels: int) -> Iterator[tuple[Variable, Array]]:
     """The levels' random effects on each score. A row's value leaves its own group out."""
-    known = ~np.isnan(dataset.X[:, column])
+    known = dataset.X[:, column] >= 0
     levels = np.where(known, dataset.X[:, column], n_levels).astype(int)
     cells = np.unique(dataset.groups * (n_levels + 1) + levels, return_inverse=True)[1]
     null = dataset.null_derivatives

@@ -75,7 +75,8 @@ def conditions_of(
             found += _cuts(number, column, values, effect[known])
         else:
             base = constraints.reference.get(number)
-            found += _levels(number, column, values.astype(int), effect[known], base)
+            named = X[:, number] >= 0
+            found += _levels(number, column, X[named, number].astype(int), effect[named], base)
     return found
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from evomed import Array
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.models.svm import SVMModel, as_tuples
-from evomed_learn.preprocessing.counts import MIN_PATIENTS
+from evomed_learn.preprocessing.counts import MIN_PATIENTS, groups_needed
 
 # Relative to the mean variance of the kernel's values. It only keeps the solution stable.
 RIDGE = 1e-8
@@ -23,8 +23,9 @@ def on_centres(model: SVMModel, dataset: Dataset) -> SVMModel:
     """The model on centres, whose margins are nearest to the SVM's on its training rows."""
     kernel, X, y = model.kernel, dataset.X[:, model.inputs], dataset.y
     rows, n_classes = kernel.standardised(X), len(model.counts)
+    spread = groups_needed(len(np.unique(dataset.groups)))
     clusters = [
-        [own[each] for each in _clusters(rows[own], dataset.groups[own])]
+        [own[each] for each in _clusters(rows[own], dataset.groups[own], spread)]
         for own in (np.flatnonzero(y == number) for number in range(n_classes))
     ]
     if not any(clusters):
@@ -60,8 +61,8 @@ def _own_margins(model: SVMModel, rows: Array, y: Array) -> Array:
     return np.concatenate(pieces)
 
 
-def _clusters(rows: Array, patients: Array) -> Iterator[Array]:
-    """Disjoint sets of near rows, each of `MIN_PATIENTS` patients; the outermost first."""
+def _clusters(rows: Array, groups: Array, spread: int) -> Iterator[Array]:
+    """Disjoint sets of near rows, each `MIN_PATIENTS` of `spread` groups; the outermost first."""
     squares, left = (rows**2).sum(axis=1), np.ones(len(rows), bool)
     for start in np.argsort(2 * (rows @ rows.mean(axis=0)) - squares, kind="stable"):
         if not left[start]:
@@ -70,7 +71,7 @@ def _clusters(rows: Array, patients: Array) -> Iterator[Array]:
         members: list[np.intp] = []
         while len(members) < MIN_PATIENTS and distances[nearest := distances.argmin()] < np.inf:
             members.append(nearest)
-            distances[patients == patients[nearest]] = np.inf
+            distances[groups == groups[nearest] if len(members) < spread else nearest] = np.inf
         if len(members) < MIN_PATIENTS:
             return
         left[members] = False

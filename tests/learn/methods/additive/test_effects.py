@@ -246,3 +246,15 @@ def test_a_new_level_gets_the_average_effect_and_not_that_of_a_missing_value():
     assert new == pytest.approx(average, abs=0.005)
     assert missing > new + 1
     assert_exports_agree(model, rows)
+
+
+def test_a_rare_level_is_no_missing_value():
+    X, y = cohort(1500)
+    X["ward"] = X.ward.mask(np.random.default_rng(3).random(1500) < 0.1 + 0.5 * y)
+    X.loc[:3, "ward"] = "annex"
+    model = quick(interactions=False).fit(X, y.astype(int))
+    assert "`ward is missing`" in model.formula_
+    rows = X.iloc[[0, 0, 0]].assign(ward=["annex", "west", None])
+    rare, new, missing = model.formula_values(rows)[:, 0]
+    assert rare == new < missing - 1
+    assert_exports_agree(model, rows)
