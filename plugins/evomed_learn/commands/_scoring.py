@@ -75,10 +75,13 @@ def _scores(estimator: Fitted, features: Array) -> list[tuple[str, Any]]:
         return [(name, _numbers(each)) for name, each in model.output_values(features).items()]
     if not labels:
         return [("prediction", _numbers(model.estimate(features)))]
-    probabilities = zip(labels, checked_probabilities(model, features).T, strict=True)
+    return _classes(labels, checked_probabilities(model, features), estimator._decide(features))
+
+
+def _classes(labels: list[Any], probabilities: Array, decisions: Array) -> list[tuple[str, Any]]:
     return [
-        ("prediction", _text(list(map(str, labels))).take(estimator._decide(features))),
-        *((f"probability_{label}", _numbers(values)) for label, values in probabilities),
+        ("prediction", _text(list(map(str, labels))).take(decisions)),
+        *((f"probability_{k}", _numbers(p)) for k, p in zip(labels, probabilities.T, strict=True)),
     ]
 
 
@@ -98,12 +101,11 @@ def _patients_scores(
     model, labels, numbers = estimator.model_, estimator._labels, pd.factorize(patients)[0]
     if not labels:
         return [("patient", _text(patients))]
-    given = checked_probabilities(model, features)[~withheld], model.decide(features)[~withheld]
-    probabilities, decisions = pool_by_patient(*given, numbers[~withheld], len(patients))
-    results = [("prediction", _text(list(map(str, labels))).take(decisions))]
-    results += [
-        (f"probability_{k}", _numbers(p)) for k, p in zip(labels, probabilities.T, strict=True)
-    ]
+    given = (
+        checked_probabilities(model, features)[~withheld],
+        estimator._decide(features)[~withheld],
+    )
+    results = _classes(labels, *pool_by_patient(*given, numbers[~withheld], len(patients)))
     pooled = [
         (f"patient_{n}", pc.if_else(withheld, "", cells.take(numbers))) for n, cells in results
     ]

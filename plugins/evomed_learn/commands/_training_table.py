@@ -7,7 +7,7 @@ from typing import Any
 
 from evomed import EvomedError
 from evomed_learn.commands._reading import file_options, holds_images, texture_step
-from evomed_learn.commands._settings import kept_columns, missing_values, read_setting
+from evomed_learn.commands._settings import kept_columns, missing_values, read_settings
 from evomed_learn.notices import notify, refuse_all, renumbered, without_notices
 from evomed_plugins.column_names import find_column
 
@@ -170,7 +170,7 @@ def mention_leaks(arguments: Namespace, found: Screening) -> None:
 
 
 def _missing(arguments: Namespace, table: Any) -> Any:
-    settings = dict(read_setting(text, "--set") for text in arguments.set)
+    settings = read_settings(arguments.set, "--set")
     return missing_values(arguments, table) or settings.get("missing_values")
 
 
@@ -197,7 +197,7 @@ def _numbers(arguments: Namespace) -> list[str]:
 def _declared_codes(arguments: Namespace, inputs: Sequence[str]) -> set[str]:
     from evomed_learn.preprocessing.schema import names_in
 
-    settings = dict(read_setting(text, "--set") for text in arguments.set)
+    settings = read_settings(arguments.set, "--set")
     by_setting = names_in(settings.get("categorical"), inputs, "categorical")
     return by_setting | {find_column(arguments.file_columns, n) for n in arguments.categorical}
 

@@ -1,7 +1,10 @@
 """evomed fit"""
 
+import sys
 from argparse import ArgumentParser, Namespace
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import evomed_learn
@@ -25,6 +28,26 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="MODEL.json", help="where to save")
 
 
+def import_scikit_learn() -> None:
+    """With scipy.stats put off until it is used, as it takes half a second to import."""
+
+    def real(name: str) -> Any:
+        withdraw()
+        return getattr(import_module(stand_in.__name__), name)
+
+    def withdraw() -> None:
+        if sys.modules.get(stand_in.__name__) is stand_in:
+            del sys.modules[stand_in.__name__]
+
+    stand_in = ModuleType("scipy.stats")
+    vars(stand_in)["__getattr__"] = real
+    sys.modules.setdefault(stand_in.__name__, stand_in)
+    try:
+        import_module("sklearn.base")
+    finally:
+        withdraw()
+
+
 def run(arguments: Namespace) -> None:
     from evomed_learn.methods.saving import saved_as
     from evomed_learn.outcomes.labels import required_positive
@@ -32,6 +55,7 @@ def run(arguments: Namespace) -> None:
 
     check_output(arguments.output, arguments.data, arguments.checkpoint)
     table, labels, groups = read_training_table(arguments)
+    import_scikit_learn()
     saved_as(estimator := build_estimator(arguments, table, labels))
     if arguments.method in WEIGH_RECALL and labels.nunique() == 2:
         required_positive(labels.drop_duplicates().to_numpy(), estimator.pos_label, "recall")

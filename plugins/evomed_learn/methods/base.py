@@ -108,7 +108,7 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
         if not (kept := weights > 0).all():
             table, target, weights, numbers = (a[kept] for a in (table, target, weights, numbers))
         outcome, encoded = self._learn_outcome(target)
-        patients, names = None if groups is None else numbers, []
+        patients, names = None if groups is None else numbers, list[str]()
         if groups is None:
             codes = categorical_names(self.categorical, table)
             patients, names = find_patients(table, encoded, codes)

@@ -270,3 +270,15 @@ def test_cells_as_clinics_type_them_give_the_same_model_and_scores(evomed):
     )
     again = evomed("predict m.json messy.gz --encoding cp850")[1]
     pd.testing.assert_frame_equal(scores(again), scores(scored))
+
+
+def test_scikit_learn_is_imported_without_scipy_stats_and_can_still_use_it():
+    program = """
+import sys
+from evomed_learn.commands.fit import import_scikit_learn
+import_scikit_learn()
+assert "sklearn.base" in sys.modules and "scipy.stats" not in sys.modules
+from sklearn.impute import SimpleImputer
+assert SimpleImputer(strategy="most_frequent").fit([[1], [2], [2]]).statistics_ == [2]
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

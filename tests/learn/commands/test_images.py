@@ -139,3 +139,10 @@ def test_a_pipeline_is_saved_whole(evomed, study, output):
         save(make_pipeline(step, StandardScaler(), svm), "m.json")
     with pytest.raises(EvomedError, match="not fitted on these texture features"):
         save(make_pipeline(TextureFeatures(), svm), "m.json")
+
+
+def test_a_patients_prediction_follows_the_threshold_too(evomed, study):
+    assert evomed(f"fit {study} -o m.json --positive tumour --threshold 0.999999 {QUICK}")[0] == 0
+    scored = pd.read_csv(StringIO(evomed(f"predict m.json {study}")[1]))
+    assert scored["probability_tumour"].max() > 0.5
+    assert {*scored["prediction"], *scored["patient_prediction"]} == {"normal"}

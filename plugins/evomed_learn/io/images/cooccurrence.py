@@ -6,27 +6,6 @@ from scipy.special import entr
 from evomed import Array
 
 ANGLES = np.radians([0, 45, 90, 135])
-STATISTICS = (
-    "autocorrelation",
-    "contrast",
-    "correlation",
-    "cluster_prominence",
-    "cluster_shade",
-    "dissimilarity",
-    "angular_second_moment",
-    "entropy",
-    "homogeneity",
-    "maximum_probability",
-    "variance",
-    "sum_average",
-    "sum_variance",
-    "sum_entropy",
-    "difference_variance",
-    "difference_entropy",
-    "information_correlation_1",
-    "information_correlation_2",
-)
-ALL_FEATURES = tuple(f"{over}_{name}" for name in STATISTICS for over in ("mean", "range"))
 PAPER_FEATURES = (
     "mean_contrast",
     "mean_homogeneity",
@@ -48,8 +27,7 @@ def cooccurrence_features(
         graycomatrix(levels, [length], [angle], n_levels, symmetric=True, normed=True)[..., 0, 0]
         for length, angle in zip([distance, diagonal] * 2, ANGLES, strict=True)
     ]
-    values = _statistics(np.array(matrices))
-    table = np.array([values[name] for name in STATISTICS])
+    table = np.array(list(_statistics(np.array(matrices)).values()))
     summaries = np.column_stack([table.mean(axis=1), np.ptp(table, axis=1)])
     return dict(zip(ALL_FEATURES, summaries.ravel().tolist(), strict=True))
 
@@ -91,3 +69,7 @@ def _statistics(matrices: Array) -> dict[str, Array]:
         "information_correlation_1": -shared / (margin_entropy + flat),
         "information_correlation_2": np.sqrt(-np.expm1(-2 * shared)),
     }
+
+
+STATISTICS = tuple(_statistics(np.ones((1, 1, 1))))
+ALL_FEATURES = tuple(f"{over}_{name}" for name in STATISTICS for over in ("mean", "range"))

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -30,6 +31,8 @@ from evomed_learn.notices import listing, notify
 
 # What operating systems and scanners leave beside images.
 _CLUTTER = ("thumbs.db", "desktop.ini", "dicomdir", "__macosx")
+# An outline that was drawn on a scan shows the diagnosis, and is named so: "case 1_mask_2.png".
+_MASK = re.compile(r"(.*[\W_])?(mask|seg|segmentation)([\W_]?\d+)?(\.\w+)+", re.IGNORECASE)
 
 
 class LabelledImages(NamedTuple):
@@ -47,6 +50,11 @@ def find_images(path: Path) -> list[Path | Slice]:
     found = {file: images_in(file) if file == path or is_image(file) else [] for file in files}
     if not any(found.values()):
         raise EvomedError(f"{path} has no {FORMATS} image")
+    masks = [file for file, images in found.items() if images and _MASK.fullmatch(file.name)]
+    if 0 < len(masks) < sum(map(bool, found.values())):
+        notify(f"left out what is named as a mask: {listing(m.relative_to(path) for m in masks)}")
+        for mask in masks:
+            del found[mask]
     if others := [file.relative_to(path) for file, images in found.items() if not images]:
         notify(f"left out what is no {FORMATS} image: {listing(others)}")
     return list(chain.from_iterable(found.values()))

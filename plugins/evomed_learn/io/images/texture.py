@@ -4,6 +4,7 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -30,6 +31,7 @@ BLANK = "the image is blank"
 REPEATS, USUAL_REPEATS = "share_of_repeated_pixels", 0.5
 
 
+@dataclass(eq=False, repr=False)
 class TextureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turns each image into a row of texture features, which depend on that image alone.
 
@@ -59,26 +61,15 @@ class TextureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     limits_ : by statistic, the values beyond which an image is unlike those given to `fit`
     """
 
-    def __init__(
-        self,
-        features: str | Sequence[str] = "paper",
-        *,
-        wavelet: str = "db2",
-        level: int = 2,
-        grey_levels: int = 8,
-        distance: int = 1,
-        metric: str = "chebyshev",
-        size: int | None = 256,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.features = features
-        self.wavelet = wavelet
-        self.level = level
-        self.grey_levels = grey_levels
-        self.distance = distance
-        self.metric = metric
-        self.size = size
-        self.n_jobs = n_jobs
+    features: str | Sequence[str] = "paper"
+    _: KW_ONLY
+    wavelet: str = "db2"
+    level: int = 2
+    grey_levels: int = 8
+    distance: int = 1
+    metric: str = "chebyshev"
+    size: int | None = 256
+    n_jobs: int | None = None
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """Checks the settings and, if given images, learns what `check` compares with."""

@@ -68,3 +68,12 @@ def test_one_anonymous_id_gives_way_to_folders(tmp_path):
 def test_a_wrong_layout_is_refused(tmp_path, names, message):
     with pytest.raises(EvomedError, match=message):
         read_images(folder_of(tmp_path, dict.fromkeys(names, "anonymous")))
+
+
+def test_masks_beside_scans_are_left_out_and_masks_alone_are_read(tmp_path):
+    masks = "ill/p1/a_mask.png", "ill/p1/a_mask_1.png", "well/p2/SEG.png"
+    assert len(read_images(folder_of(tmp_path, dict.fromkeys(masks, ""))).paths) == 3
+    scans = "ill/p1/a.png", "well/p2/damask.png", "well/p2/segment 2.png"
+    with pytest.warns(DataNotice, match="named as a mask: 'ill/p1/a_mask.png'"):
+        found = read_images(folder_of(tmp_path, dict.fromkeys(scans, "")))
+    assert found.paths == [tmp_path / name for name in scans]
