@@ -14,7 +14,8 @@ lint: .venv/installed
 	.venv/bin/mypy
 
 docs: .venv/installed
-	.venv/bin/mkdocs build --strict
+	.venv/bin/python docs/generate.py
+	.venv/bin/zensical build --clean --strict
 
 installs: .venv/installed
 	PATH="$$PATH:$(CURDIR)/.venv/bin" .ci/installs $(CHECKS)

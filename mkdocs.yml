@@ -1,32 +1,27 @@
+# Zensical reads this file. `make docs` runs it, after docs/generate.py.
 site_name: evomed
 site_description: Evolves readable classifiers for medical diagnosis
+docs_dir: build/manual
 strict: true
-# The built pages open from a folder, with no server.
-use_directory_urls: false
-exclude_docs: "*.py\n__pycache__/"
-hooks: [docs/generate.py]
-watch: [README.md]
-
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
 
 theme:
-  name: readthedocs
-  # It would fetch a script. Pygments colours the code instead.
-  highlightjs: false
-  navigation_depth: 3
+  # The site opens from a folder, and asks no other host for a font or a script.
+  font: false
+  features: [content.code.copy, navigation.footer, navigation.tabs, search.highlight]
+  icon: { logo: lucide/dna }
+extra:
+  polyfills: [iframe-worker.js]
 extra_css: [style.css]
 
 markdown_extensions:
-  - pymdownx.highlight: { noclasses: true }
+  - pymdownx.highlight
   - pymdownx.superfences
-  - toc: { permalink: true }
+  - tables
+  - toc: { permalink: true, toc_depth: 2 }
 
 plugins:
   - search
+  - offline
   - mkdocstrings:
       handlers:
         python:
@@ -46,13 +41,23 @@ plugins:
             show_source: false
 
 nav:
-  - Overview: index.md
-  - Installing: installing.md
-  - Getting started: getting-started.md
+  - Overview:
+      - index.md
+      - installing.md
+  - Cohorts:
+      - getting-started.md
+      - tables.md
+      - images.md
+      - evaluating.md
+      - scoring.md
+      - exports.md
+      - updating.md
+      - privacy.md
   - Methods:
       - choosing.md
       - methods/formula.md
-      - methods/outcomes.md
+      - methods/survival.md
+      - methods/regression.md
       - methods/points.md
       - methods/offspring-selection.md
       - methods/self-configuring.md
@@ -60,44 +65,28 @@ nav:
       - methods/ensembles.md
       - methods/kernels.md
       - methods/genetic-svm.md
-  - Data and results:
-      - tables.md
-      - scoring.md
-      - privacy.md
-      - images.md
-      - evaluating.md
-      - updating.md
-      - exports.md
   - Algorithms:
+      - first-algorithm.md
       - composing.md
       - formulas.md
       - from-deap.md
       - studies.md
       - recipes.md
-      - writing-a-plugin.md
-  - Long runs:
       - checkpoints.md
       - clusters.md
+      - writing-a-plugin.md
+      - hooks.md
   - Reference:
       - commands.md
       - api/evomed_learn.md
       - api/evomed_plugins.md
       - api/evomed.md
-      - hooks.md
       - formats.md
       - architecture.md
   - Benchmarks:
-      - The papers: papers.md
-      - Scaling: benchmarks/scaling.md
-      - Risk formula: benchmarks/formula.md
-      - Point scores: benchmarks/points.md
-      - Other outcomes: benchmarks/outcomes.md
-      - Offspring selection: benchmarks/offspring-selection.md
-      - Self-configuring GP: benchmarks/self-configuring.md
-      - Networks and ensembles: benchmarks/networks-and-ensembles.md
-      - SVMs: benchmarks/svm.md
-      - Framework: benchmarks/framework.md
-      - Clusters: benchmarks/clusters.md
-      - Tables: benchmarks/tables.md
-      - Coverage of intervals: benchmarks/intervals.md
-      - Evaluation and checkpoints: benchmarks/overheads.md
+      - benchmarks/models.md
+      - benchmarks/resources.md
+      - benchmarks/framework.md
+      - benchmarks/offspring-selection.md
+      - benchmarks/self-configuring.md
+      - papers.md

@@ -1,47 +1,52 @@
-"""MkDocs hooks: the parts of the manual that come from the code and the README.
+"""Make the parts of the manual that come from the code and the README.
 
-In a page, `<!-- commands -->` becomes each command's options, and `<!-- api PACKAGE -->` the
+`python docs/generate.py` copies the pages to `build/manual`, from which Zensical builds the site.
+On the way, `<!-- commands -->` becomes each command's options, and `<!-- api PACKAGE -->` the
 signature and docstring of each of that package's public names.
 """
 
 import argparse
 import html
-import logging
+import os
 import re
+import shutil
+import sys
 from importlib import import_module
 from pathlib import Path
 
 import griffe
-from mkdocs.structure.files import File
 
 from evomed import catalogue
 
 DOCS = Path(__file__).resolve().parent
 ROOT = DOCS.parent
-log = logging.getLogger("mkdocs.hooks")
+PAGES = ROOT / "build/manual"
+LINK = re.compile(r"\[([^]]+)\]\((?!http|#)([^)#]+)(#[^)]*)?\)")
 
 
-def on_files(files, config):
-    readme = (ROOT / "README.md").read_text("utf-8")
-    content = re.sub(r"\]\((?!http|#)(docs/)?", lambda link: "](" if link[1] else "](../", readme)
-    files.append(File.generated(config, "index.md", content=content))
-    return files
+def main():
+    shutil.rmtree(PAGES, ignore_errors=True)
+    shutil.copytree(DOCS, PAGES, ignore=shutil.ignore_patterns("*.py", "__pycache__"))
+    _write_page(ROOT / "README.md", DOCS / "index.md")
+    for page in DOCS.rglob("*.md"):
+        _write_page(page, page)
 
 
-def on_page_markdown(markdown, page, **_):
-    markdown = markdown.replace("<!-- commands -->", "\n\n".join(_commands()))
-    markdown = re.sub(r"<!-- api (\S+) -->", lambda mark: "\n\n".join(_api(mark[1])), markdown)
-    return re.sub(r"\[([^]]+)\]\((\.\./[^)#]*)[^)]*\)", lambda link: _link(link, page), markdown)
+def _write_page(source, place):
+    text = LINK.sub(lambda link: _link(link, source, place), source.read_text("utf-8"))
+    text = re.sub("<!-- commands -->", lambda _: "\n\n".join(_commands()), text)
+    text = re.sub(r"<!-- api (\S+) -->", lambda mark: "\n\n".join(_api(mark[1])), text)
+    (PAGES / place.relative_to(DOCS)).write_text(text, "utf-8")
 
 
-def _link(link, page):
+def _link(link, source, place):
     """The site holds no source files, so a link to one becomes its path."""
-    target = (DOCS / page.file.src_uri).parent.joinpath(link[2]).resolve()
-    if target.is_relative_to(DOCS):
-        return link[0]
+    text, target = link[1], (source.parent / link[2]).resolve()
     if not target.exists():
-        log.warning("%s links to %s, which does not exist", page.file.src_uri, link[2])
-    text, path = link[1], target.relative_to(ROOT).as_posix()
+        sys.exit(f"{source} links to {link[2]}, which does not exist")
+    if target.is_relative_to(DOCS):
+        return f"[{text}]({Path(os.path.relpath(target, place.parent)).as_posix()}{link[3] or ''})"
+    path = target.relative_to(ROOT).as_posix()
     return f"`{path}`" if path.endswith(text.strip("`/")) else f"{text} (`{path}`)"
 
 
@@ -71,7 +76,7 @@ def _api(package):
     for name in sorted(module.__all__, key=str.lower):
         value = getattr(module, name)
         if callable(value) and not value.__doc__:
-            log.warning("%s.%s has no docstring", package, name)
+            sys.exit(f"{package}.{name} has no docstring")
         # The packages load lazily, so mkdocstrings is shown where each name is defined.
         home = value.__module__ if getattr(value, "__name__", None) == name else package
         # An estimator inherits what users call; a plugin inherits only its workings.
@@ -90,3 +95,7 @@ class OneNameAnEntry(griffe.Extension):
                 lambda entry: "\n".join(name + entry[2] for name in entry[1].split(", ")),
                 obj.docstring.value,
             )
+
+
+if __name__ == "__main__":
+    main()

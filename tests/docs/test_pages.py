@@ -14,6 +14,7 @@ from evomed_plugins.cli import _parser
 
 ROOT = Path(__file__).parents[2]
 PRINTS = {
+    "README.md": "stalled",
     "docs/composing.md": "generations",
     "docs/evaluating.md": "logistic regression",
     "docs/formulas.md": "weight",
@@ -23,12 +24,16 @@ PRINTS = {
     "docs/methods/kernels.md": "x",
     "docs/methods/networks.md": "worst",
     "docs/methods/offspring-selection.md": "Log-odds",
-    "docs/methods/outcomes.md": "Baseline survival",
     "docs/methods/points.md": "Add the points",
     "docs/methods/self-configuring.md": "",
-    "docs/studies.md": "p_value",
+    "docs/methods/survival.md": "Baseline survival",
 }
-REACHES = {"docs/composing.md": 70, "docs/from-deap.md": 70, "docs/methods/self-configuring.md": 50}
+REACHES = {
+    "README.md": 70,
+    "docs/composing.md": 70,
+    "docs/from-deap.md": 70,
+    "docs/methods/self-configuring.md": 50,
+}
 
 
 @pytest.mark.filterwarnings("ignore::evomed_learn.notices.DataNotice")
@@ -82,3 +87,9 @@ def test_the_table_names_every_plugin_and_no_other():
     classes = {name for name in evomed_plugins.__all__ if name[0].isupper()}
     # `from_deap` stands for the adapters, and a base class is no plugin.
     assert names == {name for name in classes if not name.startswith("Deap")} - {"FormulaFitness"}
+
+
+def test_the_navigation_has_every_page():
+    listed = set(re.findall(r"[\w/-]+\.md$", (ROOT / "mkdocs.yml").read_text("utf-8"), re.M))
+    pages = {page.relative_to(ROOT / "docs").as_posix() for page in ROOT.glob("docs/**/*.md")}
+    assert listed == pages | {"index.md"}

@@ -1,13 +1,16 @@
-"""The README and the tutorial run in a real shell, and print what their `text` blocks show."""
+"""The README, the tutorials and their notebooks run, and print what their `text` blocks show."""
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
 ROOT = Path(__file__).parents[2]
 NUMBER = r"\d+(?:\.\d+)?"
@@ -36,27 +39,53 @@ def test_the_comparison_tells_another_output():
     assert not matches("P1,0.9...,yes", "P1,0.987,no")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md"])
-def test_the_page_runs_and_prints_what_it_shows(page, tmp_path):
-    shutil.copytree(ROOT / "examples/tutorial", tmp_path / "examples/tutorial")
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+def steps(page, language):
+    """Each block of code in that language, with the output that the page shows for it."""
     text = (ROOT / page).read_text("utf-8")
-    steps = re.findall(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", text, re.M | re.S)
-    assert sum(bool(shown) for *_, shown in steps) == text.count("```text") > 0
+    found = re.findall(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", text, re.M | re.S)
+    assert sum(bool(shown) for *_, shown in found) == text.count("```text") > 0
+    return [(code, shown) for kind, code, shown in found if kind == language]
 
-    def run(command, shown, expected_code=0):
-        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        done = subprocess.run(command, cwd=tmp_path, env=env, encoding="utf-8", **streams)
-        assert done.returncode == expected_code, done.stdout
-        printed = iter(done.stdout.splitlines())
-        for line in shown.splitlines():
-            assert any(matches(line, each) for each in printed), f"{line}\nis not in\n{done.stdout}"
 
-    for language, code, shown in steps:
-        if language == "sh":
-            # `.ci/installs` does the installing.
-            script = code.replace("pip install", ": pip install")
-            run(["bash", "-ec", script], shown, 2 * shown.startswith("evomed: error"))
-    python = [(code, shown) for language, code, shown in steps if language == "python"]
-    run([sys.executable, "-c", "".join(code for code, _ in python)], "".join(s for _, s in python))
-    assert "Sensitivity" in (tmp_path / "report.html").read_text("utf-8")
+def assert_printed(shown, output):
+    printed = iter(output.splitlines())
+    for line in filter(None, shown.splitlines()):
+        assert any(matches(line, each) for each in printed), f"{line}\nis not in\n{output}"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples/tutorial", tmp_path / "examples/tutorial")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md"])
+def test_the_commands_run_and_print_what_the_page_shows(page, folder):
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+    for code, shown in steps(page, "sh"):
+        # `.ci/installs` does the installing.
+        script = code.replace("pip install", ": pip install")
+        done = subprocess.run(["bash", "-ec", script], cwd=folder, **streams)
+        assert done.returncode == 2 * shown.startswith("evomed: error"), done.stdout
+        assert_printed(shown, done.stdout)
+        if "--report" in code:
+            assert "Sensitivity" in (folder / "report.html").read_text("utf-8")
+    assert (folder / "model.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "page"),
+    [("cohort", "docs/getting-started.md"), ("algorithm", "docs/first-algorithm.md")],
+)
+def test_the_notebook_is_its_page_and_prints_what_that_shows(name, page, folder, monkeypatch):
+    path = ROOT / f"examples/tutorial/{name}.ipynb"
+    notebook = nbformat.read(path, as_version=4)
+    written = dict(runpy.run_path(ROOT / "docs/notebooks.py")["notebooks"]())
+    assert notebook.cells == written[path.resolve()].cells, "run docs/notebooks.py"
+
+    monkeypatch.setenv("IPYTHONDIR", str(folder))
+    NotebookClient(notebook).execute(cwd=folder / "examples/tutorial")
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    for cell, (_, shown) in zip(cells, steps(page, "python"), strict=True):
+        assert_printed(shown, "".join(output.get("text", "") for output in cell.outputs))
