@@ -123,12 +123,12 @@ class Algorithm:
             1, min(filter(None, [self.max_generations, by_work]), default=DEFAULT_GENERATIONS)
         )
 
-    @property
+    @cached_property
     def workers(self) -> int:
         """How many tasks `map` can run at once."""
         return (self.declared("map", "workers", 0) or self.n_jobs) if "map" in self.owners else 1
 
-    def as_fitness(self, cost: Array) -> Array:
+    def as_fitness(self, cost: Array | float) -> Array:
         """Costs as the user states them: objectives declared in `maximise` change sign."""
         # The total of cases is maximised if all of them are.
         is_total = self._signs.size > 1 and np.shape(cost)[-1:] in [(), (1,)]

@@ -25,6 +25,13 @@ class Batch:
             raise ValueError(f"the columns of a batch must be equally long, not {by_name}")
         self.columns, self._length = columns, lengths.pop() if lengths else 0
 
+    @staticmethod
+    def _unchecked(columns: dict[str, Array], length: int) -> "Batch":
+        """For columns that are known to be this long. A small generation makes many batches."""
+        batch = object.__new__(Batch)
+        batch.columns, batch._length = columns, length if columns else 0
+        return batch
+
     @property
     def genes(self) -> Array:
         return self.columns["genes"]
@@ -70,8 +77,10 @@ class Batch:
     def take(self, rows: ArrayLike) -> "Batch":
         """Copy the rows that an array of indices or a mask picks."""
         picked = np.asarray(rows)
-        indices = np.flatnonzero(picked) if picked.dtype == bool else picked.astype(np.intp)
-        return Batch(**{name: each.take(indices, axis=0) for name, each in self.columns.items()})
+        if picked.dtype.kind != "i":
+            picked = np.flatnonzero(picked) if picked.dtype == bool else picked.astype(np.intp)
+        columns = {name: each.take(picked, 0) for name, each in self.columns.items()}
+        return Batch._unchecked(columns, len(picked))
 
     def order(self) -> Array:
         """The rows, best first: by `penalised_cost`, objective by objective, and then by row."""
@@ -81,15 +90,27 @@ class Batch:
 
     def best(self, count: int = 1) -> "Batch":
         """The first `count` rows of `order`. No row dominates the very first."""
-        if not len(self):
+        if not self._length:
             return self
-        if count == 1 and self.cost.shape[1] == 1 and "violation" not in self.columns:
-            return self.take(self.cost.argmin(axis=0))
+        if count == 1 and self._is_one_number():
+            return self.take(self.columns["cost"].argmin(0))
         return self.take(self.order()[:count])
+
+    def _is_one_number(self) -> bool:
+        return self.columns["cost"].shape[1] == 1 and "violation" not in self.columns
+
+    def _least(self) -> tuple[float, list[float]]:
+        """The violation and the cost of the best row."""
+        cost = self.columns["cost"]
+        if self._is_one_number():
+            return 0, [cost.item(cost.argmin())]
+        row = self.order()[0] if self._length > 1 else 0
+        return self.violation[row], cost[row].tolist()
 
     def only(self, *names: str) -> "Batch":
         """A batch of those of these columns that it has."""
-        return Batch(**{name: self.columns[name] for name in names if name in self.columns})
+        columns = {name: self.columns[name] for name in names if name in self.columns}
+        return Batch._unchecked(columns, self._length)
 
     def replace(self, **columns: Array) -> "Batch":
         """A batch with these columns added or exchanged."""
@@ -98,21 +119,20 @@ class Batch:
     @staticmethod
     def concat(batches: Iterable["Batch"]) -> "Batch":
         """Join batches end to end, keeping the columns that all of them have."""
-        filled = [batch for batch in batches if len(batch)]
+        filled = [batch for batch in batches if batch._length]
         if len(filled) <= 1:
             return filled[0] if filled else Batch()
         tables = [batch.columns for batch in filled]
         shared = set(tables[0]).intersection(*tables)
-        return Batch(**{n: join([each[n] for each in tables]) for n in tables[0] if n in shared})
+        columns = {n: join([each[n] for each in tables]) for n in tables[0] if n in shared}
+        return Batch._unchecked(columns, sum(map(len, filled)))
 
 
-def best_of(batches: Iterable[Batch]) -> Batch:
-    """The best of batches of at most one row, with all its columns; of equals, the earliest."""
-    return min(filter(len, batches), key=_rank, default=None) or Batch()
-
-
-def _rank(one: Batch) -> tuple[float, list[list[float]]]:
-    return one["violation"][0] if "violation" in one.columns else 0, one.cost.tolist()
+def best_of(leader: Batch, others: Batch) -> Batch:
+    """The leader, which has at most one row, unless the best of the others is better."""
+    if others is leader or not others._length:
+        return leader
+    return others.best() if not leader._length or others._least() < leader._least() else leader
 
 
 def join(arrays: list[Array]) -> Array:
@@ -139,16 +159,17 @@ class Brood:
     def __init__(self) -> None:
         self.born = 0
         self.batches: list[Batch] = []
-        self._without_genes: list[dict[str, Array]] = []
+        self._everyone: list[dict[str, Array]] = []
 
     def add(self, children: Batch) -> None:
         self.born += len(children)
         self.batches.append(children)
-        self._without_genes.append({k: v for k, v in children.columns.items() if k != "genes"})
+        self._everyone.append(children.columns)
 
     def keep(self, rows: ArrayLike, **columns: Array) -> None:
         """Add columns to the newest batch and cut it to `rows`, freeing the others' genes."""
         self.batches[-1] = self.batches[-1].replace(**columns).take(rows)
+        self._everyone[-1] = {k: v for k, v in self._everyone[-1].items() if k != "genes"}
 
     def children(self) -> Batch:
         """All kept children."""
@@ -156,4 +177,4 @@ class Brood:
 
     def column(self, name: str) -> Array:
         """One column, other than the genes, for every child born."""
-        return np.concatenate([columns[name] for columns in self._without_genes])
+        return np.concatenate([columns[name] for columns in self._everyone])

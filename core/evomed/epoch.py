@@ -26,8 +26,8 @@ class Epoch:
     evaluations: float
     deadline: float
     seconds_per_child: float
+    best: Batch
     records: list[dict[str, Any]] = field(default_factory=list)
-    best: Batch = field(default_factory=Batch)
     stop_reason: str | None = None
     seconds: float = 0
 
@@ -59,12 +59,12 @@ def advance(algorithm: Algorithm, epoch: Epoch) -> Epoch:
 
 def _generation(algorithm: Algorithm, epoch: Epoch, brood: Brood) -> None:
     hook, deme = algorithm.hook, epoch.deme
-    context = {"deme": deme, "algorithm": algorithm}
+    context = {"brood": brood, "deme": deme, "algorithm": algorithm}
     pieces: list[Batch] = []
-    if "resample" in algorithm.owners and hook.evomed_resample(**context):
+    if "resample" in algorithm.owners and hook.evomed_resample(deme=deme, algorithm=algorithm):
         _evaluate(algorithm, epoch, deme.population.genes, {}, pieces)
         deme.population = deme.population.replace(**Batch.concat(pieces).columns)
-    while count := hook.evomed_demand(brood=brood, **context):
+    while count := hook.evomed_demand(**context):
         columns: dict[str, Array] = {}
         genes = _breed(algorithm, deme, brood, count, columns)
         _evaluate(algorithm, epoch, genes, columns, pieces := [])
@@ -73,7 +73,7 @@ def _generation(algorithm: Algorithm, epoch: Epoch, brood: Brood) -> None:
         raise CompositionError(
             f"{name_of(algorithm.owners['demand'])} demands no children in a deme of {deme.size}"
         )
-    survivors = hook.evomed_survive(brood=brood, **context)
+    survivors = hook.evomed_survive(**context)
     if isinstance(survivors, Batch) and len(survivors):
         deme.population = survivors
     elif isinstance(survivors, str) and survivors == STALLED:
@@ -82,42 +82,47 @@ def _generation(algorithm: Algorithm, epoch: Epoch, brood: Brood) -> None:
         name = name_of(algorithm.owners["survive"])
         raise CompositionError(f"{name} must return a batch of survivors or STALLED")
     deme.generation += 1
-    hook.evomed_adapt(brood=brood, **context)
+    hook.evomed_adapt(**context)
 
 
 def _breed(
     algorithm: Algorithm, deme: Deme, brood: Brood, count: int, columns: dict[str, Array]
 ) -> Array:
-    def checked(answer: Any, plugin: object, *shape: int) -> Array:
-        array = np.asarray(answer)
-        if array.shape != (wanted := (count, *(shape or array.shape[1:]))):
-            name = name_of(plugin)
-            raise CompositionError(f"{name} gave an array of shape {array.shape}, not {wanted}")
-        return array
-
     hook, owners, n_parents = algorithm.hook, algorithm.owners, algorithm.n_parents
     context, size = {"columns": columns, "deme": deme, "algorithm": algorithm}, len(deme.population)
     if "select" in owners:
         chosen = hook.evomed_select(count=count, n_parents=n_parents, **context)
-        parents = checked(chosen, owners["select"], n_parents)
-        if parents.dtype.kind not in "iu" or parents.min() < 0 or parents.max() >= size:
+        parents = _checked(chosen, owners["select"], count, n_parents)
+        # On small arrays `argmin` and `argmax` take a fraction of the time of `min` and `max`.
+        if parents.dtype.kind not in "iu" or not (
+            0 <= parents.item(parents.argmin()) <= parents.item(parents.argmax()) < size
+        ):
             raise CompositionError(f"{name_of(owners['select'])} chose no valid indices")
     else:
         parents = deme.rng.integers(size, size=(count, n_parents))
         parents[:, 0] = (deme.generation * count + brood.born + np.arange(count)) % size
     columns["parents"] = parents
     if "cross" in owners:
-        genes = checked(hook.evomed_cross(parents=parents, **context), owners["cross"])
+        genes = _checked(hook.evomed_cross(parents=parents, **context), owners["cross"], count)
     else:
         genes = deme.population.genes.take(parents[:, 0], axis=0)
     for mutation in algorithm.mutations:
-        genes = checked(call(mutation, "mutate", genes=genes, **context), mutation)
+        genes = _checked(call(mutation, "mutate", genes=genes, **context), mutation, count)
     # A column that the parents lack would be lost when one of them survives.
     for name, column in columns.items():
         if name != "parents" and name not in deme.population:
             first_values = np.take(column, np.arange(size), axis=0, mode="wrap")
             deme.population = deme.population.replace(**{name: first_values})
     return genes
+
+
+def _checked(answer: Any, plugin: object, *shape: int) -> Array:
+    """A plugin's answer as an array. With only a number of rows given, any rows will do."""
+    array = np.asarray(answer)
+    if array.shape != (wanted := shape if shape[1:] else shape + array.shape[1:]):
+        name = name_of(plugin)
+        raise CompositionError(f"{name} gave an array of shape {array.shape}, not {wanted}")
+    return array
 
 
 def _populate(algorithm: Algorithm, epoch: Epoch, brood: Brood) -> None:
@@ -158,26 +163,24 @@ def _evaluate(
             raise _BudgetExhausted("evaluations")
         if began >= epoch.deadline and deme.evaluations:
             raise _BudgetExhausted("time")
-        count = min(len(genes) - start, epoch.evaluations)
+        count = int(min(len(genes) - start, epoch.evaluations))
         if epoch.deadline < math.inf:
             # A quarter of the time left, as children differ in what they cost to evaluate.
             affordable = (epoch.deadline - began) / 4 / epoch.seconds_per_child
-            count = min(count, max(affordable, algorithm.workers, algorithm.n_jobs))
-        rows = slice(start, start + int(count))
+            count = int(min(count, max(affordable, algorithm.workers, algorithm.n_jobs)))
+        rows = slice(start, start + count)
         piece = algorithm.evaluate(
             genes[rows], seeds[rows], None if limit is None else limit[rows], deme
         )
         pieces.append(piece := _with_columns(piece, columns, rows, deme.population))
-        start = rows.stop
-        deme.evaluations += len(piece)
-        epoch.evaluations -= len(piece)
-        # A few quick children say little about the next, so pieces grow step by step.
-        measured = max(time.time() - began, 1e-6) / len(piece)
-        epoch.seconds_per_child = max(measured, TIMING_DECAY * epoch.seconds_per_child)
-        if not len(epoch.best):
-            epoch.best = piece.best()
-        elif "violation" in piece or piece.cost[:, 0].min() <= epoch.best.cost[0, 0]:
-            epoch.best = best_of([epoch.best, piece.best()])
+        start += count
+        deme.evaluations += count
+        epoch.evaluations -= count
+        if epoch.deadline < math.inf:
+            # A few quick children say little about the next, so pieces grow step by step.
+            measured = max(time.time() - began, 1e-6) / count
+            epoch.seconds_per_child = max(measured, TIMING_DECAY * epoch.seconds_per_child)
+        epoch.best = best_of(epoch.best, piece)
 
 
 def _with_columns(piece: Batch, columns: dict[str, Array], rows: slice, population: Batch) -> Batch:

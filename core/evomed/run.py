@@ -62,7 +62,8 @@ class Run:
 
     def record(self, epochs: Sequence[Epoch]) -> None:
         """Take in the best individuals, and log each generation over all demes."""
-        self.best = best_of([self.best, *(epoch.best for epoch in epochs)])
+        for epoch in epochs:
+            self.best = best_of(self.best, epoch.best)
         for step in zip_longest(*(epoch.records for epoch in epochs)):
             bred = {epoch.deme for epoch, record in zip(epochs, step, strict=True) if record}
             resting = [kept(self.algorithm, d.population) for d in self.demes if d not in bred]
@@ -79,9 +80,7 @@ class Run:
             cost = np.where(feasible[:, None], cost, np.inf)
             constraints["violation"] = float(population.violation.min())
             constraints["feasible"] = fmean(feasible)
-        cost = np.sort(cost, axis=0)
-        # The lower middle value: a mean of two would be NaN between infinities.
-        best, median = self.algorithm.as_fitness(cost.take([0, (len(cost) - 1) // 2], axis=0))
+        fitness = self.algorithm.as_fitness(np.sort(cost, axis=0))
         by_name: dict[str, list[float]] = {}
         for record in records:
             for name, value in record.items():
@@ -90,8 +89,9 @@ class Run:
             gen=len(self.logbook),
             evals=evaluations,
             total_evals=self.evaluations,
-            best=plain(best),
-            median=plain(median),
+            best=plain(fitness[0]),
+            # The lower middle value: a mean of two would be NaN between infinities.
+            median=plain(fitness[(len(fitness) - 1) // 2]),
             **{name: fmean(values) for name, values in by_name.items()} | constraints,
         )
         if children:

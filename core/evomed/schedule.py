@@ -16,7 +16,7 @@ def run_epoch(run: Run, demes: list[Deme], generations: int) -> None:
     # For all that is known at first, one child could take the whole time.
     pace = max((e.seconds_per_child for e in earlier), default=algorithm.max_time or 1.0)
     epochs = [
-        Epoch(deme, generations, share, deadline, pace)
+        Epoch(deme, generations, share, deadline, pace, run.best)
         for deme, share in zip(demes, _shares(run, demes), strict=True)
     ]
     order, done = list(range(len(epochs))), []
