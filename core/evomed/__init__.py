@@ -5,7 +5,14 @@ from evomed.ask_tell import AskTell
 from evomed.batch import Array, Batch, Brood
 from evomed.catalogue import Catalogue, Command, catalogue
 from evomed.deme import Deme
-from evomed.errors import CompositionError, EvomedError, Interrupted, check_number, suggestion
+from evomed.errors import (
+    CompositionError,
+    EvomedError,
+    Interrupted,
+    check_name,
+    check_number,
+    suggestion,
+)
 from evomed.hookspecs import STALLED, hookimpl
 from evomed.loop import evolve, steps
 from evomed.result import Result
@@ -29,6 +36,7 @@ __all__ = [
     "Run",
     "call",
     "catalogue",
+    "check_name",
     "check_number",
     "evolve",
     "hookimpl",

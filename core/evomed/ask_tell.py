@@ -4,6 +4,7 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import copy_context
 from queue import SimpleQueue
 from typing import Any
 
@@ -30,7 +31,7 @@ class AskTell:
         self._caller = caller = _Caller()
         loop = steps([*plugins, caller], **settings)
         # The thread runs only while this one waits. It lets the loop rest within a hook.
-        threading.Thread(target=caller.serve, args=(loop,), daemon=True).start()
+        threading.Thread(target=copy_context().run, args=(caller.serve, loop), daemon=True).start()
         weakref.finalize(self, caller.answers.put, None)
         self._question: Any = caller
         self._pending()

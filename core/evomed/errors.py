@@ -1,7 +1,7 @@
 """Errors whose message is meant for the user, and the checks that raise them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
@@ -43,6 +43,13 @@ def suggestion(name: str, known: Iterable[str]) -> str:
         return f"did you mean {by_lower_case[nearest[0]]!r}?"
     names = [repr(each) for each in by_lower_case.values()]
     return f"choose from {', '.join(names[:30])}{', ...' if names[30:] else ''}"
+
+
+def check_name(kind: str, name: object, known: Collection[str]) -> None:
+    """Refuse a name that is not among the known ones of its kind, such as "setting"."""
+    if not isinstance(name, str) or name not in known:
+        hint = suggestion(str(name), known) if known else "it takes none"
+        raise EvomedError(f"there is no {kind} {name!r}; {hint}")
 
 
 def check_number(

@@ -1,5 +1,6 @@
 """The loop: epochs of generations, with migration and observation between them."""
 
+import inspect
 import math
 import warnings
 from collections.abc import Generator, Iterable
@@ -10,7 +11,7 @@ import numpy as np
 from evomed.algorithm import Algorithm, count_jobs
 from evomed.batch import Batch
 from evomed.deme import Deme
-from evomed.errors import CompositionError, EvomedError, Interrupted, check_number
+from evomed.errors import CompositionError, EvomedError, Interrupted, check_name, check_number
 from evomed.result import Result
 from evomed.roles import name_of
 from evomed.run import Run
@@ -48,6 +49,9 @@ def evolve(
     return conclude(run)
 
 
+SETTINGS = tuple(inspect.signature(evolve).parameters)
+
+
 def steps(
     plugins: Iterable[object], *, seed: int | None = None, n_jobs: int | None = None, **limits: Any
 ) -> Generator[Run, None, None]:
@@ -56,6 +60,8 @@ def steps(
     Only the last has a `stop_reason`, and setting one ends the run. `Result.of(run)` gives the
     result at any step.
     """
+    for name in limits:
+        check_name("setting", name, SETTINGS)
     if seed is not None:
         check_number("seed", seed, 0, whole=True)
     algorithm = Algorithm(list(plugins), n_jobs=count_jobs(n_jobs), **limits)

@@ -79,6 +79,7 @@ from .representations.vectors import Integers as Integers
 from .representations.vectors import Permutations as Permutations
 from .representations.vectors import RealVectors as RealVectors
 from .selection.distinct import DistinctSurvival as DistinctSurvival
+from .selection.elitist import BirthSurplus as BirthSurplus
 from .selection.elitist import ElitistReplacement as ElitistReplacement
 from .selection.lexicase import Lexicase as Lexicase
 from .selection.map_elites import MapElites as MapElites
@@ -92,7 +93,6 @@ from .selection.pareto import CrowdedTournament as CrowdedTournament
 from .selection.plus import PlusReplacement as PlusReplacement
 from .selection.rank import RankSelection as RankSelection
 from .selection.reference import NSGA3 as NSGA3
-from .selection.surplus import BirthSurplus as BirthSurplus
 from .strategies.cma import CMAES as CMAES
 from .strategies.differential import DifferentialEvolution as DifferentialEvolution
 from .studies.results import plot_study as plot_study

@@ -4,8 +4,7 @@ import re
 import unicodedata
 from typing import Any
 
-from evomed import EvomedError
-from evomed.errors import suggestion
+from evomed import EvomedError, suggestion
 
 # What a column without a name is called.
 UNNAMED = re.compile(r"unnamed \d+")

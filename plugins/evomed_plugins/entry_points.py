@@ -20,7 +20,7 @@ FOR_RECIPES: dict[str, object] = {
     "tour-length": "evomed_plugins.recipes.problems:TourLength",
 }
 FOR_THE_CORE: dict[str, object] = {
-    "default-map": "evomed_plugins.backends.default:default_map",
+    "default-map": "evomed_plugins.backends.local:default_map",
     "final-evaluation": "evomed_plugins.fitness.finalists:final_evaluation",
 }
 

@@ -2,7 +2,15 @@
 
 from typing import Any
 
-from evomed.batch import Array
+import numpy as np
+
+from evomed import Array
+
+
+def first_rows(table: Array) -> Array:
+    """Where each distinct row first occurs. Compared as bytes, which `np.unique` does faster."""
+    rows = np.ascontiguousarray(table).view(f"V{table.itemsize * table.shape[1]}").ravel()
+    return np.unique(rows, return_index=True)[1]
 
 
 def gene_keys(genes: Array, representation: Any) -> list[object]:

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from evomed import EvomedError
-from evomed.errors import suggestion
+from evomed import EvomedError, check_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,8 +54,7 @@ def plot_history(source: Any, panels: Sequence[str] | str | None = None) -> Figu
     frame = to_frame(source)
     drawn: dict[str, list[str]] = {}
     for panel in [panels] if isinstance(panels, str) else panels or PANELS:
-        if panel not in PANELS:
-            raise EvomedError(f"no panel is called {panel!r}; {suggestion(panel, PANELS)}")
+        check_name("panel", panel, PANELS)
         found = _lines(frame, *PANELS[panel])
         if panels and not found:
             raise EvomedError(f"this run did not log {PANELS[panel][0]}")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evomed.batch import Array
+from evomed import Array
 
 
 def indicators(y: Array, n_classes: int) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evomed.batch import Array
+from evomed import Array
 
 
 def moments(X: Array, weights: Array | None = None) -> tuple[Array, Array]:

@@ -89,3 +89,9 @@ def test_an_abandoned_search_leaves_no_thread():
     del asking
     gc.collect()
     wait_for(lambda: not thread.is_alive())
+
+
+@pytest.mark.parametrize("start", [steps, AskTell])
+def test_a_misspelt_setting_gets_the_right_one(start):
+    with pytest.raises(EvomedError, match="'max_generation'; did you mean 'max_generations'"):
+        start([*reals(), *GA], max_generation=3)

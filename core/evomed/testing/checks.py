@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from evomed import EvomedError, Interrupted, Run, catalogue, hookimpl
-from evomed.errors import suggestion
+from evomed import EvomedError, Interrupted, Run, catalogue, check_name, hookimpl
 from evomed.roles import name_of, roles_of
 from evomed.testing.contracts import ConformanceError, Contracts, contents, require
 from evomed.testing.trial import Trial, outcome
@@ -33,8 +32,7 @@ def check_plugin(
         For `evolve`; by default a few generations of 24 individuals.
     """
     for name in skip:
-        if name not in CHECKS:
-            raise EvomedError(f"no check is called {name!r}; {suggestion(name, CHECKS)}")
+        check_name("check", name, CHECKS)
     trial = Trial.around(plugin, others, settings)
     for name, check in CHECKS.items():
         try:

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evomed import STALLED, Algorithm, Batch, Deme, EvomedError, Run, hookimpl
-from evomed.batch import Array
+from evomed import STALLED, Algorithm, Array, Batch, Deme, EvomedError, Run, hookimpl
 
 Watch = Generator[None, Any, Any]
 

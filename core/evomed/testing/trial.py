@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evomed import Result, catalogue, evolve, hookimpl, override
-from evomed.batch import Array
+from evomed import Array, Result, catalogue, evolve, hookimpl, override
 from evomed.roles import expand, roles_of, walk
 from evomed.testing.contracts import contents
 

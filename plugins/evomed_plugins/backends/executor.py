@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from evomed import EvomedError, Interrupted, hookimpl
-from evomed.errors import check_number
+from evomed import EvomedError, Interrupted, check_number, hookimpl
 from evomed_plugins.backends.tasks import GRACE_SECONDS, holds, keep, key_of, pack, perform
+
+# On Windows, Ctrl-C does not end a wait.
+SECONDS_BETWEEN_LOOKS = 0.2
 
 T = TypeVar("T")
 
@@ -59,7 +61,7 @@ class ExecutorPool:
                 # with the shared value goes to the only idle worker: the one that lacked it.
                 while waiting and len(running) < self.workers:
                     submit(waiting.popleft(), b"")
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                for future in wait(running, SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
                     position, reply = running.pop(future), future.result()
                     if reply is None:
                         submit(position, packed := packed or pack(shared))

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from evomed import EvomedError, Run, hookimpl
+from evomed import EvomedError, Run, check_number, hookimpl
 from evomed.algorithm import count_jobs, map_here
-from evomed.errors import check_number
 from evomed_plugins.backends.executor import ExecutorPool
+from evomed_plugins.backends.scoop_map import ScoopPool, running_pool
 from evomed_plugins.backends.tasks import THREAD_LIMITS, in_task, when_closed
 
 # Starting a worker costs up to a second of imports, so it waits for the next call.
@@ -81,6 +81,13 @@ class LocalCores:
     def evomed_observe(self, run: Run) -> None:
         if run.stop_reason == "interrupted":
             _pool.close()
+
+
+def default_map(n_jobs: int) -> object:
+    """The map plugin of a run that names none: the program's pool, else local cores."""
+    if in_task():
+        return LocalCores(1)
+    return ScoopPool() if running_pool() else LocalCores(n_jobs)
 
 
 class _Pool(threading.local):

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evomed import Batch, EvomedError
-from evomed.batch import Array
+from evomed import Array, Batch, EvomedError
 from evomed.roles import name_of
 
 TEXT = "state.json"

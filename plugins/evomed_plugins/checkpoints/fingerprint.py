@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from deap import gp
 
-from evomed.batch import Array
-from evomed_plugins.checkpoints.functions import is_installed, outer_variables, own_methods
+from evomed import Array
+from evomed_plugins.checkpoints import functions
 from evomed_plugins.global_random import GLOBAL_GENERATORS
 
 SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
@@ -25,6 +25,15 @@ def fingerprint(value: object) -> str:
     the outer variables that it reads. Plugins that cannot affect a result are left out of lists.
     """
     return _Reader().digest(value)
+
+
+def own_module_members(value: object) -> dict[str, Any]:
+    """What the user's code in a value reads as `module.name`, which its fingerprint leaves out.
+
+    They are kept apart so that a checkpoint that does not list them still resumes.
+    """
+    (finder := _MemberFinder()).digest(value)
+    return finder.found
 
 
 def affects_result(plugin: object) -> bool:
@@ -83,6 +92,19 @@ class _Reader:
         return _object_parts(value)
 
 
+class _MemberFinder(_Reader):
+    def __init__(self) -> None:
+        super().__init__()
+        self.found: dict[str, Any] = {}
+
+    def _parts(self, value: Any) -> list[Any]:
+        if isinstance(value, FunctionType) and _is_own(value):
+            self.found |= (members := functions.module_members(value))
+            return [*super()._parts(value), members]
+        is_data = isinstance(value, np.ndarray) and not value.dtype.hasobject
+        return ["array"] if is_data else super()._parts(value)
+
+
 def _hash(content: Any) -> str:
     return hashlib.sha256(content).hexdigest()
 
@@ -105,7 +127,7 @@ def _code_parts(value: Any) -> list[Any]:
     if isinstance(value, gp.MetaEphemeral):
         return ["ephemeral", value.name, value.func, value.ret]
     if isinstance(value, type):
-        return ["class", value.__name__, own_methods(value)]
+        return ["class", value.__name__, functions.own_methods(value)]
     if isinstance(value, ModuleType):
         return ["module", value.__name__]
     if isinstance(value, CodeType):
@@ -114,10 +136,14 @@ def _code_parts(value: Any) -> list[Any]:
         return ["method", value.__func__, value.__self__]
     if isinstance(value, partial):
         return ["partial", value.func, value.args, value.keywords]
-    if is_installed(value.__globals__.get("__name__")):
-        return ["installed", value.__qualname__, outer_variables(value, with_globals=False)]
-    defaults = value.__defaults__, value.__kwdefaults__
-    return ["function", value.__code__, defaults, outer_variables(value, with_globals=True)]
+    outer = functions.outer_variables(value, with_globals=(is_own := _is_own(value)))
+    if is_own:
+        return ["function", value.__code__, (value.__defaults__, value.__kwdefaults__), outer]
+    return ["installed", value.__qualname__, outer]
+
+
+def _is_own(function: FunctionType) -> bool:
+    return not functions.is_installed(function.__globals__.get("__name__"))
 
 
 def _object_parts(value: Any) -> list[Any]:

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 OUR_PACKAGES = ("evomed", "evomed_plugins", "evomed_learn")
@@ -61,6 +61,29 @@ def outer_variables(function: FunctionType, *, with_globals: bool) -> dict[str, 
         ):
             changed.add(step.argval)
     return {name: value for name, value in found.items() if name not in changed}
+
+
+def module_members(function: FunctionType) -> dict[str, Any]:
+    """The same for what it reads as `module.name` from the user's own modules, by that name."""
+    outer, value = outer_variables(function, with_globals=True), None
+    found: dict[str, Any] = {}
+    steps = [step for step in _instructions(function.__code__) if step.opname != "EXTENDED_ARG"]
+    changed = {step.argval for step in steps if step.opname == "STORE_ATTR"}
+    for step, following in pairwise(steps):
+        is_own = isinstance(value, ModuleType) and not is_installed(value.__name__)
+        module, value = value if is_own else None, None
+        if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
+            value = outer.get(step.argval)
+        elif module and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            value = vars(module).get(step.argval)
+            if step.argval not in changed and following.argval not in CHANGING_METHODS:
+                found[f"{module.__name__}.{step.argval}"] = value
+    return found
+
+
+def names_in(function: FunctionType) -> list[str]:
+    """The global variables and the attributes that its code names."""
+    return [step.argval for step in _instructions(function.__code__) if step.opcode in dis.hasname]
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

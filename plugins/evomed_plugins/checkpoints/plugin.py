@@ -9,8 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evomed import Algorithm, Batch, Deme, EvomedError, Run, hookimpl
-from evomed.batch import Array
+from evomed import Algorithm, Array, Batch, Deme, EvomedError, Run, hookimpl
 from evomed.roles import name_of
 from evomed_plugins.backends.home import at_home
 from evomed_plugins.checkpoints.encoding import pack, unpack

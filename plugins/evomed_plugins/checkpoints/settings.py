@@ -6,7 +6,12 @@ from typing import Any
 
 from evomed import Run
 from evomed.roles import name_of, walk
-from evomed_plugins.checkpoints.fingerprint import affects_result, attributes, fingerprint
+from evomed_plugins.checkpoints.fingerprint import (
+    affects_result,
+    attributes,
+    fingerprint,
+    own_module_members,
+)
 from evomed_plugins.checkpoints.functions import mentions
 
 LIMITS = ("planned_generations", "max_generations", "max_evaluations")
@@ -36,7 +41,8 @@ def settings_of(run: Run) -> dict[str, str]:
     for plugin in plugins:
         met[name := name_of(plugin)] += 1
         _note(plugin, f"{name} {met[name]}" if met[name] > 1 else name, settings)
-    return settings
+    members = own_module_members(plugins)
+    return settings | {name: OTHER + fingerprint(value) for name, value in members.items()}
 
 
 def _note(plugin: object, label: str, settings: dict[str, str]) -> None:

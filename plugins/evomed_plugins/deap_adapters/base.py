@@ -9,9 +9,7 @@ from typing import Any
 
 from deap import base, gp, tools
 
-from evomed import Deme, EvomedError
-from evomed.batch import Array
-from evomed.errors import suggestion
+from evomed import Array, Deme, EvomedError, check_name
 from evomed.roles import name_of
 from evomed_plugins.global_random import seeded_globals
 
@@ -31,9 +29,7 @@ def find(function: DeapFunction) -> Callable[..., Any]:
     """A function, or DEAP's operator of that name. A recipe's text can reach nothing else."""
     if callable(function):
         return function
-    if function not in OPERATORS:
-        hint = suggestion(str(function), OPERATORS)
-        raise EvomedError(f"DEAP has no operator called {function!r}; {hint}")
+    check_name("DEAP operator", function, OPERATORS)
     return OPERATORS[function]
 
 
@@ -106,11 +102,11 @@ class _OrderedSet(dict[Any, None]):
 @contextmanager
 def reproducibly(deme: Deme) -> Iterator[None]:
     """Let DEAP's code draw from the deme's generator."""
-    # DEAP's typed crossovers pick from a set of classes, whose order follows their addresses
-    # and so differs from process to process.
-    gp.set = _OrderedSet
-    try:
-        with seeded_globals(int(deme.rng.bit_generator.random_raw())):
+    with seeded_globals(int(deme.rng.bit_generator.random_raw())):
+        # DEAP's typed crossovers pick from a set of classes, whose order follows their addresses
+        # and so differs from process to process.
+        gp.set = _OrderedSet
+        try:
             yield
-    finally:
-        vars(gp).pop("set", None)
+        finally:
+            vars(gp).pop("set", None)

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from deap import gp
 
-from evomed import Algorithm, Batch, EvomedError, hookimpl
-from evomed.batch import Array
+from evomed import Algorithm, Array, Batch, EvomedError, hookimpl
 from evomed_plugins.deap_adapters.base import Adapter, decode_all, fitness_class
 from evomed_plugins.fitness.function import as_cost
 from evomed_plugins.global_random import next_draws, restored_globals, seed_globals

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, ClassVar
 
-from evomed import Batch, Brood, Deme, EvomedError, hookimpl
-from evomed.batch import Array
+from evomed import Array, Batch, Brood, Deme, EvomedError, hookimpl
 from evomed_plugins.deap_adapters.base import reproducibly
 from evomed_plugins.deap_adapters.individuals import DeapIndividuals
 from evomed_plugins.selection.pareto import best_first

@@ -10,8 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from deap import base, creator, gp
 
-from evomed import Deme, EvomedError, hookimpl
-from evomed.batch import Array
+from evomed import Array, Deme, EvomedError, hookimpl
 from evomed_plugins.deap_adapters.base import innermost, reproducibly
 from evomed_plugins.deap_adapters.plain_data import ATOMS, Codec
 from evomed_plugins.global_random import seeded_globals

@@ -4,14 +4,14 @@ import array
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
-from types import CodeType, FunctionType, MethodType
+from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 from deap import base, creator, gp
 
 from evomed import EvomedError
-from evomed_plugins.checkpoints.functions import is_installed, outer_variables
+from evomed_plugins.checkpoints.functions import is_installed, names_in, outer_variables
 
 ATOMS = frozenset({type(None), bool, int, float, str, bytes, np.float64, np.int64, np.bool_})
 CONTAINERS = list, tuple, set, frozenset, dict, Counter, OrderedDict, array.array, np.ndarray
@@ -114,11 +114,6 @@ def _label(node: Any) -> str:
     return " ".join([node.name, shown, *(each.__name__ for each in types)])
 
 
-def _names(code: CodeType) -> list[str]:
-    inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    return [*code.co_names, *(name for each in inner for name in _names(each))]
-
-
 def _reachable(roots: Iterable[object]) -> Iterator[Any]:
     """The values themselves and, nearest first, all that they hold or that their code reads."""
     queue, seen = list(roots), set()
@@ -134,7 +129,7 @@ def _reachable(roots: Iterable[object]) -> Iterator[Any]:
         elif isinstance(value, FunctionType):
             own = not is_installed(value.__module__)
             queue += outer_variables(value, with_globals=own).values()
-            queue += [vars(creator).get(name) for name in _names(value.__code__) if own]
+            queue += [vars(creator).get(name) for name in names_in(value) if own]
         elif isinstance(value, list | tuple | set | frozenset | dict):
             queue += [*value, *(value.values() if isinstance(value, dict) else ())]
         if (

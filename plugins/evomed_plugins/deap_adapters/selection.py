@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from evomed import Algorithm, Batch, Brood, Deme, EvomedError, Run, hookimpl
-from evomed.batch import Array
+from evomed import Algorithm, Array, Batch, Brood, Deme, EvomedError, Run, hookimpl
 from evomed_plugins.deap_adapters.base import Adapter, decode_all, fitness_class, reproducibly
 from evomed_plugins.selection.pareto import crowding_distances, fronts
 from evomed_plugins.selection.pooled import PooledSurvival

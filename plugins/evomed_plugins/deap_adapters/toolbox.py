@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from deap import tools
 
-from evomed import Algorithm, Batch, Deme, EvomedError, call, hookimpl
+from evomed import Algorithm, Batch, Deme, EvomedError, call, check_name, check_number, hookimpl
 from evomed.batch import Array
-from evomed.errors import check_number, suggestion
 from evomed.roles import name_of
 from evomed_plugins.deap_adapters.base import innermost
 from evomed_plugins.deap_adapters.fitness import DeapFitness
@@ -51,10 +50,7 @@ def from_toolbox(
     dear : bool
         Whether `evaluate` takes long enough, a millisecond or more, to be worth another process.
     """
-    if algorithm not in ALGORITHMS:
-        raise EvomedError(
-            f"no algorithm is called {algorithm!r}; {suggestion(str(algorithm), ALGORITHMS)}"
-        )
+    check_name("algorithm", algorithm, ALGORITHMS)
     check_number("cxpb", cxpb, 0, 1)
     check_number("mutpb", mutpb, 0, 1)
     evaluate, clone = _entry(toolbox, "evaluate"), _entry(toolbox, "clone")

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 from deap import gp
 
-from evomed import Algorithm, Deme, EvomedError, hookimpl
-from evomed.batch import Array
-from evomed.errors import check_number
+from evomed import Algorithm, Array, Deme, EvomedError, check_number, hookimpl
 from evomed_plugins.deap_adapters.base import Adapter, decode_all, find, innermost, reproducibly
 from evomed_plugins.deap_adapters.individuals import DeapIndividuals
 from evomed_plugins.representations.vectors import Vectors

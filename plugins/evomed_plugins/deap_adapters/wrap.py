@@ -2,8 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from evomed import EvomedError
-from evomed.errors import suggestion
+from evomed import EvomedError, check_name
 from evomed.roles import name_of
 from evomed_plugins.deap_adapters.base import Adapter, DeapFunction, find, innermost
 from evomed_plugins.deap_adapters.fitness import DeapFitness
@@ -48,8 +47,7 @@ def from_deap(function: DeapFunction, /, *, role: str | None = None, **params: A
             f"cannot tell what {names[0]} does: for a fitness pass weights=, "
             "and else role='select', 'survive', 'cross' or 'mutate'"
         )
-    if role not in ROLES:
-        raise EvomedError(f"from_deap has no role {role!r}; {suggestion(role, ROLES)}")
+    check_name("role", role, ROLES)
     if role == "evaluate" and "weights" not in params:
         raise EvomedError("a fitness needs weights=(1.0,) to be maximised or (-1.0,) minimised")
     adapter, own, _ = ROLES[role]

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evomed import Algorithm, Batch, Deme, EvomedError, hookimpl
-from evomed.batch import Array
-from evomed.errors import check_number
+from evomed import Algorithm, Array, Batch, Deme, EvomedError, check_number, hookimpl
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from evomed import Algorithm, Deme, EvomedError, call, hookimpl
-from evomed.batch import Array
-from evomed.errors import check_number
+from evomed import Algorithm, Array, Deme, EvomedError, call, check_number, hookimpl
 from evomed_plugins.fitness.formula import FormulaFitness
 
 

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from evomed import Algorithm, Batch, EvomedError, hookimpl
-from evomed.batch import Array
+from evomed import Algorithm, Array, Batch, EvomedError, hookimpl
 
 
 def as_cost(values: Any, maximise: bool | Sequence[bool]) -> Array:

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from evomed import Batch, Run, hookimpl
-from evomed.errors import check_number
+from evomed import Batch, Run, check_number, hookimpl
+from evomed_plugins.genes import first_rows
 from evomed_plugins.representations.formulas.conversion import input_numbers
 
 
@@ -30,6 +30,4 @@ class InputArchive:
         ranked = known.order()
         trees, genes = run.algorithm.representation, known.genes
         keys = np.column_stack([np.sort(input_numbers(trees, genes)), trees.sizes(genes)])[ranked]
-        combinations = keys.view(f"V{keys[0].nbytes}").ravel()
-        firsts = np.sort(np.unique(combinations, return_index=True)[1])
-        run.state["archive"] = known.take(ranked[firsts[: self.size]])
+        run.state["archive"] = known.take(ranked[np.sort(first_rows(keys))[: self.size]])

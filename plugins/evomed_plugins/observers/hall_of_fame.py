@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from evomed import Batch, Run, hookimpl
-from evomed.errors import check_number
+from evomed import Batch, Run, check_number, hookimpl
 from evomed.result import pareto_front
 from evomed_plugins.genes import gene_keys
 from evomed_plugins.selection.pareto import best_first

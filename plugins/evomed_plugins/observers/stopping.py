@@ -4,15 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
-from evomed import Run, hookimpl
-from evomed.errors import check_number
-
-
-def _as_cost(run: Run, fitness: float) -> float:
-    # Changing the sign is its own inverse.
-    return float(run.algorithm.as_fitness(np.array([fitness], dtype=np.float64))[0])
+from evomed import Run, check_number, hookimpl
 
 
 @dataclass(frozen=True)
@@ -31,7 +23,7 @@ class Stagnation:
     def evomed_observe(self, run: Run) -> str | None:
         key = f"last_gain_above_{self.tolerance}"
         since, level = run.state.get(key, (0, math.inf))
-        sign, rows = _as_cost(run, 1), run.logbook
+        sign, rows = run.algorithm.as_fitness(1).item(), run.logbook
         for generation in range(since, len(rows)):
             cost = sign * rows[generation]["best"]
             closer = rows[generation].get("violation", 0) < rows[since].get("violation", 0)
@@ -54,5 +46,6 @@ class Target:
     @hookimpl
     def evomed_observe(self, run: Run) -> str | None:
         winner = run.chosen if len(run.chosen) else run.best
-        reached = winner.cost[0, 0] <= _as_cost(run, self.fitness) and not winner.violation[0]
-        return "target" if reached else None
+        # Changing the sign is its own inverse.
+        cost = run.algorithm.as_fitness(self.fitness).item()
+        return "target" if winner.cost[0, 0] <= cost and not winner.violation[0] else None

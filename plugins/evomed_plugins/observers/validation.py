@@ -6,8 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evomed import Run, hookimpl
-from evomed.errors import check_number
+from evomed import Run, check_number, hookimpl
 
 
 @dataclass(frozen=True)
@@ -49,6 +48,4 @@ class ValidationChoice:
             if cost < leading:
                 leading = run.state["validation_cost"] = float(cost)
                 run.chosen = finalists.take([row])
-        run.logbook[-1]["validation"] = float(
-            np.ravel(run.algorithm.as_fitness(np.array(leading)))[0]
-        )
+        run.logbook[-1]["validation"] = run.algorithm.as_fitness(leading).item()

@@ -1,15 +1,13 @@
 """A recipe's table of numbers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from evomed import EvomedError, catalogue
-from evomed.batch import Array
-from evomed.errors import suggestion
+from evomed import Array, EvomedError, catalogue, check_name
 from evomed_plugins.column_names import find_column
 
 KEYS = ("file", "target", "weight", "drop")
@@ -23,18 +21,12 @@ class Data:
     arguments: dict[str, Any]
 
 
-def check_keys(given: Iterable[str], known: Iterable[str], what: str) -> None:
-    for name in given:
-        if name not in known:
-            hint = suggestion(name, known) if known else "it takes none"
-            raise EvomedError(f"there is no {what} {name!r}; {hint}")
-
-
 def read_data(settings: Any, folder: Path, outer: Data | None) -> Data:
     """Read a `data` table. One within another has the same inputs, matched by name."""
     if not isinstance(settings, dict):
         raise EvomedError('data must be a table, such as {file = "rows.csv", target = "y"}')
-    check_keys(settings, KEYS, "data setting")
+    for name in settings:
+        check_name("data setting", name, KEYS)
     if outer:
         settings = {k: v for k, v in outer.settings.items() if k != "drop"} | settings
     file, target, weight = (settings.get(key) for key in KEYS[:3])

@@ -10,9 +10,7 @@ import numpy as np
 from deap import benchmarks
 from numpy.typing import ArrayLike
 
-from evomed import EvomedError, hookimpl
-from evomed.batch import Array
-from evomed.errors import suggestion
+from evomed import Array, EvomedError, check_name, hookimpl
 from evomed_plugins.deap_adapters.fitness import DeapFitness
 
 
@@ -69,6 +67,5 @@ def deap_benchmark(function: str, weights: Sequence[float] = (-1.0,)) -> DeapFit
         for name, each in inspect.getmembers(benchmarks, inspect.isfunction)
         if len(inspect.signature(each).parameters) == 1
     }
-    if function not in known:
-        raise EvomedError(f"DEAP has no benchmark {function!r}; {suggestion(str(function), known)}")
+    check_name("DEAP benchmark", function, known)
     return DeapFitness(known[function], weights=weights)

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evomed import EvomedError, Result, catalogue, evolve, override
+from evomed import EvomedError, Result, catalogue, check_name, evolve, override
+from evomed.loop import SETTINGS
 from evomed_plugins.files import read_limited
-from evomed_plugins.recipes.data import Data, check_keys, read_data
+from evomed_plugins.recipes.data import Data, read_data
 
 MAX_FILE_BYTES, MAX_DEPTH = 4 * 2**20, 20
-SETTINGS = tuple(inspect.signature(evolve).parameters)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,8 @@ class Recipe:
 
     @classmethod
     def _build(cls, settings: dict[str, Any], folder: Path) -> "Recipe":
-        check_keys(settings, [*SETTINGS, "data"], "setting")
+        for name in settings:
+            check_name("setting", name, [*SETTINGS, "data"])
         listed = settings.pop("plugins", None)
         if not isinstance(listed, list):
             raise EvomedError("a recipe needs a list of plugins, each under [[plugins]]")
@@ -94,9 +95,10 @@ class _Builder:
             data = read_data(given.pop("data"), self.folder, data)
         if not any(each.kind is each.VAR_KEYWORD for each in declared):
             # In TOML, a line after the last [[plugins]] belongs to that plugin.
-            if stray := [name for name in given if name in SETTINGS and name not in parameters]:
-                raise EvomedError(f"{stray[0]} is a setting of the run; put it at the file's top")
-            check_keys(given, parameters, "parameter")
+            for name in given:
+                if name in SETTINGS and name not in parameters:
+                    raise EvomedError(f"{name} is a setting of the run; put it at the file's top")
+                check_name("parameter", name, parameters)
         builder = _Builder(self.folder, data, self.depth)
         arguments = {k: v for k, v in (data.arguments if data else {}).items() if k in parameters}
         arguments |= {name: builder.value(value) for name, value in given.items()}

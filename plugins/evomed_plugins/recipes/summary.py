@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 import evomed_plugins
-from evomed import Result
-from evomed.batch import Array
+from evomed import Array, Result
 
 
 def to_json(result: Result, names: Sequence[str] | None = None) -> str:

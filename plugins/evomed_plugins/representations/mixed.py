@@ -9,11 +9,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evomed import Deme, EvomedError, hookimpl
-from evomed.batch import Array
-from evomed_plugins.representations.vectors import whole_move
+from evomed import Array, Deme, EvomedError, hookimpl
+from evomed_plugins.representations.vectors import MAX_WHOLE, whole_move
 
 KINDS = ("real", "integer", "choice")
+# Up to here, a whole number can be told from its logarithm.
+MAX_WHOLE_ON_LOG_SCALE = 10**13
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,4 +164,7 @@ def _limits(name: object, variable: Any) -> tuple[Any, Any]:
             f"{name!r} needs two finite {kind}s, the lower first, and above 0 on a log scale; "
             f"not {variable[kind]!r}"
         )
+    largest = MAX_WHOLE_ON_LOG_SCALE if log else MAX_WHOLE
+    if kind == "integer" and not -largest <= given[0] <= given[1] <= largest:
+        raise EvomedError(f"the integer {name!r} must lie within ±{largest:,}; make it a real")
     return given[0], given[1]

@@ -8,8 +8,7 @@ import numpy as np
 from deap import gp
 
 import evomed_plugins
-from evomed import Algorithm, Batch, Deme, EvomedError, hookimpl
-from evomed.batch import Array
+from evomed import Algorithm, Array, Batch, Deme, EvomedError, hookimpl
 from evomed.roles import name_of
 from evomed_plugins.topologies.islands import Plans
 

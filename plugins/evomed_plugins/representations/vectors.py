@@ -11,9 +11,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evomed import Deme, EvomedError, hookimpl
-from evomed.batch import Array
-from evomed.errors import check_number
+from evomed import Array, Deme, EvomedError, check_number, hookimpl
+
+# Operators compute in float64, which tells whole numbers apart up to here.
+MAX_WHOLE = 2**53 - 1
 
 
 class Vectors(ABC):
@@ -104,7 +105,7 @@ class Bounded(Vectors):
         ends = np.empty((2, self.length or 0))
         try:
             ends[0], ends[1] = low, high
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, OverflowError) as error:
             raise EvomedError(f"low and high must each be 1 or {self.length} numbers") from error
         return ends
 
@@ -146,7 +147,8 @@ class RealVectors(Bounded):
 class Integers(Bounded):
     """Whole numbers from `low` to `high`, both included. The settings are `RealVectors`'.
 
-    Operators' results are rounded, and a mutation moves a gene by at least 1.
+    Operators' results are rounded, and a mutation moves a gene by at least 1. Genes stay within
+    ±(2⁵³ − 1), with infinite bounds too.
     """
 
     encoding: ClassVar[str] = "integer"
@@ -158,11 +160,26 @@ class Integers(Bounded):
         low, high = self.start.astype(np.int64)
         return deme.rng.integers(low, high, (count, len(low)), endpoint=True)
 
+    def _range(self, low: Any, high: Any) -> Array:
+        ends = super()._range(low, high)
+        finite = ends[np.isfinite(ends)]
+        if (np.abs(finite) > MAX_WHOLE).any() or (finite % 1).any():
+            raise EvomedError(
+                f"Integers needs a range of whole numbers within ±{MAX_WHOLE:,}, not "
+                f"{low!r:.40} to {high!r:.40}; for a longer number use several genes"
+            )
+        return ends
+
+    @cached_property
+    def _limits(self) -> Array:
+        return np.asarray(np.clip(self.bounds, -MAX_WHOLE, MAX_WHOLE))
+
     def clip(self, genes: Array) -> Array:
-        return np.asarray(np.rint(super().clip(genes)), np.int64)
+        low, high = self._limits
+        return np.asarray(np.rint(np.minimum(np.maximum(genes, low), high)), np.int64)
 
     def move(self, old: Array, steps: Array, columns: Array, rng: np.random.Generator) -> Array:
-        return whole_move(old, steps, *self.bounds[:, columns])
+        return whole_move(old, steps, *self._limits[:, columns])
 
 
 def whole_move(old: Array, steps: Array, low: Array, high: Array) -> Array:

@@ -5,8 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from evomed import Algorithm, Batch, Deme
-from evomed.batch import Array
+from evomed import Algorithm, Array, Batch, Deme
 from evomed_plugins.selection.pooled import PooledSurvival
 
 

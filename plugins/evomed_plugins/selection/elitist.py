@@ -1,9 +1,10 @@
-"""Generational replacement."""
+"""Generational replacement, with or without a surplus of births."""
 
+import math
 from dataclasses import dataclass
+from typing import ClassVar
 
-from evomed import Batch, Brood, Deme, hookimpl
-from evomed.errors import check_number
+from evomed import Batch, Brood, Deme, check_number, hookimpl
 
 
 def open_places(deme: Deme, elites: int) -> int:
@@ -38,3 +39,19 @@ class ElitistReplacement:
         children = brood.children()
         places = open_places(deme, self.elites)
         return with_elites(deme, children.best(places) if len(children) > places else children)
+
+
+@dataclass(frozen=True)
+class BirthSurplus(ElitistReplacement):
+    """Breed `surplus` children for each place, and keep the best of them beside the elites."""
+
+    surplus: float = 2.0
+    single_objective: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("surplus", self.surplus, 1, 1000)
+
+    @hookimpl
+    def evomed_demand(self, brood: Brood, deme: Deme) -> int:
+        return max(0, math.ceil(self.surplus * open_places(deme, self.elites)) - brood.born)

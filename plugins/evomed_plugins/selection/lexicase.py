@@ -6,12 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evomed import Algorithm, Batch, Deme, hookimpl
-from evomed.batch import Array
-from evomed.errors import check_number
+from evomed import Algorithm, Array, Batch, Deme, check_number, hookimpl
 from evomed.roles import walk
 from evomed_plugins.engine.compilation import kernel
 from evomed_plugins.engine.random_streams import below
+from evomed_plugins.genes import first_rows
 from evomed_plugins.selection.parents import Tournament
 
 # A choice is settled long before this many cases, so more would only take memory.
@@ -47,12 +46,9 @@ class Lexicase:
         rng, rows = deme.rng, np.flatnonzero(deme.population.violation == 0)
         if not len(rows):
             return Tournament().evomed_select(count, n_parents, deme)
-        errors = np.ascontiguousarray(
-            self._errors(deme.population.take(rows), deme, algorithm), float
-        )
-        keys = errors.view(f"V{errors[0].nbytes}").ravel()
+        errors = np.asarray(self._errors(deme.population.take(rows), deme, algorithm), float)
         shuffled = rng.permutation(len(rows))
-        distinct = shuffled[np.unique(keys[shuffled], return_index=True)[1]]
+        distinct = shuffled[first_rows(errors[shuffled])]
         by_case = np.ascontiguousarray(errors[distinct].T)
         with np.errstate(invalid="ignore"):
             deviations = np.abs(by_case - np.median(by_case, axis=1, keepdims=True))

@@ -8,8 +8,8 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evomed import Algorithm, Batch, Brood, Deme, EvomedError, Run, hookimpl
-from evomed.batch import Array
+from evomed import Algorithm, Array, Batch, Brood, Deme, EvomedError, Run, hookimpl
+from evomed_plugins.genes import first_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +84,6 @@ class MapElites:
         order = everyone.order()
         order = order[~np.isnan(features[order]).any(axis=1)]
         scaled = (features[order] - self.low) / np.subtract(self.high, self.low) * self.bins
-        cells = np.clip(scaled, 0, np.subtract(self.bins, 1)).astype(np.int64, order="C")
-        firsts = np.unique(cells.view(f"V{8 * cells.shape[1]}").ravel(), return_index=True)[1]
+        cells = np.clip(scaled, 0, np.subtract(self.bins, 1)).astype(np.int64)
+        firsts = first_rows(cells)
         return everyone.take(order[firsts]).replace(cell=cells[firsts])

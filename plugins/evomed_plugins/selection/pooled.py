@@ -3,9 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
-from evomed import Algorithm, Batch, Brood, Deme, hookimpl
-from evomed.batch import Array
-from evomed.errors import check_number
+from evomed import Algorithm, Array, Batch, Brood, Deme, check_number, hookimpl
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,7 @@ import numpy as np
 from deap import tools
 from numpy.typing import ArrayLike
 
-from evomed import Algorithm, Batch, Deme, EvomedError
-from evomed.batch import Array
+from evomed import Algorithm, Array, Batch, Deme, EvomedError
 from evomed_plugins.selection.pareto import best_first, fronts
 from evomed_plugins.selection.pooled import PooledSurvival
 

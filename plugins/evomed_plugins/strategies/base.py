@@ -4,8 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from evomed import CompositionError, Deme, Run, hookimpl
-from evomed.batch import Array
+from evomed import Array, CompositionError, Deme, Run, hookimpl
 from evomed.roles import name_of
 
 

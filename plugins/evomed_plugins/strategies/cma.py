@@ -7,9 +7,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from evomed import STALLED, Algorithm, Batch, Brood, Deme, hookimpl
-from evomed.batch import Array
-from evomed.errors import check_number
+from evomed import STALLED, Algorithm, Array, Batch, Brood, Deme, check_number, hookimpl
 from evomed_plugins.strategies.base import Strategy
 from evomed_plugins.strategies.covariance import Distribution
 

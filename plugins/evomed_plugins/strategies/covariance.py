@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evomed.batch import Array
+from evomed import Array
 
 MAX_CONDITION = 1e14
 # A distribution has converged when its steps or its gains are this small.

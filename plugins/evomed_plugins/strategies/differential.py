@@ -5,9 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from evomed import Algorithm, Batch, Brood, Deme, hookimpl
-from evomed.batch import Array
-from evomed.errors import check_number
+from evomed import Algorithm, Array, Batch, Brood, Deme, check_number, hookimpl
 from evomed_plugins.operators.vectors import NUMERIC
 from evomed_plugins.strategies.base import Strategy
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from evomed.batch import Array
+from evomed import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -15,11 +15,9 @@ import pandas as pd
 from evomed import EvomedError, Interrupted, Result, evolve, map_plugin, override, steps
 from evomed.errors import check_number
 from evomed_plugins.backends.home import at_home
-from evomed_plugins.checkpoints.fingerprint import fingerprint
+from evomed_plugins.checkpoints.fingerprint import fingerprint, own_module_members
 from evomed_plugins.checkpoints.journal import Journal
 from evomed_plugins.checkpoints.plugin import Checkpoint
-from evomed_plugins.recipes.data import check_keys
-from evomed_plugins.recipes.recipe import SETTINGS
 
 Key = tuple[str, str, int]
 
@@ -97,7 +95,8 @@ def _combine(
             plugins = override(its["plugins"], own["plugins"])
             runs[variant, problem] = arguments = settings | its | own | {"plugins": plugins}
             with _naming(f"{variant} on {problem}"):
-                check_keys(arguments, [name for name in SETTINGS if name != "seed"], "setting")
+                if "seed" in arguments:
+                    raise EvomedError("there is no setting 'seed'; a study takes seeds")
                 steps(**arguments, seed=0)
     return runs
 
@@ -121,7 +120,8 @@ class _Job:
     def finished(self, keys: list[Key]) -> dict[Key, Any]:
         if self.path is None:
             return {}
-        self.digests = {names: fingerprint(arguments) for names, arguments in self.runs.items()}
+        for names, arguments in self.runs.items():
+            self.digests[names] = fingerprint(arguments | own_module_members(arguments))
         journal = Journal(self.path)
         headers, _ = journal.read("")
         if any("row" not in header for header in headers.values()):
@@ -157,7 +157,7 @@ def _run(job: _Job, key: Key) -> dict[str, Any]:
 def _scores(result: Result) -> dict[str, Any]:
     logbook, sign = result.logbook, -1.0
     if result.winner.cost.shape[1] == 1:
-        sign = result.algorithm.as_fitness(np.ones(1)).item()
+        sign = result.algorithm.as_fitness(1).item()
         curve = sign * np.minimum.accumulate(sign * np.array(logbook.select("best")))
         score = result.best_fitness if result.feasible else sign * np.inf
     elif "hypervolume" in logbook[-1]:

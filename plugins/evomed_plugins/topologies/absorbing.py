@@ -7,9 +7,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evomed import Algorithm, Batch, Deme, EvomedError, Run, hookimpl
-from evomed.batch import Array
-from evomed.errors import check_number
+from evomed import Algorithm, Array, Batch, Deme, EvomedError, Run, check_number, hookimpl
 from evomed_plugins.genes import gene_keys
 from evomed_plugins.topologies.islands import Islands, Plans, ring, wake_if_beaten
 

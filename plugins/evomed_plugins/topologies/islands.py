@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from evomed import Algorithm, Batch, Deme, EvomedError, Run, hookimpl
-from evomed.batch import Array
-from evomed.errors import check_number
+from evomed import Algorithm, Array, Batch, Deme, EvomedError, Run, check_number, hookimpl
 from evomed_plugins.selection.pareto import best_first
 
 Plans = list[tuple[int, dict[str, Any]]]

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from evomed import Algorithm, Deme, Run, hookimpl
-from evomed.errors import check_number
+from evomed import Algorithm, Deme, Run, check_number, hookimpl
 from evomed_plugins.topologies.islands import Plans, even_sizes
 
 

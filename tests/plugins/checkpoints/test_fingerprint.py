@@ -8,13 +8,16 @@ import sys
 import threading
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
+import pytest
 from deap import base, gp, tools
 from sklearn.svm import SVC
 
 import evomed_plugins as ep
+from evomed import EvomedError, evolve
 from evomed_plugins.checkpoints.fingerprint import fingerprint
 from evomed_plugins.checkpoints.plugin import Checkpoint
 
@@ -99,3 +102,30 @@ def test_what_cannot_change_a_result_does_not_count():
         (defined(counter, n=0, log=[]), defined("\n\n" + counter, n=5, log=[1])),
     ]:
         assert fingerprint(one) == fingerprint(other)
+
+
+@pytest.mark.parametrize(
+    ("change", "named"), [("power = 3", "helpers.power"), ("def loss(x): return x", "helpers.loss")]
+)
+def test_a_change_in_a_module_of_the_users_is_refused(tmp_path, change, named):
+    helpers = ModuleType("helpers")
+    exec("power, log = 2, []\ndef loss(x): return x.sum(1)", vars(helpers))  # noqa: S102
+    source = "def f(x):\n helpers.log.append(x)\n return helpers.loss(x ** helpers.power)"
+    problem = [ep.RealVectors(0, 1, 2), ep.BatchFitness(defined(source, helpers=helpers))]
+    variant = [ep.DifferentialEvolution()]
+
+    def run():
+        return evolve([*problem, *variant, Checkpoint(tmp_path / "run")], max_generations=1).best
+
+    def study():
+        return ep.study(
+            {"DE": variant}, {"p": problem}, 1, checkpoint=tmp_path / "s", max_generations=1
+        )
+
+    assert run() == run()
+    assert study().equals(study())
+    exec(change, vars(helpers))  # noqa: S102
+    with pytest.raises(EvomedError, match=f"{named} differs"):
+        run()
+    with pytest.raises(EvomedError, match="DE on p with other plugins or settings"):
+        study()

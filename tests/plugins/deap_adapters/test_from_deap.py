@@ -1,5 +1,7 @@
 import operator
 import random
+import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from types import SimpleNamespace
 
@@ -8,7 +10,7 @@ import pytest
 from deap import base, gp, tools
 
 import evomed_plugins as ep
-from evomed import Algorithm, CompositionError, EvomedError, evolve
+from evomed import Algorithm, AskTell, CompositionError, EvomedError, evolve
 from evomed_plugins import from_deap
 from toy_problems import GA, bits, deme_of, outcome, reals, trees
 
@@ -112,8 +114,8 @@ def test_typed_crossover_does_not_follow_the_types_addresses():
         (lambda: from_deap(sum, role="evaluate"), "needs weights"),
         (lambda: from_deap(sum, weights=1.0), "weights must be numbers"),
         (lambda: from_deap(sum, role="crossover"), "did you mean 'cross'"),
-        (lambda: from_deap("cxTwoPointz", role="mutate"), "no operator called"),
-        (lambda: ep.DeapMutation("os.system"), "no operator called"),
+        (lambda: from_deap("cxTwoPointz", role="mutate"), "there is no DEAP operator"),
+        (lambda: ep.DeapMutation("os.system"), "there is no DEAP operator"),
         (lambda: from_deap(tools.selTournament), "tournsize"),
         (lambda: from_deap(tools.mutFlipBit, indpb=0.1, mutpb=0.2), "mutpb"),
     ],
@@ -143,3 +145,27 @@ def test_a_couple_in_both_orders_is_crossed_once():
     children = from_deap(cross).evomed_cross(parents, deme_of(range(4)), algorithm)
     assert children.ravel().tolist() == [12, 21.5, 12, 31, 13]
     assert len(calls) == 4
+
+
+def test_islands_on_threads_give_the_serial_result():
+    def noisy(individual):
+        time.sleep(1e-5)  # Lets the other thread run.
+        return sum(individual) + random.random()
+
+    plugins = [*one_max(noisy), ep.Ring(2, interval=2)]
+    settings, before = {"population_size": 12, "max_generations": 4, "seed": 0}, random.getstate()
+    with ThreadPoolExecutor(2) as threads:
+        spread = evolve([*plugins, ep.ExecutorPool(threads, 2)], **settings)
+    assert outcome(spread) == outcome(evolve(plugins, **settings))
+    assert random.getstate() == before
+
+
+def test_a_fitness_may_run_a_search_of_its_own_by_ask_and_tell():
+    def inner_best(individual):
+        search = AskTell([*one_max()[:4], GA[1]], population_size=4, max_generations=1, seed=0)
+        while not search.done:
+            search.tell(np.full(len(search.ask()), sum(individual)))
+        return search.result.best_fitness
+
+    result = evolve(one_max(inner_best), population_size=3, max_generations=0, seed=0)
+    assert result.best_fitness == sum(result.best)

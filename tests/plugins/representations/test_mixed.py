@@ -44,6 +44,21 @@ def test_integers_reach_their_optimum_outside_the_start(scheme):
     assert (result.best, result.population.genes.dtype) == ([-30, 0, 3, 50], np.int64)
 
 
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("high", [2**53 - 1, np.inf])
+def test_the_largest_integers_are_exact(scheme, high):
+    space = ep.Integers(2**53 - 40, high, 2, initial=(2**53 - 40, 2**53 - 20))
+    fitness = ep.BatchFitness(lambda x: abs(x[:, 0] - (2**53 - 7)) + (2**53 - x[:, 1]))
+    result = evolve([space, fitness, *scheme], population_size=30, max_generations=60, seed=0)
+    assert result.best == [2**53 - 7, 2**53 - 1]
+
+
+def test_the_largest_integers_on_a_log_scale_are_exact():
+    space = ep.Mixed({"a": {"integer": (1, 10**13), "log": True}})
+    individuals = [{"a": 10**13 - n} for n in range(500)]
+    assert space.decode_all(space.encode(individuals)) == individuals
+
+
 def test_choices_of_any_kind_are_asked_for_as_they_are():
     choices = [None, (1, 2), "auto", 3]
     first = ep.StartFrom([{"c": (1, 2)}])
@@ -60,6 +75,12 @@ def test_choices_of_any_kind_are_asked_for_as_they_are():
         (lambda: ep.Mixed({"a": {"choice": "abc"}}), "needs a list of values"),
         (lambda: SPACE.encode([{"rate": 9.0}]), "needs rate as in"),
         (lambda: ep.Integers(0, 1.5, 2), "range of whole numbers"),
+        (lambda: ep.Integers(0.5, 9, 2, initial=(1, 2)), "range of whole numbers"),
+        (lambda: ep.Integers(0, 2**53 + 1, 2), "within ±9,007,199,254,740,991"),
+        (lambda: ep.Integers(-np.inf, 0, 2, initial=(-(2**60), 0)), "within ±9,007,199"),
+        (lambda: ep.Integers(0, 2**53 - 1, 1).encode([[2**53 + 1]]), "within the bounds"),
+        (lambda: ep.Mixed({"a": {"integer": (0, 2**60)}}), "within ±9,007,199"),
+        (lambda: ep.Mixed({"a": {"integer": (1, 10**15), "log": True}}), "within ±10,000,000"),
         (lambda: ep.RealVectors(0, np.inf, 2), "or a finite initial range"),
         (lambda: ep.RealVectors(0, 1, 2, initial=(0, 2)), "within the bounds"),
         (lambda: ep.RealVectors(0, 1, 2, initial=0.5), r"initial must be \(low, high\)"),

@@ -7,8 +7,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-from evomed import EvomedError
-from evomed.errors import check_number
+from evomed import EvomedError, check_number
 from evomed_plugins.files import read_limited
 
 MAX_WORKERS = 1024
