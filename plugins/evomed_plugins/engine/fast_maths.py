@@ -29,12 +29,22 @@ def polynomial(x: Lanes, f: Callable[[Array], Array], low: float, high: float, d
     return result
 
 
-def _less_multiple(x: Lanes, times: Lanes, constant: float) -> Lanes:
-    """x − times × constant, with the constant in parts whose products are exact."""
-    for bits in 6, 16:
-        part = math.floor(constant * 2**bits) / 2**bits
-        x, constant = x - times * part, constant - part
-    return x - times * constant
+def _even(square: Lanes, f: Callable[[Array], Array], reach: float, degree: int) -> Any:
+    """An even function that is 1 at 0, from the square of an argument within ±`reach`."""
+    return square * polynomial(square, lambda s: (f(s**0.5) - 1) / s, 0, reach**2, degree) + 1.0
+
+
+def _reduced(x: Lanes, period: float, *bits: int) -> tuple[Any, Lanes]:
+    """x less the nearest multiple of `period`, and an integer whose low bits count the multiple.
+
+    The period is taken off in parts of so many `bits`, whose products are exact, and a rest.
+    """
+    rounded = x * (1 / period) + _ROUNDER
+    times = rounded - _ROUNDER
+    for each in bits:
+        part = math.floor(period * 2**each) / 2**each
+        x, period = x - times * part, period - part
+    return x - times * period, rounded.recast()
 
 
 class FastMaths:
@@ -58,39 +68,39 @@ class FastMaths:
     @staticmethod
     def exp(x: Lanes) -> Any:
         """For x within ±87."""
-        rounded = x * (1 / math.log(2)) + _ROUNDER
-        rest = _less_multiple(x, rounded - _ROUNDER, math.log(2))
-        power_of_two = ((rounded.recast() + 127) << _MANTISSA_BITS).recast()
-        return (
-            1.0 + rest * polynomial(rest, lambda r: np.expm1(r) / r, -0.35, 0.36, 4)
-        ) * power_of_two
+        rest, doublings = _reduced(x, math.log(2))
+        near = 1.0 + rest * polynomial(rest, lambda r: np.expm1(r) / r, -0.35, 0.36, 4)
+        return (near.recast() + (doublings << _MANTISSA_BITS)).recast()
 
     @staticmethod
     def log(x: Lanes) -> Any:
         """For positive x. An overflowed argument gives NaN, not a wrong number."""
-        bits = x.recast() - _ROOT_HALF_BITS
-        rest = ((bits & (2**_MANTISSA_BITS - 1)) + _ROOT_HALF_BITS).recast() - 1.0
-        whole = (bits >> _MANTISSA_BITS).to_float() * math.log(2) + (x - x)
-        return rest * polynomial(rest, lambda r: np.log1p(r) / r, -0.293, 0.415, 7) + whole
+        exponent = (x.recast() - _ROOT_HALF_BITS) & -(2**_MANTISSA_BITS)
+        mantissa = (x.recast() - exponent).recast()
+        # The divider is otherwise idle, and spares five terms.
+        ratio = (mantissa - 1.0) / (mantissa + 1.0)
+        whole = exponent.to_float() * (math.log(2) / 2**_MANTISSA_BITS) + (x - x)
+        series = polynomial(ratio * ratio, lambda s: 2 * np.arctanh(s**0.5) / s**0.5, 0, 0.03, 2)
+        return ratio * series + whole
 
     @classmethod
-    def sin(cls, x: Lanes, turned: float = 0.0) -> Any:
-        """sin(x + turned × π)."""
-        half_turns = x * (1 / math.pi)
-        rounded = (half_turns + turned if turned else half_turns) + _ROUNDER
-        times = rounded - _ROUNDER
-        rest = _less_multiple(x, times - turned if turned else times, math.pi)
+    def sin(cls, x: Lanes) -> Any:
+        rest, half_turns = _reduced(x, math.pi, 6)
         # Far out, float32 cannot tell turns apart; the clip keeps the result bounded.
-        rest = (clip(cls, rest, -1.6, 1.6).recast() ^ (rounded.recast() << 31)).recast()
-        square = rest * rest
-        series = polynomial(square, lambda s: (np.sinc(np.sqrt(s) / np.pi) - 1) / s, 0, 2.56, 3)
-        return rest + rest * square * series
+        rest = (clip(cls, rest, -1.6, 1.6).recast() ^ (half_turns << 31)).recast()
+        return rest * _even(rest * rest, lambda r: np.sin(r) / r, 1.6, 3)
 
     @classmethod
     def cos(cls, x: Lanes) -> Any:
-        return cls.sin(x, turned=0.5)
+        rest, half_turns = _reduced(x, math.pi, 6)
+        square = rest * rest
+        near = _even(cls.where(square > 1.6**2, 1.6**2, square), np.cos, 1.6, 3)
+        return (near.recast() ^ (half_turns << 31)).recast()
 
     @classmethod
     def tan(cls, x: Lanes) -> Any:
-        cosine = cls.cos(x)
-        return cls.sin(x) / cls.where(cls.abs(cosine) < 1e-30, 1e-30, cosine)
+        rest, quarter_turns = _reduced(x, math.pi / 2, 6, 18)
+        rest = clip(cls, rest, -0.8, 0.8)
+        near = rest * _even(rest * rest, lambda r: np.tan(r) / r, 0.8, 5)
+        odd = (quarter_turns & 1).to_float() > 0.0
+        return cls.where(odd, near.like(-1.0) / (near + 1e-30), near)

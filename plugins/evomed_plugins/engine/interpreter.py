@@ -6,7 +6,7 @@ from evomed.batch import Array
 from evomed_plugins.engine.compilation import helper, kernel, signed, unsigned
 from evomed_plugins.engine.instructions import (
     CALL,
-    blank,
+    END,
     execute,
     first_lane,
     load,
@@ -23,22 +23,18 @@ TARGETS, WEIGHTS, ONES, FIRST_INPUT = range(4)
 # A right leaf's bit must outlast the left subtree in a signed 64-bit number.
 BITS_TO_SPARE = 60
 POSITION_BITS = 32
+LARGEST = np.finfo(np.float64).max
 
 # A symbol. A leaf's weight is `fixed` plus its node's value.
 OPERATION = np.dtype(
     [("address", "i8"), ("fixed", "f8"), ("opcode", "i4"), ("arity", "i2"), ("fuses", "i2")],
     align=True,
 )
-# `in_data` is all ones if the address counts from the block's start, and 0 if it is absolute.
-STEP = np.dtype(
-    [("opcode", "i4"), ("weight", "f4"), ("address", "i8"), ("in_data", "i8"), ("slot", "i8")],
-    align=True,
-)
 
 
 @helper
-def _translate(tree: Array, operations: Array, stack: int, places: Array, steps: Array) -> int:
-    """Write a tree's steps, and return their number. `places` is scratch.
+def _translate(tree: Array, operations: Array, stack: int, places: Array, steps: Array) -> None:
+    """Write a tree's steps. `places` is scratch.
 
     Prefix order read backwards is a stack program. A leaf under a function of two arguments
     becomes that function's operand, which saves a step and a trip to the stack. Conditions
@@ -72,7 +68,7 @@ def _translate(tree: Array, operations: Array, stack: int, places: Array, steps:
         step.opcode, step.slot, step.in_data = operation.opcode + (reach == 1), slot, -in_data
         step.weight = operations[leaf.symbol].fixed + leaf.value
         step.address = operations[leaf.symbol].address + on_stack * (slot - BYTES)
-    return count
+    steps[unsigned(count)].opcode = END
 
 
 @kernel
@@ -87,7 +83,6 @@ def run_trees(
     outputs: Array,
     moments: Array,
     programs: Array,
-    lengths: Array,
     places: Array,
     stack: Array,
     tile: int,
@@ -100,36 +95,31 @@ def run_trees(
     """
     data, block_bytes = signed(blocks.ctypes.data), blocks.strides[0]
     bottom, low, high = signed(stack.ctypes.data), bounds[0], bounds[1]
+    unbounded = low == -np.inf and high == np.inf
     for group in range(0, len(genes), len(programs)):
         members = min(len(programs), len(genes) - group)
         for member in range(members):
-            nodes = genes[group + member]
-            lengths[member] = _translate(nodes, operations, bottom, places, programs[member])
+            _translate(genes[group + member], operations, bottom, places, programs[member])
         for first_block in range(0, len(blocks), tile):
             for member in range(members):
-                tree, steps = group + member, programs[member, : lengths[member]]
-                loss, top = losses[tree], blank()
+                tree, steps = group + member, signed(programs[member].ctypes.data)
+                loss, most, sums = losses[tree], min(limit[tree], LARGEST), moments[tree]
                 for block in range(first_block, min(first_block + tile, len(blocks))):
-                    if not loss <= limit[tree] or loss == np.inf:
+                    if not loss <= most:
                         break
-                    here = data + block * block_bytes
-                    for index in range(len(steps)):
-                        step = steps[unsigned(index)]
-                        address = step.address + (here & step.in_data)
-                        top = execute(step.opcode, top, step.weight, address, step.slot)
+                    top = execute(steps, data + block * block_bytes, block_bytes)
                     there = signed(response.ctypes.data) + block * response.strides[0]
-                    targets, weights = load(there + TARGETS * BYTES), load(there + WEIGHTS * BYTES)
-                    if outputs.shape[1]:
-                        store(top, signed(outputs[tree, block].ctypes.data))
-                    elif moments.shape[1]:
-                        if block == 0:
-                            moments[tree, 3] = first_lane(top)
-                        sums = moments[tree]
-                        a, b, c = weighted_moments(top, targets, weights, np.float32(sums[3]))
+                    y, weights = there + TARGETS * BYTES, there + WEIGHTS * BYTES
+                    # Were two sums the last branches, LLVM would hoist their loads, and spill.
+                    if unbounded:
+                        loss = total(loss, weighted_square(top, load(y), load(weights)))
+                    elif len(sums):
+                        origin = sums[3] = np.float32(sums[3]) if block else first_lane(top)
+                        a, b, c = weighted_moments(top, load(y), load(weights), origin)
                         sums[0], sums[1] = total(sums[0], a), total(sums[1], b)
                         sums[2] = total(sums[2], c)
-                    elif low == -np.inf and high == np.inf:
-                        loss = total(loss, weighted_square(top, targets, weights))
+                    elif outputs.shape[1]:
+                        store(top, signed(outputs[tree, block].ctypes.data))
                     else:
-                        loss = total(loss, weighted_loss(top, targets, weights, low, high))
-                losses[tree] = loss if loss <= limit[tree] else np.inf
+                        loss = total(loss, weighted_loss(top, load(y), load(weights), low, high))
+                losses[tree] = loss if loss <= most else np.inf

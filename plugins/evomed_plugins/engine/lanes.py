@@ -19,8 +19,8 @@ from evomed_plugins.engine.compilation import cpu_features
 MIN_WIDTH = 64
 WIDTH = 2 * MIN_WIDTH if "+avx512f" in cpu_features() else MIN_WIDTH
 BYTES = 4 * WIDTH
-FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
-INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
+FLOAT, INTEGER = ir.FloatType(), ir.IntType(32)
+FLOATS = ir.VectorType(FLOAT, WIDTH)
 
 
 class LanesType(numba.types.Type):  # type: ignore[misc]
@@ -44,7 +44,7 @@ def _operator(
 ) -> Callable[["Lanes", Any], "Lanes"]:
     def operate(self: "Lanes", other: Any) -> "Lanes":
         operands = (self.value, self.like(other).value)[:: -1 if reflected else 1]
-        if self.value.type == FLOATS:
+        if self.value.type.element == FLOAT:
             # Fusing a product into a sum is the only liberty: NaN and infinity stay exact.
             return self.of(getattr(self.builder, on_floats)(*operands, flags=["contract"]))
         return self.of(getattr(self.builder, on_integers)(*operands))
@@ -56,7 +56,7 @@ class Lanes:
     """A vector of floats, integers or truth values in the function being compiled."""
 
     def __init__(self, builder: ir.IRBuilder, value: ir.Value) -> None:
-        self.builder, self.value = builder, value
+        self.builder, self.value, self.width = builder, value, value.type.count
 
     __add__ = __radd__ = _operator("fadd", "add")
     __mul__ = __rmul__ = _operator("fmul", "mul")
@@ -81,37 +81,43 @@ class Lanes:
         """`other` if it is a vector, else that number in every lane."""
         if isinstance(other, Lanes):
             return other
-        return self.of(ir.Constant(kind or self.value.type, [other] * WIDTH))
+        return self.of(self._vector((kind or self.value.type).element)([other] * self.width))
+
+    def _vector(self, element: ir.Type) -> ir.VectorType:
+        return ir.VectorType(element, self.width)
 
     def truth(self) -> "Lanes":
         return self.of(self.builder.fcmp_unordered("!=", self.value, self.like(0.0).value))
 
     def recast(self) -> "Lanes":
         """The same bits: a float's as an integer, an integer's as a float."""
-        kind = INTEGERS if self.value.type == FLOATS else FLOATS
+        kind = self._vector(INTEGER if self.value.type.element == FLOAT else FLOAT)
         return self.of(self.builder.bitcast(self.value, kind))
 
     def to_float(self) -> "Lanes":
-        return self.of(self.builder.sitofp(self.value, FLOATS))
+        return self.of(self.builder.sitofp(self.value, self._vector(FLOAT)))
 
     def intrinsic(self, name: str) -> "Lanes":
-        signature = ir.FunctionType(FLOATS, [FLOATS])
-        name = f"llvm.{name}.v{WIDTH}f32"
+        signature = ir.FunctionType(self.value.type, [self.value.type])
+        name = f"llvm.{name}.v{self.width}f32"
         function = cgutils.get_or_insert_function(self.builder.module, signature, name)
         return self.of(self.builder.call(function, [self.value]))
+
+    def parts(self, width: int) -> list["Lanes"]:
+        masks = (_indices(range(first, first + width)) for first in range(0, self.width, width))
+        return [self.of(self.builder.shuffle_vector(self.value, self.value, m)) for m in masks]
+
+    def joined(self, other: "Lanes") -> "Lanes":
+        mask = _indices(range(2 * self.width))
+        return self.of(self.builder.shuffle_vector(self.value, other.value, mask))
 
     def total(self, start: ir.Value) -> ir.Value:
         """A float64 `start` plus the lanes, summed in the same order at every `WIDTH`."""
         build = self.builder
-
-        def part(value: ir.Value, first: int, count: int) -> ir.Value:
-            return build.shuffle_vector(value, value, _indices(range(first, first + count)))
-
-        for first in range(0, WIDTH, MIN_WIDTH):
-            value = part(self.value, first, MIN_WIDTH)
-            while half := value.type.count // 2:
-                value = build.fadd(part(value, 0, half), part(value, half, half))
-            single = build.extract_element(value, ir.IntType(32)(0))
+        for part in self.parts(MIN_WIDTH):
+            while part.width > 1:
+                part = self.of(build.fadd(*(half.value for half in part.parts(part.width // 2))))
+            single = build.extract_element(part.value, INTEGER(0))
             start = build.fadd(start, build.fpext(single, start.type))
         return start
 
@@ -125,9 +131,9 @@ class Lanes:
     @staticmethod
     def spread(builder: ir.IRBuilder, number: ir.Value) -> "Lanes":
         """A float32 that is known only at run time, in every lane."""
-        first = builder.insert_element(FLOATS(ir.Undefined), number, ir.IntType(32)(0))
+        first = builder.insert_element(FLOATS(ir.Undefined), number, INTEGER(0))
         return Lanes(builder, builder.shuffle_vector(first, first, _indices([0] * WIDTH)))
 
 
 def _indices(values: Any) -> ir.Constant:
-    return ir.Constant(ir.VectorType(ir.IntType(32), len(values)), list(values))
+    return ir.Constant(ir.VectorType(INTEGER, len(values)), list(values))

@@ -8,12 +8,11 @@ import numpy as np
 from evomed import EvomedError
 from evomed.batch import Array
 from evomed_plugins.engine.foreign import Foreign
-from evomed_plugins.engine.instructions import CALL, LOAD, OPCODES
+from evomed_plugins.engine.instructions import CACHE_LINE, CALL, LOAD, OPCODES, STEP
 from evomed_plugins.engine.interpreter import (
     FIRST_INPUT,
     ONES,
     OPERATION,
-    STEP,
     TARGETS,
     WEIGHTS,
     run_trees,
@@ -25,9 +24,8 @@ from evomed_plugins.representations.formulas.conversion import meanings
 from evomed_plugins.representations.trees.grammar import NO_VALUE
 from evomed_plugins.representations.trees.plugin import Trees
 
-CACHE_LINE = 64
-TILE_BYTES, MIN_TILE = 400_000, 16
-TREES_PER_GROUP = 32
+TILE_BYTES, MIN_TILE = 300_000, 16
+TREES_PER_GROUP = 64
 SECONDS_PER_ROW = 1e-9
 
 _OPERATIONS: WeakKeyDictionary[Trees, tuple[Array, list[Foreign]]] = WeakKeyDictionary()
@@ -133,9 +131,8 @@ class Rows:
 
         def work(rows: slice) -> None:
             given = genes[rows], operations, self.blocks, self.response, clip_to, limits[rows]
-            programs = np.empty((TREES_PER_GROUP, length), STEP)
-            lengths, places = np.empty(TREES_PER_GROUP, int), np.empty(length + 1, int)
-            scratch = programs, lengths, places, aligned(length + 1, WIDTH)
+            programs = np.empty((TREES_PER_GROUP, length + 1), STEP)
+            scratch = programs, np.empty(length + 1, int), aligned(length + 1, WIDTH)
             run_trees(*given, losses[rows], values[rows], sums[rows], *scratch, tile)
 
         in_threads(work, len(genes), n_jobs, self.count * SECONDS_PER_ROW)

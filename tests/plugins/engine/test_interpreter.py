@@ -61,6 +61,11 @@ def test_fast_functions_are_finite_everywhere(text):
     assert np.isfinite(run(text, x, np.roll(x, 1))).all()
 
 
+@pytest.mark.parametrize("name", ["exp", "log", "sqrt", "sin", "cos", "tan"])
+def test_fast_functions_keep_nan(name):
+    assert np.isnan(run(f"{name}(log(a * a))", [3e38])).all()
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
