@@ -30,10 +30,10 @@ def run(arguments: Namespace) -> None:
     print(model.fit(X_train, y_train).describe())
 
     with without_notices():
-        found = evomed_learn.evaluate(model, X_test, y_test, external=True).scores["model"]
-    print(f"\nOn {len(X_test)} held-out patients, with malignant as positive:")
+        found = evomed_learn.evaluate(model, X_test, y_test, external=True)
+    print(f"\nOn {len(found.cohort.y)} held-out patients, with malignant as positive:")
     for name in "accuracy", "AUC", "sensitivity", "specificity":
-        print(f"  {name:<12} {in_words(cell(found.estimates[name.lower()]))}")
+        print(f"  {name:<12} {in_words(cell(found.scores['model'].estimates[name.lower()]))}")
 
 
 command = Command(

@@ -10,6 +10,7 @@ import pandas as pd
 from evomed import Array
 from evomed_learn.evaluation.cohort import Cohort, Predictions
 from evomed_learn.evaluation.intervals import Measure
+from evomed_learn.evaluation.risks import Event
 from evomed_learn.evaluation.table import Table
 from evomed_learn.outcomes.base import Outcome
 
@@ -35,6 +36,7 @@ class Assessment(ABC):
     baselines : those that always run; differences are from the first, and the last uses no column
     optional_baselines : those that `compare` can name
     method_ending : what the names of its methods end in
+    positive : which of the `values` is the risk of the one event that is predicted, if there is one
     effect : what the exponential of a difference in `linear_predictors` is, or else the difference
     """
 
@@ -48,6 +50,7 @@ class Assessment(ABC):
     effect: ClassVar[str]
     effect_is_ratio: ClassVar[bool] = True
     outcome: Outcome
+    positive: int | None
 
     @staticmethod
     @abstractmethod
@@ -95,19 +98,20 @@ class Assessment(ABC):
 
     @abstractmethod
     def measure_score(self, said: Predictions, y: Array) -> Iterable[tuple[str, Measure]]:
-        """By title, what an existing score is compared on. The first leads."""
+        """By title, what an existing score is compared on, beside net benefit. The first leads."""
 
     @abstractmethod
     def linear_predictors(self, values: Array) -> dict[str, Array]:
         """The scales on which effects add up, by name; "" if there is just one."""
 
-    def risks(self, values: Array) -> Array | None:
-        """Each row's probability of the event, if there is one event."""
+    def predicted_event(self, y: Array) -> Event | None:
+        """What the `positive` values are risks of."""
         return None
 
     def events(self, y: Array) -> Array | None:
-        """A mask of the rows with the event, if there is one event."""
-        return None
+        """A mask of the rows with the event, at any time, if there is one event."""
+        event = self.predicted_event(y)
+        return event.cases if event else None
 
     def strata(self, y: Array) -> dict[str, Array]:
         """Masks of the rows that the cohort is described by."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from evomed import Array, EvomedError
-from evomed_learn.evaluation.intervals import Estimates, Measure, Statistic
+from evomed_learn.evaluation.intervals import Estimate, Estimates, Measure, Statistic
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.model_selection.splits import complete_folds, stratified_folds
 from evomed_learn.notices import listing
@@ -33,8 +33,21 @@ class Predictions(NamedTuple):
         return Predictions(*(each[rows] for each in self))
 
 
+def blocks(folds: Array) -> list[Array]:
+    """The positions of each fold's rows."""
+    order = folds.argsort(kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(folds[order])) + 1)
+
+
+def varies_within(values: Array, folds: Array) -> bool:
+    """Predictions that differ only between folds have no calibration slope."""
+    return any(np.ptp(values[rows]) for rows in blocks(folds))
+
+
 # From predictions and their targets to metrics by name.
 Measuring = Callable[[Predictions, Array], Iterable[tuple[Any, Measure]]]
+# By name: one method's estimate, another's, and their difference.
+Paired = dict[str, tuple[Estimate, Estimate, Estimate]]
 
 
 class HeldOut(NamedTuple):
@@ -42,6 +55,10 @@ class HeldOut(NamedTuple):
 
     repeats: list[Predictions]
     fixed: bool = True
+
+    def output(self, number: int) -> Array:
+        """One of the values, of shape (repeats, rows)."""
+        return np.array([each.values[:, number] for each in self.repeats])
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +80,10 @@ class Cohort:
         """Without features, for splitting."""
         n = len(self.y)
         return Dataset(np.empty((n, 0)), self.y, np.ones(n), self.patients, self.outcome)
+
+    def take(self, rows: Array) -> "Cohort":
+        patients = np.unique(self.patients[rows], return_inverse=True)[1]
+        return Cohort(self.table.iloc[rows], self.y[rows], self.outcome, patients, self.grouped)
 
     def count_patients(self, rows: Array) -> int:
         return len(np.unique(self.patients[rows]))
@@ -95,3 +116,9 @@ class Cohort:
         self, held_out: HeldOut, measuring: Measuring, rows: Any = slice(None)
     ) -> Estimates:
         return {name: each.estimate() for name, each in self.statistics(held_out, measuring, rows)}
+
+    def paired(
+        self, one: HeldOut, other: HeldOut, measuring: Measuring, rows: Any = slice(None)
+    ) -> Paired:
+        pairs = zip(*(self.statistics(each, measuring, rows) for each in (one, other)), strict=True)
+        return {name: (a.estimate(), b.estimate(), a.minus(b)) for (name, a), (_, b) in pairs}

@@ -61,7 +61,7 @@ def cohort_table(evaluation: "Evaluation") -> Table:
         caption += " No column was named as the patient's id, so each row counts as a patient."
     if evaluation.external and not before:
         caption += " The model holds no summary of its development cohort."
-    return Table("cohort", "The cohort", caption, header, list(rows))
+    return Table("cohort", "The cohort", caption, header, rows)
 
 
 def _describe(

@@ -54,15 +54,13 @@ def methods_to_compare(
         if name not in given and name not in methods:
             hint = suggestion(str(name), [*methods, *optional, ALL_BASELINES[0]])
             raise EvomedError(f"there is no method {name!r} to compare with; {hint}")
-        other = (
-            given[name]
-            if name in given
-            else methods.get(name + assessment.method_ending, methods[name]).load()()
-        )
+        if name in given:
+            other = given[name]
+        else:
+            other = methods.get(name + assessment.method_ending, methods[name]).load()()
+            set_everywhere(other, **{key: each for key, each in own.items() if each is not None})
         if assessment_type(other) is not type(assessment):
             raise EvomedError(f"{name!r} predicts another kind of outcome than the model")
-        if name not in given:
-            set_everywhere(other, **{key: each for key, each in own.items() if each is not None})
         others[name] = assessment.on_equal_terms(clone(other))
     return others
 

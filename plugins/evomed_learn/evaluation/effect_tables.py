@@ -42,17 +42,15 @@ def effects_table(evaluation: "Evaluation", effects: Effects) -> Table:
             for name, key in keys.items():
                 value, interval = found = effects.between(name, number, start, end)
                 # A ratio far below 1 keeps two digits.
-                least = (
-                    min((value or 1, *(interval or ()))) if effects.as_ratio else abs(value or 1)
-                )
-                cells[key] = cell(found, int(np.clip(1 - np.floor(np.log10(least)), 2, 5)))
+                least = min(value or 1, *(interval or (1,))) if effects.as_ratio else value or 1
+                cells[key] = cell(found, int(np.clip(1 - np.floor(np.log10(abs(least))), 2, 5)))
             rows.append((grid.column.name, cells))
     caption = (
         f"The model's {effect.lower()}s for a step in one column, with the others unchanged. Where "
         f"a curve bends, another step has another effect. {about_refits(effects)} They describe "
         "the model, not causes."
     )
-    return Table("effects", f"{effect}s", caption, header, list(rows))
+    return Table("effects", f"{effect}s", caption, header, rows)
 
 
 def selection_table(evaluation: "Evaluation", effects: Effects | None) -> Table | None:
@@ -87,17 +85,15 @@ def selection_table(evaluation: "Evaluation", effects: Effects | None) -> Table 
     if more := len(evaluation.schema.columns) - len(rows):
         never = "were never chosen" if len(names) == len(rows) else "are not listed"
         caption += f" Other columns ({more:,}) {never}."
-    return Table("selection", "How often each column was chosen", caption, header, list(rows))
+    return Table("selection", "How often each column was chosen", caption, header, rows)
 
 
 def stability_table(effects: Effects) -> Table | None:
     if (risks := effects.model.risks) is None or not effects.refits:
         return None
     refitted = np.array([each.risks for each in effects.refits])
-    changes, (low, high) = (
-        np.abs(refitted - risks).mean(0),
-        np.quantile(refitted, [0.025, 0.975], 0),
-    )
+    changes = np.abs(refitted - risks).mean(axis=0)
+    low, high = np.quantile(refitted, [0.025, 0.975], axis=0)
     groups = {"All patients": np.arange(len(risks))}
     if len(risks) >= RISK_GROUPS * MIN_DESCRIBED and np.ptp(risks):
         names = (f"{each} fifth" for each in ("Lowest", "Second", "Middle", "Fourth", "Highest"))
@@ -112,4 +108,4 @@ def stability_table(effects: Effects) -> Table | None:
         "halves. The range holds 95% of a patient's refitted risks. All are means over patients."
     )
     header = {"risk": "Risk, and its range", "change": "Mean absolute change"}
-    return Table("stability", "How much a patient's risk varies", caption, header, list(rows))
+    return Table("stability", "How much a patient's risk varies", caption, header, rows)

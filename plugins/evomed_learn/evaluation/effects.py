@@ -170,10 +170,8 @@ class _Probe:
             name: np.split(each.reshape(-1, self.n_base).mean(axis=1), np.cumsum(self.sizes))[:-1]
             for name, each in assessment.linear_predictors(values[self.n_sample :]).items()
         }
-        risks, used = (
-            assessment.risks(values[: self.n_sample]),
-            getattr(model, "used_columns_", None),
-        )
+        risks = None if (c := assessment.positive) is None else values[: self.n_sample, c]
+        used = getattr(model, "used_columns_", None)
         return Refit(curves, risks, used, getattr(model, "shapes_", {}))
 
 

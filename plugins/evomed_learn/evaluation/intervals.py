@@ -53,6 +53,10 @@ def ratio(above: Array, below: Array, scale: Scale = "plain") -> Measure:
     return Measure(value, (above - value * below) / total, below != 0, scale)
 
 
+def undefined(n_rows: int) -> Measure:
+    return ratio(np.zeros(n_rows), np.zeros(n_rows))
+
+
 @dataclass(frozen=True, eq=False)
 class Statistic:
     """A metric over all repeats of a cross-validation.

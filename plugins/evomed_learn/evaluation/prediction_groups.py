@@ -8,7 +8,8 @@ import numpy as np
 from evomed import Array
 from evomed_learn.evaluation.cohort import Predictions
 from evomed_learn.evaluation.intervals import Estimate, Measure
-from evomed_learn.evaluation.table import Cell, cell, count
+from evomed_learn.evaluation.table import Table, cell, count
+from evomed_learn.evaluation.tables import source
 
 if TYPE_CHECKING:
     from evomed_learn.evaluation.result import Evaluation
@@ -26,10 +27,15 @@ def group_numbers(evaluation: "Evaluation", said: Predictions) -> Array:
     return np.searchsorted(np.quantile(said.values[:, 0], shares), said.values[:, 0])
 
 
-def group_rows(
-    evaluation: "Evaluation", measuring: Callable[[Predictions, Array], dict[str, Measure]]
-) -> list[tuple[str, dict[str, Cell]]]:
-    """A table's rows: each group's size, mean prediction and these measures."""
+def group_table(
+    evaluation: "Evaluation",
+    key: str,
+    title: str,
+    caption: str,
+    measuring: Callable[[Predictions, Array], dict[str, Measure]],
+    more: dict[str, str],
+) -> Table:
+    """Each group's size and mean prediction, the measure "observed", and those titled in `more`."""
     cohort, held_out = evaluation.cohort, evaluation.scores["model"].held_out
     numbers = np.array([group_numbers(evaluation, said) for said in held_out.repeats])
     sizes = np.array([np.bincount(each, minlength=MAX_GROUPS) for each in numbers])
@@ -44,8 +50,8 @@ def group_rows(
                 yield (group, name), found._replace(influence=influence, among=among)
 
     estimates = dict(cohort.statistics(held_out, by_group))
-    predicted = np.array([said.values[:, 0] for said in held_out.repeats])
-    return [
+    predicted = held_out.output(0)
+    rows = [
         (
             f"Group {place}",
             {"rows": count(float(sizes[:, group].mean()))}
@@ -54,3 +60,5 @@ def group_rows(
         )
         for place, group in enumerate(kept, 1)
     ]
+    header = {"rows": "Rows", "predicted": "Predicted", "observed": "Observed"} | more
+    return Table(key, title, f"{caption} {source(evaluation)}", header, rows)

@@ -53,11 +53,8 @@ def methods_paragraph(evaluation: "Evaluation") -> str:
 
 
 def _design(evaluation: "Evaluation") -> Iterator[str]:
-    cohort, plan, estimator = (
-        evaluation.cohort,
-        evaluation.settings["evaluation"],
-        evaluation.estimator,
-    )
+    cohort, estimator = evaluation.cohort, evaluation.estimator
+    plan = evaluation.settings["evaluation"]
     who = f"{len(cohort.y):,} records of " * cohort.grouped + f"{cohort.n_patients:,} patients"
     if (events := evaluation.assessment.events(cohort.y)) is not None:
         who += f", {cohort.count_patients(events):,} of whom had the outcome"
@@ -68,6 +65,11 @@ def _design(evaluation: "Evaluation") -> Iterator[str]:
     if evaluation.external:
         yield f"We validated a previously developed model of {target} ({name}) in {who}."
         yield "The model was applied as it was saved, with no refitting or recalibration."
+        if evaluation.n_left_out:
+            yield (
+                f"We excluded {evaluation.n_left_out:,} further records, which the model does not "
+                "score: their predictors were all missing, or outside what it was developed on."
+            )
         if len(evaluation.scores) > 1:
             yield f"Other methods were fitted to its predictors in this cohort, by {folds}."
         return

@@ -11,14 +11,12 @@ from sklearn.linear_model import LinearRegression
 
 from evomed import Array, EvomedError
 from evomed_learn.evaluation.assessment import Assessment, Metric
-from evomed_learn.evaluation.classes.findings import departure
-from evomed_learn.evaluation.classes.metrics import blocks
-from evomed_learn.evaluation.cohort import Predictions
+from evomed_learn.evaluation.baselines import Ridge
+from evomed_learn.evaluation.cohort import Predictions, varies_within
+from evomed_learn.evaluation.findings import departure
 from evomed_learn.evaluation.intervals import Measure, ratio
-from evomed_learn.evaluation.linear import Ridge
-from evomed_learn.evaluation.prediction_groups import group_rows
+from evomed_learn.evaluation.prediction_groups import group_table
 from evomed_learn.evaluation.table import Table, cell, in_words
-from evomed_learn.evaluation.tables import source
 from evomed_learn.evaluation.wrappers import innermost
 from evomed_learn.notices import without_notices
 from evomed_learn.outcomes.base import Outcome, as_target
@@ -51,7 +49,7 @@ class Regression(Assessment):
         "Within the interval": "The share of rows whose value lies in their prediction interval.",
     }
     baselines, method_ending = ("ridge", "mean"), "-regressor"
-    effect, effect_is_ratio = "Mean difference", False
+    effect, effect_is_ratio, positive = "Mean difference", False, None
 
     @staticmethod
     def accepts(estimator: Any) -> bool:
@@ -70,7 +68,7 @@ class Regression(Assessment):
         return y
 
     def baseline(self, name: str, n_rows: int, **reading: Any) -> Any:
-        return Ridge(name == self.baselines[0], **reading)
+        return Ridge(name, **reading)
 
     def values(self, model: Any, table: pd.DataFrame) -> Array:
         values = np.full((len(table), 3), np.nan)
@@ -96,8 +94,7 @@ class Regression(Assessment):
         squared, influence, *_ = ratio(residuals**2, everyone)
         root = squared**0.5
         yield "rmse", Measure(root, influence / (2 * root or 1), everyone, "positive")
-        # Predictions that differ only between folds have no slope.
-        centred *= any(np.ptp(predicted[rows]) for rows in blocks(said.folds))
+        centred *= varies_within(predicted, said.folds)
         slope = ratio(centred * (y - y.mean()), centred**2)
         yield "calibration_slope", slope._replace(among=everyone)
         yield "mean_residual", ratio(residuals, everyone)
@@ -121,12 +118,11 @@ class Regression(Assessment):
         def measuring(said: Predictions, y: Array) -> dict[str, Measure]:
             return {"observed": ratio(y, np.ones(len(y))), **dict(self.measure(said, y))}
 
-        header = {"rows": "Rows", "predicted": "Predicted", "observed": "Observed", "mae": "MAE"}
+        more = {"mae": "MAE"}
         if evaluation.scores["model"].estimates["coverage"].value is not None:
-            header["coverage"] = self.metrics["coverage"].title
-        caption = f"Means, from the lowest predictions to the highest. {source(evaluation)}"
-        if rows := group_rows(evaluation, measuring):
-            yield Table("prediction_groups", "By prediction", caption, header, list(rows))
+            more["coverage"] = self.metrics["coverage"].title
+        about = "Means, from the lowest predictions to the highest."
+        yield group_table(evaluation, "prediction_groups", "By prediction", about, measuring, more)
 
     def findings(self, evaluation: "Evaluation") -> Iterator[str]:
         found = evaluation.scores["model"].estimates

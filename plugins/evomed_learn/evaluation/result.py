@@ -1,7 +1,6 @@
 """What `evaluate` returns."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -32,6 +31,7 @@ class Evaluation:
     Attributes
     ----------
     model : the estimator fitted to all rows, the one given if `external`, or None
+    n_left_out : how many rows of an external table the model gives no score; they are in no result
     scores : by method: "model", the baselines and those compared
     chosen : for each column, how many of the folds' models use it; None if they do not say
     notes : what the reader should know about the data and the fits
@@ -43,6 +43,7 @@ class Evaluation:
     estimator: Any
     target: str | None
     external: bool
+    n_left_out: int
     scores: dict[str, Scores]
     existing_scores: list[ExistingScore]
     breakdowns: list[Breakdown]
@@ -75,7 +76,7 @@ class Evaluation:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table of the report, unrounded."""
-        return {table.key: table.to_frame() for table in self.all_tables}
+        return {key: table.to_frame() for key, table in self.all_tables.items()}
 
     def summary(self) -> list[str]:
         """The main findings in words."""
@@ -101,11 +102,12 @@ class Evaluation:
             "subgroups": subgroups,
             **self.assessment.details(self),
             "n_rows": len(self.cohort.y),
+            "n_rows_left_out": self.n_left_out,
             "n_patients": self.cohort.n_patients,
             "columns_chosen": self.chosen,
             "summary": self.summary(),
             "methods": self.methods(),
-            "tables": {table.key: table.records() for table in self.all_tables},
+            "tables": {key: table.records() for key, table in self.all_tables.items()},
             "notes": self.notes,
             "settings": self.settings,
         }
@@ -155,46 +157,45 @@ class Evaluation:
         return find_effects(self.fitting, self.model, columns, n_refits, plan["seed"])
 
     @cached_property
-    def performance_tables(self) -> list[Table]:
-        return [table for table in self._performance_tables() if table]
+    def performance_tables(self) -> dict[str, Table]:
+        return _by_key(
+            tables.performance(self),
+            tables.compared(self),
+            *(tables.against_score(self, score) for score in self.existing_scores),
+            *self.assessment.tables(self),
+            *(tables.by_subgroup(self, each) for each in (self.sites, *self.breakdowns) if each),
+        )
 
     @cached_property
-    def all_tables(self) -> list[Table]:
+    def all_tables(self) -> dict[str, Table]:
         found = self.found_effects
-        every = [
+        return _by_key(
             cohort_table(self),
-            *self.performance_tables,
+            *self.performance_tables.values(),
             effect_tables.selection_table(self, found),
-        ]
-        if found:
-            every += [
-                effect_tables.effects_table(self, found),
-                effect_tables.stability_table(found),
-            ]
-        return [table for table in every if table and table.rows]
+            effect_tables.effects_table(self, found) if found else None,
+            effect_tables.stability_table(found) if found else None,
+        )
 
     def rows_of(self, method: str = "model") -> str:
         """Which rows a method's estimates come from."""
         cohort, plan = self.cohort, self.settings["evaluation"]
         rows = f"{len(cohort.y):,} rows" + f" of {cohort.n_patients:,} patients" * cohort.grouped
         if self.external and method == "model":
-            return f"external validation on {rows}, scored by the model as it was saved"
+            others = f", without {self.n_left_out:,} that it gives no score" * bool(self.n_left_out)
+            return f"external validation on {rows}, scored by the model as it was saved{others}"
         repeats = plan["repeats"]
         repeated = {1: "", 2: ", repeated twice,"}.get(repeats, f", repeated {repeats} times,")
         table = f"that external table of {rows}" if self.external else rows
         return f"held-out rows of {plan['folds']}-fold cross-validation{repeated} on {table}"
 
-    def _performance_tables(self) -> Iterator[Table | None]:
-        yield from (tables.performance(self), tables.compared(self))
-        yield from (tables.against_score(self, score) for score in self.existing_scores)
-        yield from self.assessment.tables(self)
-        yield from (tables.by_subgroup(self, b) for b in (self.sites, *self.breakdowns) if b)
-
     def _method(self, name: str) -> dict[str, Any]:
         scores = self.scores[name]
         found = plain_estimates(scores.estimates) | {"rows": self.rows_of(name)}
-        if scores.difference:
-            found[f"difference_from_{self.assessment.baselines[0]}"] = plain_estimates(
-                scores.difference
-            )
+        if gaps := scores.difference:
+            found[f"difference_from_{self.assessment.baselines[0]}"] = plain_estimates(gaps)
         return found | self.assessment.details(self, name)
+
+
+def _by_key(*made: Table | None) -> dict[str, Table]:
+    return {table.key: table for table in made if table and table.rows}

@@ -1,6 +1,6 @@
 """From held-out predictions to the estimates of methods, subgroups and existing scores."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +8,14 @@ import pandas as pd
 
 from evomed import Array, EvomedError
 from evomed_learn.evaluation.assessment import Assessment
-from evomed_learn.evaluation.cohort import Cohort, HeldOut
-from evomed_learn.evaluation.intervals import Estimate, Estimates, Statistic, mean_of_samples
+from evomed_learn.evaluation.cohort import Cohort, HeldOut, Paired, Predictions
+from evomed_learn.evaluation.intervals import (
+    Estimate,
+    Estimates,
+    Measure,
+    Statistic,
+    mean_of_samples,
+)
 from evomed_learn.evaluation.subgroups import MAX_SUBGROUPS
 from evomed_learn.io.spellings import Cells, read_numbers
 from evomed_learn.preprocessing.summaries import MIN_DESCRIBED
@@ -47,7 +53,7 @@ class ExistingScore(NamedTuple):
     name: str
     rows: Array
     held_out: HeldOut
-    results: dict[str, tuple[Estimate, Estimate, Estimate]]
+    results: Paired
 
 
 def score_methods(
@@ -122,11 +128,12 @@ def compare_score(
 ) -> ExistingScore:
     """The score gets the model's folds, so that both are judged on the same pairs of patients."""
     score = HeldOut([each._replace(values=values) for each in model.repeats])
-    ours, theirs = (
-        cohort.statistics(each, assessment.measure_score, rows) for each in (model, score)
-    )
-    results = {
-        title: (a.estimate(), b.estimate(), a.minus(b))
-        for (title, a), (_, b) in zip(ours, theirs, strict=True)
-    }
-    return ExistingScore(name, rows, score, results)
+
+    def measuring(said: Predictions, y: Array) -> Iterator[tuple[str, Measure]]:
+        yield from assessment.measure_score(said, y)
+        if event := assessment.predicted_event(y):
+            for each in event.round_thresholds:
+                found = event.net_benefit(said.values[:, assessment.positive], each)
+                yield f"Net benefit at a risk of {100 * each:g}%", found
+
+    return ExistingScore(name, rows, score, cohort.paired(model, score, measuring, rows))

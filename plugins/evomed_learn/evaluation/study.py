@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,14 @@ from evomed_learn.checks.patients import (
     mention_copies,
     mention_hidden_identifiers,
 )
-from evomed_learn.evaluation.cohort import Cohort, HeldOut, Predictions
+from evomed_learn.evaluation.cohort import Cohort, HeldOut
 from evomed_learn.evaluation.compared import (
     assessment_type,
     methods_to_compare,
     plain_settings,
     with_seed,
 )
+from evomed_learn.evaluation.external import score_as_saved, with_its_columns
 from evomed_learn.evaluation.folds import Fit, Fitting, Plan, Task
 from evomed_learn.evaluation.names import DEFAULT_FOLDS, DEFAULT_REPEATS
 from evomed_learn.evaluation.notes import fit_notes
@@ -32,8 +33,7 @@ from evomed_learn.evaluation.scores import break_down, compare_score, read_score
 from evomed_learn.evaluation.subgroups import named_columns, split_into_sites, split_into_subgroups
 from evomed_learn.evaluation.wrappers import own_setting
 from evomed_learn.model_selection.dataset import number_groups
-from evomed_learn.notices import notify, noting, refuse_all
-from evomed_learn.preprocessing.matching import as_trained
+from evomed_learn.notices import notify, noting, numbering_rows, refuse_all
 from evomed_learn.preprocessing.schema import (
     Schema,
     as_table,
@@ -92,8 +92,8 @@ def evaluate(
     keep : list of columns, optional
         Those that look like a follow-up time, but are known in time; by default the estimator's.
     external : bool
-        Score the fitted `estimator` as it is, on rows that it never saw. Only the other
-        methods are then cross-validated, on those rows.
+        Score the fitted `estimator` as it is, on rows that it never saw. Rows that it gives no
+        score are left out and counted. Only the other methods are cross-validated, on the rest.
     refit : bool
         Whether to fit all rows too, for the result's `model`, its effects and the report's formula.
     refits : int, optional
@@ -111,48 +111,51 @@ def evaluate(
         check_is_fitted(estimator)
     table, scores = _without_scores(as_table(X), compare_columns, estimator if external else None)
     notes: list[str] = []
+    learn = partial(kind.learn, estimator, external=external, pos_label=pos_label, horizon=horizon)
     with noting(notes):
-        assessment, target = kind.learn(
-            estimator, y, len(table), external=external, pos_label=pos_label, horizon=horizon
-        )
+        assessment, target = learn(y, len(table))
     reading = {name: own_setting(estimator, name) for name in ("categorical", "missing_values")}
     patients = number_groups(groups, len(table))
     check_patients(table, groups, codes := categorical_names(reading["categorical"], table), target)
     if not external:
-        kept = codes | names_in(
-            own_setting(estimator, "keep") if keep is None else keep, column_names(table), "keep"
-        )
-        refuse_all(
-            follow_up_problems(table, classes_or_events(assessment.outcome, target), kept).values()
-        )
+        keep = own_setting(estimator, "keep") if keep is None else keep
+        known = codes | names_in(keep, column_names(table), "keep")
+        events = classes_or_events(assessment.outcome, target)
+        refuse_all(follow_up_problems(table, events, known).values())
     if groups is None:
         with noting(notes):
             groups = copies_as_patients(table, target)
         patients = number_groups(groups, len(table))
     cohort = Cohort(table, target, assessment.outcome, patients, groups is not None)
+    held_out, kept = dict[str, HeldOut](), np.arange(len(table))
+    if external:
+        with noting(notes):
+            said, kept = score_as_saved(estimator, Fitting(cohort, assessment, n_jobs, verbose))
+            # What is left must still have a target that can be judged.
+            assessment, _ = learn(assessment.target(target[kept]), len(kept))
+        held_out["model"], cohort = HeldOut([said]), with_its_columns(cohort.take(kept), estimator)
+    fitting = Fitting(cohort, assessment, n_jobs, verbose)
+
+    def columns(given: Any, default: str) -> list[tuple[str, pd.Series]]:
+        return [(n, s.iloc[kept]) for n, s in named_columns(given, default, len(table)).items()]
+
     # Whatever can be refused is read before the long wait.
-    splits = {
-        name: split_into_subgroups(values, cohort)
-        for name, values in named_columns(subgroups, "subgroup", len(table)).items()
-    }
-    centres = {
-        n: split_into_sites(v, cohort) for n, v in named_columns(sites, "site", len(table)).items()
-    }
+    splits = {n: split_into_subgroups(each, cohort) for n, each in columns(subgroups, "subgroup")}
+    centres = {n: split_into_sites(each, cohort) for n, each in columns(sites, "site")}
     if len(centres) > 1:
         raise EvomedError(f"sites takes one column, not {len(centres)}")
-    existing = {name: read_score(name, each, cohort, assessment) for name, each in scores.items()}
-
-    held_out: dict[str, HeldOut] = {}
-    fitting = Fitting(cohort, assessment, n_jobs, verbose)
-    with noting(notes):
-        if external:
-            held_out["model"] = _as_fitted(estimator, fitting)
-            fitting = replace(fitting, cohort=(cohort := _with_its_columns(cohort, estimator)))
+    with numbering_rows(kept):
+        existing = {n: read_score(n, s, cohort, assessment) for n, s in columns(scores, "score")}
+    with noting(notes), numbering_rows(kept):
         assessment.mention_flaws(cohort, reading["missing_values"])
         if not external:
-            _mention_repeated_patients(cohort)
+            mention_copies(table, patients)
+            if not cohort.grouped:
+                mention_hidden_identifiers(table, target)
         schema = getattr(estimator, "schema_", None) if external else None
-        schema = schema or Schema.learn(cohort.table, **reading, groups=groups)
+        schema = schema or Schema.learn(
+            cohort.table, **reading, groups=cohort.patients if cohort.grouped else None
+        )
 
     methods = {} if external else {"model": estimator}
     methods |= methods_to_compare(compare, estimator, assessment, len(table))
@@ -186,6 +189,7 @@ def evaluate(
         estimator=methods.get("model", estimator),
         target=_name_of(y),
         external=external,
+        n_left_out=len(table) - len(kept),
         scores=score_methods(cohort, assessment, held_out),
         existing_scores=[
             compare_score(cohort, assessment, own, n, *s) for n, s in existing.items()
@@ -218,28 +222,6 @@ def _without_scores(
     taken = set(names) - set(getattr(fitted, "feature_names_in_", ()))
     kept = table.loc[:, [name not in taken for name in known]] if taken else table
     return kept, {name: table.iloc[:, known.index(name)] for name in names}
-
-
-def _mention_repeated_patients(cohort: Cohort) -> None:
-    mention_copies(cohort.table, cohort.patients)
-    if not cohort.grouped:
-        mention_hidden_identifiers(cohort.table, cohort.y)
-
-
-def _as_fitted(model: Any, fitting: Fitting) -> HeldOut:
-    """A fitted model's predictions, as one repeat of one fold."""
-    if getattr(model, "used_columns_", None) == []:
-        notify("the model is a constant that uses no column")
-    return HeldOut([Predictions(*fitting.score(model), np.zeros(len(fitting.cohort.y), int))])
-
-
-def _with_its_columns(cohort: Cohort, model: Any) -> Cohort:
-    """An external table need have only the columns in use, so the other methods get just those."""
-    if not hasattr(model, "schema_"):
-        return cohort
-    given = dict(zip(model.schema_.names, cohort.table.columns, strict=True))
-    used = {name: given[name] for name in model.used_columns_}
-    return replace(cohort, table=as_trained(model.schema_, cohort.table, used))
 
 
 def _leave_sites_out(fitting: Fitting, estimator: Any, masks: Mapping[str, Array]) -> HeldOut:

@@ -1,6 +1,6 @@
 """A table of results: as text for people, and as numbers for programs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -25,14 +25,15 @@ class Table(NamedTuple):
     ----------
     key : its name in JSON
     header : the columns' titles by key. One without a title is for programs alone.
-    rows : each row's name and its cells by key; a cell that is left out is empty
+    rows : each row's name and its cells by key; a cell that is left out is empty. A table
+        without rows is not shown.
     """
 
     key: str
     title: str
     caption: str
     header: Mapping[str, str | None]
-    rows: list[tuple[str, Mapping[str, Cell]]]
+    rows: Sequence[tuple[str, Mapping[str, Cell]]]
 
     @property
     def titles(self) -> list[str]:

@@ -1,11 +1,16 @@
-"""The tables of performance that every kind of outcome has."""
+"""The tables of performance that several kinds of outcome have."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from evomed import Array
 from evomed_learn.evaluation.assessment import Metric
-from evomed_learn.evaluation.intervals import Estimate
+from evomed_learn.evaluation.cohort import HeldOut, Paired, Predictions
+from evomed_learn.evaluation.intervals import Estimate, Measure
 from evomed_learn.evaluation.names import title_of
+from evomed_learn.evaluation.risks import Event
 from evomed_learn.evaluation.scores import Breakdown, ExistingScore
 from evomed_learn.evaluation.table import Cell, Table, cell, count
 from evomed_learn.preprocessing.summaries import MIN_DESCRIBED
@@ -45,18 +50,15 @@ def performance(evaluation: "Evaluation") -> Table:
     if difference and evaluation.external:
         others = f"Other methods are fitted to the model's columns: {evaluation.rows_of(first)}."
         caption.insert(1, others)
-    return Table("performance", "Performance", " ".join(caption), header, list(rows))
+    return Table("performance", "Performance", " ".join(caption), header, rows)
 
 
 def compared(evaluation: "Evaluation") -> Table | None:
     assessment, scores = evaluation.assessment, evaluation.scores
     if not scores.keys() - {"model", *assessment.baselines}:
         return None
-    metrics, main, (first, *_, last) = (
-        assessment.metrics,
-        assessment.headline[0],
-        assessment.baselines,
-    )
+    metrics, main = assessment.metrics, assessment.headline[0]
+    first, *_, last = assessment.baselines
     rows = [
         (
             title_of(method),
@@ -68,23 +70,39 @@ def compared(evaluation: "Evaluation") -> Table | None:
     ]
     caption = f"From {evaluation.rows_of(first)}, with the same folds for all."
     caption += " The model itself was not fitted again." * evaluation.external
-    header = titles(metrics, assessment.brief) | {
-        "difference": f"{metrics[main].title} minus {first}"
-    }
-    return Table("compared", "Other methods", caption, header, list(rows))
+    header = titles(metrics, assessment.brief)
+    header["difference"] = f"{metrics[main].title} minus {first}"
+    return Table("compared", "Other methods", caption, header, rows)
 
 
 def against_score(evaluation: "Evaluation", score: ExistingScore) -> Table:
-    rows = [
-        (title, {"model": cell(a), "score": cell(b), "difference": cell(gap, signed=True)})
-        for title, (a, b, gap) in score.results.items()
-    ]
+    rows = _paired_rows(score.results, "score")
     caption = (
         f"Paired, on the {score.rows.sum():,} rows that have this score. It was recalibrated to "
         f"these rows, which favours it slightly. {source(evaluation)}"
     )
     header = {"model": "model", "score": score.name, "difference": "difference"}
-    return Table(f"score_{score.name}", f"Against {score.name}", caption, header, list(rows))
+    return Table(f"score_{score.name}", f"Against {score.name}", caption, header, rows)
+
+
+def net_benefit(evaluation: "Evaluation", event: Event) -> Table:
+    def measuring(said: Predictions, _: Array) -> Iterator[tuple[str, Measure]]:
+        risks = said.values[:, evaluation.assessment.positive]
+        return ((f"{100 * t:g}%", event.net_benefit(risks, t)) for t in event.round_thresholds)
+
+    model = evaluation.scores["model"].held_out
+    everyone = HeldOut([model.repeats[0]._replace(values=np.ones_like(model.repeats[0].values))])
+    results = evaluation.cohort.paired(model, everyone, measuring)
+    header = {"model": "model", "all": "act on all", "difference": "difference"}
+    caption = f"By the risk at which one would act. Acting on none gives 0. {source(evaluation)}"
+    return Table("net_benefit", "Net benefit", caption, header, _paired_rows(results, "all"))
+
+
+def _paired_rows(results: Paired, other: str) -> list[tuple[str, dict[str, Cell]]]:
+    return [
+        (title, {"model": cell(a), other: cell(b), "difference": cell(gap, signed=True)})
+        for title, (a, b, gap) in results.items()
+    ]
 
 
 def by_subgroup(evaluation: "Evaluation", breakdown: Breakdown) -> Table:
@@ -112,4 +130,4 @@ def by_subgroup(evaluation: "Evaluation", breakdown: Breakdown) -> Table:
     if any(each.events is not None for each in subgroups):
         header["events"] = "Events"
     header |= titles(metrics, evaluation.assessment.brief)
-    return Table(key, title, caption, header, list(rows))
+    return Table(key, title, caption, header, rows)

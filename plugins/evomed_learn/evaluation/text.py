@@ -1,6 +1,6 @@
 """An evaluation for the terminal, and for a notebook."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from html import escape
 from textwrap import fill
 
@@ -13,20 +13,18 @@ WIDTH = 100
 NOT_PRINTED = ("calibration", "net_benefit")
 
 
-def as_text(summary: list[str], tables: Sequence[Table], notes: list[str]) -> str:
-    shown = (_table(table) for table in tables if table.key not in NOT_PRINTED)
+def as_text(summary: list[str], tables: Mapping[str, Table], notes: list[str]) -> str:
+    shown = (_table(table) for key, table in tables.items() if key not in NOT_PRINTED)
     return "\n\n".join([_list("Summary", summary), *shown, _list("Notes", notes)]).strip()
 
 
-def as_html(summary: list[str], tables: Sequence[Table], notes: list[str]) -> str:
+def as_html(summary: list[str], tables: Mapping[str, Table], notes: list[str]) -> str:
     parts = [f"<ul>{''.join(f'<li>{escape(each)}</li>' for each in [*summary, *notes])}</ul>"]
-    for table in (table for table in tables if table.key not in NOT_PRINTED):
+    for table in (table for key, table in tables.items() if key not in NOT_PRINTED):
         names, rows = zip(*table.shown, strict=True)
         texts = [[f"{each.text} {_interval(each)}" for each in cells] for cells in rows]
-        parts += [
-            f"<h4>{escape(table.title)}</h4>",
-            pd.DataFrame(texts, list(names), table.titles).to_html(),
-        ]
+        parts.append(f"<h4>{escape(table.title)}</h4>")
+        parts.append(pd.DataFrame(texts, list(names), table.titles).to_html())
         parts.append(f"<p><small>{escape(table.caption)}</small></p>")
     return "\n".join(parts)
 

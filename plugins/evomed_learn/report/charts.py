@@ -1,16 +1,16 @@
 """Drawing with matplotlib, into pictures that a page can carry."""
 
-import warnings
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BytesIO
+from io import StringIO
 from threading import Lock
 from typing import Any, NamedTuple
 
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
 from matplotlib.patches import StepPatch
 
@@ -19,7 +19,7 @@ COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00"),
     *("#56b4e9", "#000000", "#882255", "#999933", "#332288"),
 )
-BLUE, RED, GREY = COLOURS[0], COLOURS[1], "#6b7280"
+BLUE, RED, GREY, INK = COLOURS[0], COLOURS[1], "#6b7280", "#111827"
 GUIDE: dict[str, Any] = {"color": "#9ca3af", "linewidth": 0.9, "linestyle": ":"}
 _STYLE = {
     "font.size": 9.5,
@@ -62,6 +62,13 @@ def house_style() -> Iterator[None]:
         yield
 
 
+class _Renderer(RendererSVG):
+    def get_text_width_height_descent(self, s: str, *others: Any, **named: Any) -> Any:
+        """The browser draws the text. Matplotlib measures it, and warns of letters it lacks."""
+        measured = s.encode("latin-1", "replace").decode("latin-1")
+        return super().get_text_width_height_descent(measured, *others, **named)  # type: ignore[no-untyped-call]
+
+
 class Drawing:
     """One pair of axes, and the legend of what has been drawn on it."""
 
@@ -73,7 +80,7 @@ class Drawing:
         size: tuple[float, float] = (4.2, 3.2),
         **settings: Any,
     ) -> None:
-        self._figure, bottom = Figure(figsize=size), 0.46 / size[1]
+        self._figure, bottom = Figure(size, dpi=72), 0.46 / size[1]
         self.axes: Axes = self._figure.add_axes((left, bottom, 0.95 - left, 0.975 - bottom))
         self.axes.set(xlabel=x, ylabel=y, **settings)
         self.legend: list[Key] = []
@@ -84,6 +91,13 @@ class Drawing:
 
     def band(self, x: Any, low: Any, high: Any, colour: str) -> None:
         self.axes.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0)
+
+    def histogram(self, values: Any, edges: Any, key: Key) -> None:
+        """In percent. The outer bars take in the extremes."""
+        shares = 100 * np.histogram(values.clip(edges[0], edges[-1]), edges)[0] / values.size
+        self.axes.stairs(shares, edges, color=key.colour, fill=True, alpha=0.25)
+        self.axes.stairs(shares, edges, color=key.colour, linewidth=1.4)
+        self.explain(key)
 
     def distribution(self, edges: Any, counts: Any) -> None:
         """A histogram along the bottom, whatever the vertical scale is."""
@@ -97,14 +111,11 @@ class Drawing:
             self.legend.append(key)
 
     def finish(self, title: str, caption: str) -> Chart:
-        svg = BytesIO()
-        with warnings.catch_warnings():
-            # The browser draws the text, with its own fonts.
-            warnings.filterwarnings(
-                "ignore", "Glyph .* missing|Matplotlib currently does not support"
-            )
-            self._figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-        picture = "data:image/svg+xml;base64," + b64encode(svg.getvalue()).decode()
+        svg, (width, height) = StringIO(), self._figure.bbox.size
+        renderer = _Renderer(width, height, svg, metadata={"Date": None, "Creator": None})  # type: ignore[no-untyped-call]
+        self._figure.draw(renderer)
+        renderer.finalize()  # type: ignore[no-untyped-call]
+        picture = "data:image/svg+xml;base64," + b64encode(svg.getvalue().encode()).decode()
         return Chart(title, caption, picture, self.legend)
 
 

@@ -4,42 +4,32 @@ With a positive class they set the model beside logistic regression. Without, th
 model with a line for each class.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from evomed import Array
 from evomed_learn.evaluation.classes import curves
 from evomed_learn.evaluation.classes.assessment import Classification
-from evomed_learn.evaluation.cohort import HeldOut
 from evomed_learn.evaluation.result import Evaluation
-from evomed_learn.report.charts import BLUE, COLOURS, GREY, GUIDE, RED, Chart, Drawing, Key, short
+from evomed_learn.evaluation.risks import Event
+from evomed_learn.report.charts import BLUE, COLOURS, GUIDE, RED, Chart, Drawing, Key, short
+from evomed_learn.report.risk_charts import Series, by_method, decision_curve, risk_axis, top_above
 
 UNIT = -0.02, 1.02
-# Charts of risk end at the first of these that nearly all rows are under.
-TOPS = np.array([0.02, 0.05, 0.1, 0.2, 0.5, 1])
-
-
-class _Series(NamedTuple):
-    key: Key
-    held_out: HeldOut
-    ill: Array
-    c: int
 
 
 def class_charts(evaluation: Evaluation, assessment: Classification) -> list[Chart]:
     series, several = _series(evaluation, assessment), assessment.positive is None
     if not series:
         return []
-    highest = max(np.quantile(curves.risks_of(each.held_out, each.c), 0.99) for each in series)
-    thresholds = curves.GRID[1:-1] * (top := TOPS[np.searchsorted(TOPS, highest)])
-    labels = assessment.labels
+    labels, axis = assessment.labels, risk_axis(series)
     charts = [
         _roc(evaluation, series, several),
         _calibration(evaluation, series, several),
-        _decision(series, several, thresholds),
-        _risk_by_class(labels, series) if several else _risk_by_outcome(labels, series[0], top),
-        _thresholds(series, several, thresholds),
+        decision_curve(series, several=several),
+        _risk_by_class(labels, series) if several else _risk_by_outcome(labels, series[0], axis),
+        _thresholds(series, several, axis[1:-1]),
     ]
     if several and len(series) < len(np.unique(evaluation.cohort.y)):
         drawn = f" The {len(series)} largest classes are drawn."
@@ -47,29 +37,23 @@ def class_charts(evaluation: Evaluation, assessment: Classification) -> list[Cha
     return charts
 
 
-def _series(evaluation: Evaluation, assessment: Classification) -> list[_Series]:
-    y, scores, positive = evaluation.cohort.y, evaluation.scores, assessment.positive
-    if positive is None:
-        largest = np.sort(assessment.by_size[: len(COLOURS)])
+def _series(evaluation: Evaluation, assessment: Classification) -> list[Series]:
+    y, model = evaluation.cohort.y, evaluation.scores["model"].held_out
+    if (c := assessment.positive) is None:
         found = [
-            _Series(Key(str(assessment.labels[c]), colour), scores["model"].held_out, y == c, c)
-            for c, colour in zip(largest, COLOURS, strict=False)
+            Series(Key(str(assessment.labels[c]), colour), model, Event(y == c), c)
+            for c, colour in zip(np.sort(assessment.by_size[: len(COLOURS)]), COLOURS, strict=False)
         ]
     else:
-        keys = {"model": Key("model", BLUE), "logistic": Key("logistic regression", GREY, "dashed")}
-        drawn = [(key, scores[name].held_out) for name, key in keys.items() if name in scores]
-        # A score that some rows lack would be drawn for other patients than the model is.
-        whole = [score for score in evaluation.existing_scores if score.rows.all()]
-        drawn += [(Key(s.name, c), s.held_out) for s, c in zip(whole, COLOURS[2:], strict=False)]
-        found = [_Series(*each, y == positive, positive) for each in drawn]
-    return [each for each in found if each.ill.any() and not each.ill.all()]
+        found = by_method(evaluation, Event(y == c), c)
+    return [each for each in found if 0 < each.event.prevalence < 1]
 
 
-def _roc(evaluation: Evaluation, series: list[_Series], several: bool) -> Chart:
+def _roc(evaluation: Evaluation, series: list[Series], several: bool) -> Chart:
     drawing = Drawing("1 − specificity", "sensitivity", xlim=UNIT, ylim=UNIT)
     drawing.axes.plot([0, 1], [0, 1], **GUIDE)
-    for key, *given in series:
-        drawing.line([0, *curves.GRID], [0, *curves.roc(*given)], key)  # type: ignore[arg-type]
+    for key, held_out, event, c in series:
+        drawing.line([0, *curves.GRID], [0, *curves.roc(held_out, event.cases, c)], key)
     caption = "The nearer the top left corner, the better the risks rank patients."
     if not several:
         estimates = evaluation.scores["model"].estimates
@@ -79,7 +63,7 @@ def _roc(evaluation: Evaluation, series: list[_Series], several: bool) -> Chart:
     return drawing.finish("ROC curve", caption)
 
 
-def _calibration(evaluation: Evaluation, series: list[_Series], several: bool) -> Chart:
+def _calibration(evaluation: Evaluation, series: list[Series], several: bool) -> Chart:
     drawing, top = Drawing("predicted risk", "observed risk"), 0.0
     drawing.axes.plot([0, 1], [0, 1], **GUIDE)
     for each in series if several else series[:2]:
@@ -88,7 +72,7 @@ def _calibration(evaluation: Evaluation, series: list[_Series], several: bool) -
             top = max(top, curve.predicted.max(), curve.observed.max())
             if each is series[0] or (several and len(series) <= 4):
                 drawing.band(curve.predicted, curve.low, curve.high, each.key.colour)
-    top = TOPS[np.searchsorted(TOPS, top or 1)]
+    top = top_above(top or 1)
     drawing.axes.set(xlim=np.multiply(UNIT, top), ylim=np.multiply(UNIT, top))
     caption = (
         "A smooth curve over the middle 95% of risks, with a pointwise 95% band. On the diagonal, "
@@ -96,54 +80,26 @@ def _calibration(evaluation: Evaluation, series: list[_Series], several: bool) -
     )
     if not several:
         edges = np.linspace(0, top, 26)
-        counts, _ = np.histogram(
-            curves.risks_of(series[0].held_out, series[0].c).clip(0, top), edges
-        )
-        drawing.distribution(edges, counts)
+        drawing.distribution(edges, np.histogram(series[0].risks.clip(0, top), edges)[0])
         caption += " The bars show where the model's risks lie."
     return drawing.finish("Calibration", caption)
 
 
-def _decision(series: list[_Series], several: bool, thresholds: Array) -> Chart:
-    share = max(each.ill.mean() for each in series)
-    drawing = Drawing("risk at which one would act", "net benefit", 0.16)
-    drawing.axes.set_ylim(-0.1 * share, 1.08 * share)
-    for key, held_out, ill, c in series:
-        drawing.line(
-            thresholds, curves.at_thresholds(held_out, ill, c, thresholds).net_benefit, key
-        )
-    if not several:
-        everyone = share - (1 - share) * thresholds / (1 - thresholds)
-        drawing.line(thresholds, everyone, Key("act on all", RED, "dotted"), linewidth=1.2)
-    drawing.line(thresholds, 0 * thresholds, Key("act on none", "#111827", "dotted"), linewidth=1.2)
-    caption = (
-        "True positives per row, less false positives weighted by the odds of that risk. "
-        "Higher is better."
-    )
-    return drawing.finish("Decision curve", caption)
-
-
-def _risk_by_outcome(labels: list[Any], model: _Series, top: float) -> Chart:
-    name, edges = labels[model.c], np.linspace(0, top, 11)
+def _risk_by_outcome(labels: list[Any], model: Series, axis: Array) -> Chart:
+    name, edges = labels[model.c], axis[::20]
     rest = labels[1 - model.c] if len(labels) == 2 else "all others"
     drawing = Drawing(f"predicted risk of {short(name)}", "% of the outcome's rows")
-    sides = (~model.ill, Key(str(rest), BLUE), 0.008), (model.ill, Key(str(name), RED), 0.05)
-    for rows, key, shift in sides:
-        risks = curves.risks_of(model.held_out, model.c)[:, rows]
-        shares = 100 * np.histogram(risks.clip(0, top), edges)[0] / risks.size
-        drawing.axes.bar(
-            edges[:-1] + shift * top, shares, 0.042 * top, align="edge", color=key.colour
-        )
-        drawing.explain(key)
+    drawing.histogram(model.risks[:, ~model.event.cases], edges, Key(str(rest), BLUE))
+    drawing.histogram(model.risks[:, model.event.cases], edges, Key(str(name), RED))
     caption = "The less the two overlap, the better."
-    caption += " The last bars take in higher risks." if top < 1 else ""
+    caption += " The last bars take in higher risks." if edges[-1] < 1 else ""
     return drawing.finish("Risk by outcome", caption)
 
 
-def _risk_by_class(labels: list[Any], series: list[_Series]) -> Chart:
+def _risk_by_class(labels: list[Any], series: list[Series]) -> Chart:
     shown = [each.c for each in series]
     probabilities = np.array([said.values for said in series[0].held_out.repeats])
-    means = np.array([probabilities[:, each.ill].mean(axis=(0, 1))[shown] for each in series])
+    means = np.array([probabilities[:, s.event.cases].mean(axis=(0, 1))[shown] for s in series])
     drawing = Drawing("mean predicted risk of class", "", left=0.38)
     axes, numbers = drawing.axes, np.arange(len(shown))
     axes.grid(False)
@@ -157,16 +113,15 @@ def _risk_by_class(labels: list[Any], series: list[_Series]) -> Chart:
     return drawing.finish("Risk by outcome", "In percent, with a row for each true class.")
 
 
-def _thresholds(series: list[_Series], several: bool, thresholds: Array) -> Chart:
+def _thresholds(series: list[Series], several: bool, thresholds: Array) -> Chart:
     drawing = Drawing("risk from which a row counts as positive", "share")
     caption = "What another threshold would give."
-    for key, held_out, ill, c in series if several else series[:1]:
+    for each in series if several else series[:1]:
         keys = [Key("sensitivity", RED), Key("specificity", BLUE)]
         keys += [Key("PPV", RED, "dashed"), Key("NPV", BLUE, "dashed")]
-        keys = [key, Key("", key.colour, "dashed")] if several else keys
-        for own, values in zip(
-            keys, curves.at_thresholds(held_out, ill, c, thresholds), strict=False
-        ):
-            drawing.line(thresholds, values, own)
+        keys = [each.key, Key("", each.key.colour, "dashed")] if several else keys
+        results = each.event.at_thresholds(each.risks, thresholds)
+        for key, values in zip(keys, results, strict=False):
+            drawing.line(thresholds, values, key)
     caption += " Solid lines are sensitivity and dashed ones specificity." * several
     return drawing.finish("Results by threshold", caption)

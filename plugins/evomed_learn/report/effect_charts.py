@@ -8,7 +8,18 @@ from matplotlib.ticker import LogLocator, NullLocator
 from evomed import Array
 from evomed_learn.evaluation.effects import Effects, Grid
 from evomed_learn.evaluation.table import people
-from evomed_learn.report.charts import BLUE, COLOURS, GREY, GUIDE, RED, Chart, Drawing, Key, short
+from evomed_learn.report.charts import (
+    BLUE,
+    COLOURS,
+    GREY,
+    GUIDE,
+    INK,
+    RED,
+    Chart,
+    Drawing,
+    Key,
+    short,
+)
 
 MAX_CHARTS = 12
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -36,8 +47,9 @@ def _effect_axis(
     span = high - low or 1
     if effects.as_ratio:
         axis.axes.set(**{f"{axis.axis_name}scale": "log"})
-        steps = (1, 1.5, 2, 3, 5, 7) if span < 2.5 else (1, 2, 5) if span < 5 else (1,)
-        axis.set_major_locator(LogLocator(subs=steps, numticks=8 if span < 5 else 6))
+        whole = span * (1 + below + above)
+        steps = (1, 1.5, 2, 3, 5, 7) if whole < 3 else (1, 2, 5) if whole < 6 else (1,)
+        axis.set_major_locator(LogLocator(subs=steps, numticks=8 if whole < 6 else 6))
         axis.set_major_formatter(_ratio_label)
         axis.set_minor_locator(NullLocator())
     return float(back(low - below * span)), float(back(high + above * span))
@@ -94,17 +106,17 @@ def _draw_curves(drawing: Drawing, grid: Grid, places: Array, curves: dict[str, 
 
 def _draw_levels(drawing: Drawing, grid: Grid, curves: dict[str, Array]) -> None:
     places = np.arange(len(grid.points))
-    for n, ((name, (value, low, high)), colour) in enumerate(
-        zip(curves.items(), COLOURS, strict=False)
-    ):
+    for n, (name, colour) in enumerate(zip(curves, COLOURS, strict=False)):
+        value, low, high = curves[name]
         shifted = places + 0.12 * (n - (len(curves) - 1) / 2)
         drawing.axes.vlines(shifted, low, high, color=colour, alpha=0.5)
         drawing.axes.plot(shifted, value, "o", color=colour)
         drawing.explain(Key(name, colour))
     with_gaps = np.c_[grid.shares, 0 * grid.shares].ravel()[:-1]
     drawing.distribution(np.c_[places - 0.3, places + 0.3].ravel(), with_gaps)
-    slant: dict[str, Any] = {"rotation": 25, "ha": "right"} if len(places) > 3 else {}
-    drawing.axes.set_xticks(places, [short(each, 11) for each in grid.points], size=8, **slant)
+    drawing.axes.set_xticks(places, [short(each, 11) for each in grid.points], size=8)
+    for label in drawing.axes.get_xticklabels() if len(places) > 3 else ():
+        label.set(rotation=25, ha="right", rotation_mode="anchor")
     drawing.axes.set_xlim(-0.5, len(places) - 0.5)
 
 
@@ -117,10 +129,8 @@ def contributions_chart(effects: Effects, effect: str) -> Chart | None:
     axes, middle, shown = drawing.axes, float(effects.as_ratio), []
     for row, number in enumerate(numbers):
         grid, values = effects.grids[number], _from_typical(effects, name, number)[0]
-        for end, key in (
-            (values.argmin(), Key("lowers", BLUE)),
-            (values.argmax(), Key("raises", RED)),
-        ):
+        ends = {Key("lowers", BLUE): values.argmin(), Key("raises", RED): values.argmax()}
+        for key, end in ends.items():
             if values[end] != middle:
                 shown.append(values[end])
                 axes.barh(row, values[end] - middle, 0.6, middle, color=key.colour)
@@ -135,7 +145,7 @@ def contributions_chart(effects: Effects, effect: str) -> Chart | None:
         range(len(numbers)), [short(effects.grids[n].column.name, 22) for n in numbers], size=8
     )
     axes.set_xlim(_effect_axis(effects, axes.xaxis, np.array([middle, *shown]), 0.3, 0.3))
-    axes.axvline(middle, color="#111827", linewidth=0.8)
+    axes.axvline(middle, color=INK, linewidth=0.8)
     axes.invert_yaxis()
     axes.grid(False, axis="y")
     caption = (

@@ -5,7 +5,7 @@ import numpy as np
 from evomed_learn.evaluation.result import Evaluation
 from evomed_learn.models.formula import Formulas
 from evomed_learn.notices import without_notices
-from evomed_learn.report.charts import BLUE, COLOURS, RED, Chart, Drawing, Key
+from evomed_learn.report.charts import BLUE, COLOURS, INK, RED, Chart, Drawing, Key
 from evomed_plugins.history import to_frame
 
 SCORE_BINS = 20
@@ -23,14 +23,10 @@ def outputs_chart(evaluation: Evaluation, model: Formulas) -> Chart | None:
     edges = np.linspace(min(marks) - margin, max(marks) + margin, SCORE_BINS + 1)
     drawing = Drawing("the formula's score", "% of the class's rows")
     for (label, own), colour in zip(strata.items(), COLOURS, strict=False):
-        counts, _ = np.histogram(scores[own].clip(*edges[[0, -1]]), edges)
-        shares = 100 * counts / counts.sum()
-        drawing.axes.stairs(shares, edges, color=colour, fill=True, alpha=0.25)
-        drawing.axes.stairs(shares, edges, color=colour, linewidth=1.4)
-        drawing.explain(Key(label, colour))
+        drawing.histogram(scores[own], edges, Key(label, colour))
     for threshold in model.thresholds:
-        drawing.axes.axvline(threshold, color="#111827", linestyle="dashed", linewidth=1.2)
-        drawing.explain(Key("threshold", "#111827", "dashed"))
+        drawing.axes.axvline(threshold, color=INK, linestyle="dashed", linewidth=1.2)
+        drawing.explain(Key("threshold", INK, "dashed"))
     rows = "the rows that it was fitted to, so the classes look further apart than on new patients"
     if evaluation.external:
         rows = "the external table"
@@ -47,9 +43,7 @@ def history_chart(evaluation: Evaluation) -> Chart | None:
     # Of several objectives, the first is the error.
     keys = dict.fromkeys(["best", "best_0"], Key("best on the rows searched", BLUE))
     keys["validation"] = Key("on rows set aside within the fit", RED, "dashed")
-    stages = (
-        [rows for _, rows in frame.groupby("stage", sort=False)] if "stage" in frame else [frame]
-    )
+    stages = [rows for _, rows in frame.groupby(frame.get("stage", lambda _: 0), sort=False)]
     for rows in stages:
         for column in (name for name in keys if name in rows and np.isfinite(rows[name]).any()):
             marker = "o" if len(rows) == 1 else None

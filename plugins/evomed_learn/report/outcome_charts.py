@@ -8,9 +8,9 @@ from evomed_learn.evaluation.prediction_groups import MIN_SIZE, group_numbers
 from evomed_learn.evaluation.regression import Regression
 from evomed_learn.evaluation.result import Evaluation
 from evomed_learn.evaluation.survival.assessment import TimeToEvent
-from evomed_learn.evaluation.survival.metrics import Horizon, kaplan_meier
-from evomed_learn.report.charts import BLUE, COLOURS, GREY, GUIDE, RED, Chart, Drawing, Key, short
-from evomed_learn.report.class_charts import TOPS
+from evomed_learn.evaluation.survival.metrics import kaplan_meier
+from evomed_learn.report.charts import BLUE, COLOURS, GUIDE, Chart, Drawing, Key, short
+from evomed_learn.report.risk_charts import by_method, decision_curve
 
 POINTS = 50
 
@@ -19,7 +19,7 @@ def survival_charts(evaluation: Evaluation, assessment: TimeToEvent) -> list[Cha
     return [
         _kaplan_meier(evaluation, assessment),
         *_calibration(evaluation, "risk_groups", "risk by the horizon"),
-        _decision(evaluation, assessment),
+        decision_curve(by_method(evaluation, assessment.predicted_event(evaluation.cohort.y), 0)),
     ]
 
 
@@ -47,8 +47,8 @@ def _kaplan_meier(evaluation: Evaluation, assessment: TimeToEvent) -> Chart:
 
 
 def _calibration(evaluation: Evaluation, key: str, what: str) -> list[Chart]:
-    rows = [row for t in evaluation.performance_tables if t.key == key for _, row in t.rows]
-    if not (rows := [row for row in rows if row["observed"].bounds]):
+    table = evaluation.performance_tables.get(key)
+    if not table or not (rows := [row for _, row in table.rows if row["observed"].bounds]):
         return []
     predicted, observed = ([row[name].value for row in rows] for name in ("predicted", "observed"))
     bounds: Any = np.transpose([row["observed"].bounds for row in rows])
@@ -61,49 +61,23 @@ def _calibration(evaluation: Evaluation, key: str, what: str) -> list[Chart]:
     return [drawing.finish("Calibration", caption)]
 
 
-def _decision(evaluation: Evaluation, assessment: TimeToEvent) -> Chart:
-    horizon = Horizon(evaluation.cohort.y, assessment.horizon)
-    keys = {"model": Key("model", BLUE), "cox": Key("Cox regression", GREY, "dashed")}
-    risks = {
-        key: [said.values[:, 0] for said in evaluation.scores[name].held_out.repeats]
-        for name, key in keys.items()
-        if name in evaluation.scores
-    }
-    top = TOPS[np.searchsorted(TOPS, np.quantile(risks[keys["model"]], 0.99))]
-    thresholds, share = np.linspace(0, top, POINTS + 1)[1:-1], horizon.mean(horizon.cases).value
-    risks[Key("act on all", RED, "dotted")] = [np.ones(1)]
-    risks[Key("act on none", "#111827", "dotted")] = [np.zeros(1)]
-    drawing = Drawing("risk at which one would act", "net benefit", 0.16)
-    drawing.axes.set_ylim(-0.1 * share, 1.08 * share)
-    for key, repeats in risks.items():
-        benefits = [[horizon.net_benefit(each, t).value for t in thresholds] for each in repeats]
-        drawing.line(thresholds, np.mean(benefits, axis=0), key)
-    caption = "At the horizon, allowing for censoring. Higher is better."
-    return drawing.finish("Decision curve", caption)
-
-
 def _residuals(evaluation: Evaluation) -> list[Chart]:
     said = evaluation.scores["model"].held_out.repeats[0]
     predicted = said.values[:, 0]
     residuals = evaluation.cohort.y - predicted
     count = np.clip(len(predicted) // (2 * MIN_SIZE), 2, 10)
     groups = np.array_split(predicted.argsort(kind="stable"), count)
-    levels = np.transpose(
-        [np.quantile(residuals[g], [0.05, 0.25, 0.5, 0.75, 0.95]) for g in groups]
-    )
-    places, along = (
-        [predicted[g].mean() for g in groups],
-        Drawing("predicted value", "residual", 0.16),
-    )
+    levels = np.array([np.quantile(residuals[g], [0.05, 0.25, 0.5, 0.75, 0.95]) for g in groups]).T
+    places = [predicted[g].mean() for g in groups]
+    along = Drawing("predicted value", "residual", 0.16)
     along.axes.axhline(0, **GUIDE)
     along.band(places, levels[0], levels[4], BLUE)
     along.band(places, levels[1], levels[3], BLUE)
     along.line(places, levels[2], Key("", BLUE), marker="o")
 
-    ends = np.quantile(residuals, [0.01, 0.99])
-    counts, edges = np.histogram(residuals.clip(*ends), 20)
+    edges = np.histogram_bin_edges(np.quantile(residuals, [0.01, 0.99]), 20)
     spread = Drawing("residual", "% of the rows")
-    spread.axes.stairs(100 * counts / counts.sum(), edges, color=BLUE, fill=True, alpha=0.6)
+    spread.histogram(residuals, edges, Key("", BLUE))
     return [
         along.finish("Residuals by prediction", "The median, the middle half and the middle 90%."),
         spread.finish("Residuals", "The outer bars take in the extremes."),

@@ -49,7 +49,7 @@ def write_report(
         command=command,
         source=tables.source(evaluation),
         headline=tables.cells(assessment.metrics, evaluation.scores["model"].estimates),
-        tables={table.key: table for table in evaluation.all_tables},
+        tables=dict(evaluation.all_tables),
         charts=[*charts, outputs] if outputs else charts,
         curves=curves,
         about_refits=effects and effect_tables.about_refits(effects),

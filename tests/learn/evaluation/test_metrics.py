@@ -17,6 +17,7 @@ from evomed_learn.evaluation.classes.metrics import auc, overall
 from evomed_learn.evaluation.classes.sample_size import riley
 from evomed_learn.evaluation.cohort import Cohort, HeldOut, Predictions
 from evomed_learn.evaluation.intervals import Statistic, ratio
+from evomed_learn.evaluation.risks import Event
 from evomed_learn.outcomes.classes import Classes
 
 
@@ -93,7 +94,7 @@ def test_the_auc_and_its_curve_compare_rows_within_a_fold():
 
 def test_the_curves_by_threshold_by_hand():
     risks, ill = np.array([0.1, 0.3, 0.4, 0.6, 0.9]), np.array([0, 1, 0, 1, 0], bool)
-    found = curves.at_thresholds(HeldOut([from_risks(risks)]), ill, 1, np.array([0.4]))
+    found = Event(ill).at_thresholds(risks[None], np.array([0.4]))
     assert np.ravel(found) == pytest.approx([1 / 2, 1 / 3, 1 / 3, 1 / 2, (1 - 2 * 0.4 / 0.6) / 5])
 
 

@@ -143,6 +143,32 @@ def test_a_real_miscalibration_is_named(slope, shift, verdict):
     assert calibration.startswith(f"Calibration: {verdict}")
 
 
+@pytest.mark.parametrize("wrap", [lambda model: model, make_pipeline], ids=["alone", "pipeline"])
+def test_external_validation_leaves_out_the_rows_that_predict_gives_no_score(wrap):
+    model = wrap(model_of(cohort(300)[0], "0.06*age + smoker - 4", classes=(0, 1)))
+    X, y = cohort(200, seed=1)
+    X.loc[:11, "smoker"], X.loc[12, "age"], X.loc[13, ["age", "smoker"]] = 2, 600, np.nan
+
+    def validated(rows):
+        given = dict.fromkeys(["subgroups", "sites"], X["ward"][rows])
+        given |= {"groups": X.index[rows] // 2, "compare_columns": {"old": X["creatinine"][rows]}}
+        return evaluate(model, X[rows], y[rows], external=True, **given)
+
+    found, of_the_rest = validated(slice(None)), validated(slice(14, None))
+    for key, table in of_the_rest.tables().items():
+        pd.testing.assert_frame_equal(found.tables()[key], table)
+    assert list(found.predictions().index) == list(range(14, 200))
+    assert [each.to_dict()["n_rows_left_out"] for each in (found, of_the_rest)] == [14, 0]
+    assert "smoker is neither 0 nor 1 (data rows 1, 2, 3, 4, 5 and 7 more)" in found.notes[0]
+    assert "186 rows of 93 patients" in found.rows_of()
+    assert "without 14 that it gives no score" in found.rows_of()
+    assert "We excluded 14 further records" in found.methods()
+    ungrouped = evaluate(model, X, y, external=True).notes[0]
+    assert f"14 rows, {y[:14].sum()} of them with the outcome" in ungrouped
+    with pytest.raises(EvomedError, match="no row a score; in the first, smoker is neither"):
+        evaluate(model, X[:5], y[:5], external=True)
+
+
 def test_a_small_table_is_called_too_small():
     X, y = cohort(80)
     found = evaluate(LogisticRegression(), X[["age", "smoker"]], y, refit=False, **ONCE)

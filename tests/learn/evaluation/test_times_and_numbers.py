@@ -50,6 +50,18 @@ def test_metrics_under_censoring_are_those_without_it():
         assert censored[name].value == pytest.approx(1, abs=0.03)
 
 
+def test_the_decision_curve_under_censoring_is_that_without_it():
+    _, score = cohort(20_000)
+    risks, rng = true_predictions(score).values[:, 0], np.random.default_rng(3)
+    event, end = rng.exponential(1000 * np.exp(-score)), rng.uniform(0, 1500, len(score))
+    horizon = Horizon(np.c_[event < end, np.minimum(event, end)], 1000)
+    curve = horizon.at_thresholds(risks[None], thresholds := np.array([0.3, 0.6])).net_benefit
+    for t, found in zip(thresholds, curve, strict=True):
+        uncensored = np.mean((risks >= t) * np.where(event <= 1000, 1, -t / (1 - t)))
+        assert found == pytest.approx(uncensored, abs=0.015)
+        assert found == pytest.approx(horizon.net_benefit(risks, t).value)
+
+
 def test_the_standard_errors_are_the_spread_between_cohorts():
     found = []
     for seed in range(150):

@@ -1,5 +1,6 @@
 import html
 import re
+import warnings
 from base64 import b64decode
 from xml.etree import ElementTree
 
@@ -9,6 +10,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from evomed_learn import FormulaClassifier, evaluate
+from evomed_learn.report.charts import Drawing, house_style
 from learn.contract import patients
 from learn.export.engines import probed
 from learn.export.models import model_of
@@ -74,6 +76,17 @@ def test_names_and_labels_stay_text(report):
     assert not re.search("<b>|<script>|<i>_well", page)
     drawn = " ".join(" ".join(ElementTree.fromstring(svg).itertext()) for svg in pictures(page))
     assert LABELS[1] in drawn
+
+
+def test_drawing_letters_of_any_script_neither_warns_nor_swaps_the_warning_filters():
+    filters = []
+    with warnings.catch_warnings(action="error"), house_style():
+        drawing, own = Drawing("病 रोग", "مرض"), warnings.filters
+        canvas = drawing.axes.figure.canvas
+        canvas.mpl_connect("draw_event", lambda _: filters.append(warnings.filters))
+        (picture,) = pictures(drawing.finish("", "").picture)
+    assert [each is own for each in filters] == [True]
+    assert {"病 रोग", "مرض"} <= set(ElementTree.fromstring(picture).itertext())
 
 
 def test_any_classifier_and_twelve_classes_and_the_same_bytes_again(tmp_path):

@@ -14,12 +14,14 @@ from evomed_learn.checks.follow_up import follow_up_times
 from evomed_learn.checks.leakage import find_leaks
 from evomed_learn.evaluation.assessment import Assessment, Metric
 from evomed_learn.evaluation.classes import metrics, tables
-from evomed_learn.evaluation.classes.baselines import Baseline, Thresholded, check_size, rule_of
-from evomed_learn.evaluation.classes.findings import findings
+from evomed_learn.evaluation.classes.baselines import MAX_SVM_ROWS, Baseline, Thresholded, rule_of
 from evomed_learn.evaluation.cohort import Cohort, Predictions
+from evomed_learn.evaluation.findings import enough_events, risk_findings
 from evomed_learn.evaluation.intervals import Measure, plain_estimates
 from evomed_learn.evaluation.names import BASELINES, OPTIONAL_BASELINES, title_of
+from evomed_learn.evaluation.risks import Event, log_odds
 from evomed_learn.evaluation.table import Table
+from evomed_learn.evaluation.tables import net_benefit
 from evomed_learn.evaluation.wrappers import own_setting
 from evomed_learn.methods.thresholds import ThresholdRule
 from evomed_learn.notices import notify
@@ -27,6 +29,7 @@ from evomed_learn.outcomes.base import Outcome, as_target
 from evomed_learn.outcomes.classes import Classes, number_labels
 from evomed_learn.outcomes.labels import class_number, positive_class, required_positive
 from evomed_learn.outcomes.ordinal import class_order
+from evomed_plugins.scaling import standardised
 
 if TYPE_CHECKING:
     from evomed_learn.evaluation.result import Evaluation
@@ -112,7 +115,10 @@ class Classification(Assessment):
         return np.asarray(self.outcome.classes[y])
 
     def baseline(self, name: str, n_rows: int, **reading: Any) -> Any:
-        check_size(name, n_rows)
+        if name == "svm" and n_rows > MAX_SVM_ROWS:
+            raise EvomedError(
+                f"the baseline 'svm' takes at most {MAX_SVM_ROWS:,} rows, not {n_rows:,}"
+            )
         plain = Baseline(name, **reading)
         return plain if name == self.baselines[-1] else self.on_equal_terms(plain)
 
@@ -146,16 +152,13 @@ class Classification(Assessment):
         if not np.ptp((y == c) * 1):
             raise EvomedError("the rows that have the score are all of one class")
         if design.min() >= 0 and design.max() <= 1 and len(np.unique(design)) > 2:
-            design = metrics.log_odds(design)
-        scaled = (design - design.mean(axis=0)) / np.where(np.ptp(design, 0), design.std(axis=0), 1)
+            design = log_odds(design)
+        scaled = standardised(design)
         line = LogisticRegression(C=1e4, solver="newton-cholesky").fit(scaled, y == c)
         return np.asarray(line.predict_proba(scaled)[:, 1:] * (np.arange(len(self.labels)) == c))
 
     def measure_score(self, said: Predictions, y: Array) -> Iterator[tuple[str, Measure]]:
-        risks, ill = said.values[:, self.positive], y == self.positive
-        yield "AUC", metrics.auc(risks, ill, said.folds)
-        for each in tables.thresholds_near(ill.mean()):
-            yield f"Net benefit at a risk of {100 * each:g}%", metrics.net_benefit(risks, ill, each)
+        yield "AUC", metrics.auc(said.values[:, self.positive], y == self.positive, said.folds)
 
     def linear_predictors(self, values: Array) -> dict[str, Array]:
         logs = np.log(np.maximum(values, np.finfo(float).tiny))
@@ -172,11 +175,8 @@ class Classification(Assessment):
             for c in others
         }
 
-    def risks(self, values: Array) -> Array | None:
-        return None if self.positive is None else values[:, self.positive]
-
-    def events(self, y: Array) -> Array | None:
-        return None if self.positive is None else y == self.positive
+    def predicted_event(self, y: Array) -> Event | None:
+        return None if self.positive is None else Event(y == self.positive)
 
     def strata(self, y: Array) -> dict[str, Array]:
         return {str(self.labels[c]): y == c for c in np.unique(y)}
@@ -196,12 +196,31 @@ class Classification(Assessment):
         for make in tables.by_patient, tables.confusion, tables.by_class:
             yield make(evaluation)
         if (c := self.positive) is not None and 0 < np.mean(evaluation.cohort.y == c) < 1:
-            yield from (tables.calibration(evaluation, c), tables.net_benefits(evaluation, c))
+            yield tables.calibration(evaluation, c)
+            yield net_benefit(evaluation, Event(evaluation.cohort.y == c))
         if not evaluation.external:
             yield tables.sample_size(evaluation, self.by_size[-1] if c is None else c)
 
-    def findings(self, evaluation: "Evaluation") -> Iterable[str]:
-        return findings(evaluation)
+    def findings(self, evaluation: "Evaluation") -> Iterator[str]:
+        yield from risk_findings(evaluation, "the AUC", "calibration")
+        cohort, found = evaluation.cohort, evaluation.performance_tables
+        if by_class := found.get("classes"):
+            # A mean over classes can hide one that is mostly missed.
+            share, label = min((row["sensitivity"].value, name) for name, row in by_class.rows)
+            yield f"The class recognised least often is '{label}', in {share:.0%} of its rows."
+        if evaluation.external:
+            sizes = list(map(cohort.count_patients, self.strata(cohort.y).values()))
+            n = min(sizes) if sizes[1:] else 0
+            yield f"Sample size: the smallest class has {n:,} patients, which {enough_events(n)}."
+            return
+        values = {name: row["value"] for name, row in found["sample_size"].rows}
+        needed, each = values["Patients needed"], values["Events for each candidate parameter"]
+        n = cohort.n_patients
+        verdict = "enough" if n >= needed.value else "too few, so expect an unstable model"
+        yield (
+            f"Sample size: {n:,} patients are {verdict}. Riley's criteria ask for at least "
+            f"{needed.text}, and there are {each.text} events for each candidate parameter."
+        )
 
     def methods(self, evaluation: "Evaluation") -> Iterator[str]:
         within = "" if evaluation.external else " within folds"

@@ -1,5 +1,6 @@
 """The usual classifiers, with scikit-learn's defaults, on the features that evomed prepares."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,15 +14,14 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 from evomed import Array, EvomedError
-from evomed_learn.evaluation.wrappers import fit_with_groups, layers
+from evomed_learn.evaluation.baselines import OnFeatures
+from evomed_learn.evaluation.wrappers import fit_with_groups, layers, set_everywhere
 from evomed_learn.methods.thresholds import ThresholdRule, choose_threshold, out_of_fold
 from evomed_learn.model_selection.dataset import Dataset, number_groups
 from evomed_learn.model_selection.splits import complete_folds
 from evomed_learn.models.calibration import Calibration, Cutoff
 from evomed_learn.outcomes.classes import Classes
 from evomed_learn.outcomes.labels import required_positive
-from evomed_learn.preprocessing.schema import Schema
-from evomed_plugins.scaling import moments
 
 CLASSIFIERS = {
     "logistic": LogisticRegression(max_iter=2000),
@@ -34,31 +34,16 @@ CLASSIFIERS = {
 MAX_SVM_ROWS, CALIBRATION_FOLDS = 50_000, 5
 
 
-class Baseline(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """One of `CLASSIFIERS`. Its schema and scales are learned from its training rows."""
-
-    def __init__(
-        self,
-        name: str,
-        categorical: Any = None,
-        missing_values: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.name = name
-        self.categorical = categorical
-        self.missing_values = missing_values
-        self.random_state = random_state
+class Baseline(ClassifierMixin, OnFeatures):  # type: ignore[misc]
+    """One of `CLASSIFIERS`, by its name."""
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         self.classes_, numbers = np.unique(y, return_inverse=True)
         self.classifier_, self.calibration_ = clone(CLASSIFIERS[self.name]), None
-        if "random_state" in self.classifier_.get_params():
-            self.classifier_.set_params(random_state=self.random_state)
+        set_everywhere(self.classifier_, random_state=self.random_state)
         if self.name == "knn":
             self.classifier_.n_neighbors = min(self.classifier_.n_neighbors, len(numbers))
-        if self.name != "majority":
-            self.schema_ = Schema.learn(X, self.categorical, self.missing_values, groups)
-        features = self._features(X, learn=True)
+        features = self._learn_features(X, groups)
         self.classifier_.fit(features, numbers)
         if self.name == "svm":
             patients = number_groups(groups, len(X))
@@ -74,14 +59,6 @@ class Baseline(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return np.asarray(self.classifier_.predict_proba(self._features(X)))
         scores = self.classifier_.decision_function(self._features(X))
         return self.calibration_.probabilities(scores.reshape(len(X), -1))
-
-    def _features(self, X: Any, *, learn: bool = False) -> Any:
-        if self.name == "majority":
-            return np.zeros((len(X), 1))
-        features = self.schema_.transform(X)
-        if learn:
-            self.means_, self.deviations_ = moments(features)
-        return (features - self.means_) / np.where(self.deviations_ > 0, self.deviations_, 1)
 
     def _calibrate(self, rows: Dataset) -> Calibration:
         """On inner folds of whole patients, unless a class is too small for that."""
@@ -100,16 +77,14 @@ class Baseline(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return Calibration.learn(scores.reshape(len(rows.y), -1), rows.y, rows.weights, bounds)
 
 
+@dataclass(eq=False, repr=False)
 class Thresholded(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Any classifier of two classes, under a `ThresholdRule` with these settings."""
 
-    def __init__(
-        self, estimator: Any, rule: dict[str, Any], pos_label: Any, random_state: Any = None
-    ) -> None:
-        self.estimator = estimator
-        self.rule = rule
-        self.pos_label = pos_label
-        self.random_state = random_state
+    estimator: Any
+    rule: dict[str, Any]
+    pos_label: Any
+    random_state: Any = None
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         def fit_to(rows: Any) -> Any:
@@ -143,8 +118,3 @@ def rule_of(estimator: Any) -> ThresholdRule:
         if getattr(each, "threshold", None) != "auto" and (rule := ThresholdRule.of(each)).given:
             return rule
     return ThresholdRule()
-
-
-def check_size(name: str, n_rows: int) -> None:
-    if name == "svm" and n_rows > MAX_SVM_ROWS:
-        raise EvomedError(f"the baseline 'svm' takes at most {MAX_SVM_ROWS:,} rows, not {n_rows:,}")

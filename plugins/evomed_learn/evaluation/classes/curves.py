@@ -8,24 +8,15 @@ from scipy.special import expit
 from sklearn.metrics import roc_curve
 
 from evomed import Array
-from evomed_learn.evaluation.classes.metrics import blocks, has_slope, log_odds, logistic_fit
-from evomed_learn.evaluation.cohort import Cohort, HeldOut, Predictions
+from evomed_learn.evaluation.classes.metrics import has_slope, logistic_fit
+from evomed_learn.evaluation.cohort import Cohort, HeldOut, Predictions, blocks
 from evomed_learn.evaluation.intervals import Measure
+from evomed_learn.evaluation.risks import log_odds
 
 GRID = np.linspace(0, 1, 201)
 # The calibration curve is read at these quantiles of the risks.
 QUANTILES = np.linspace(0.025, 0.975, 39)
 EVENTS_FOR_FOUR_KNOTS = 100
-
-
-class AtThresholds(NamedTuple):
-    """What comes of calling a row positive if its risk is at least each threshold."""
-
-    sensitivity: Array
-    specificity: Array
-    ppv: Array
-    npv: Array
-    net_benefit: Array
 
 
 class Calibration(NamedTuple):
@@ -35,11 +26,6 @@ class Calibration(NamedTuple):
     observed: Array
     low: Array
     high: Array
-
-
-def risks_of(held_out: HeldOut, c: int) -> Array:
-    """Of shape (repeats, rows)."""
-    return np.array([each.values[:, c] for each in held_out.repeats])
 
 
 def roc(held_out: HeldOut, ill: Array, c: int) -> Array:
@@ -55,7 +41,7 @@ def roc(held_out: HeldOut, ill: Array, c: int) -> Array:
 
 def calibration(cohort: Cohort, held_out: HeldOut, c: int) -> Calibration | None:
     """Logistic regression of the outcome on a restricted cubic spline of the predicted log-odds."""
-    z, ill = log_odds(risks_of(held_out, c)), cohort.y == c
+    z, ill = log_odds(held_out.output(c)), cohort.y == c
     if not all(has_slope(said, ill, c) for said in held_out.repeats):
         return None
     many = min(ill.sum(), (~ill).sum()) >= EVENTS_FOR_FOUR_KNOTS
@@ -76,17 +62,3 @@ def _spline(z: Array, knots: Array) -> Array:
     cubes = np.maximum(z[:, None] - knots, 0) ** 3 / (np.ptp(knots) or 1) ** 2
     slopes = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
     return np.asarray(np.c_[np.ones(len(z)), z, slopes[:, :-1] - slopes[:, -1:]])
-
-
-def at_thresholds(held_out: HeldOut, ill: Array, c: int, thresholds: Array) -> AtThresholds:
-    positives, negatives = (np.sort(risks_of(held_out, c)[:, s], None) for s in (ill, ~ill))
-    missed, cleared = (np.searchsorted(each, thresholds) for each in (positives, negatives))
-    found, alarms = len(positives) - missed, len(negatives) - cleared
-    with np.errstate(all="ignore"):
-        return AtThresholds(
-            found / len(positives),
-            cleared / len(negatives),
-            found / (found + alarms),
-            cleared / (cleared + missed),
-            (found - alarms * thresholds / (1 - thresholds)) / (len(positives) + len(negatives)),
-        )

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from evomed import Array
-from evomed_learn.evaluation.cohort import Predictions
-from evomed_learn.evaluation.intervals import Measure, mean_measure, ratio
+from evomed_learn.evaluation.cohort import Predictions, blocks, varies_within
+from evomed_learn.evaluation.intervals import Measure, mean_measure, ratio, undefined
+from evomed_learn.evaluation.risks import MIN_PROBABILITY, concordance, log_odds
 from evomed_learn.outcomes.newton import minimise
 
-# A probability of 0 or 1 has no log-odds.
-MIN_PROBABILITY = 1e-6
 TOLERANCE = 1e-9
 
 
@@ -26,11 +25,11 @@ def overall(said: Predictions, y: Array, positive: int | None) -> Iterator[tuple
             means[name] = mean_measure([means[name], measure], [count, 1])
     if len(classes) > 1:
         # The classes' excesses and shortfalls cancel.
-        means["observed_expected"] = _undefined(y)
+        means["observed_expected"] = undefined(len(y))
     yield from means.items()
     yield "accuracy", ratio(right, everyone, "share")
     recalls = [ratio(right & (y == c), y == c, "share") for c in present]
-    yield "balanced_accuracy", mean_measure(recalls) if len(present) > 1 else _undefined(y)
+    yield "balanced_accuracy", mean_measure(recalls) if len(present) > 1 else undefined(len(y))
     errors = ((said.values - (y[:, None] == np.arange(said.values.shape[1]))) ** 2).sum(axis=1)
     yield "brier", ratio(errors / (2 if said.values.shape[1] == 2 else 1), everyone, "positive")
 
@@ -43,7 +42,7 @@ def against_rest(said: Predictions, y: Array, c: int) -> Iterator[tuple[str, Mea
     yield "ppv", ratio(ill & flagged, flagged, "share")
     yield "npv", ratio(~ill & ~flagged, ~flagged, "share")
     yield "observed_expected", ratio(ill, risks, "positive")
-    z, slope, intercept = log_odds(risks), _undefined(y), _undefined(y)
+    z, slope, intercept = log_odds(risks), undefined(len(y)), undefined(len(y))
     if ill.any() and not ill.all():
         (intercept,) = logistic_fit(np.ones((len(z), 1)), z, ill, np.eye(1))
     if has_slope(said, ill, c):
@@ -57,42 +56,19 @@ def has_slope(said: Predictions, ill: Array, c: int) -> bool:
     """Not so if the risks part the two sides completely, or differ only between folds."""
     z = log_odds(said.values[:, c])
     overlap = all(z[a].min(initial=np.inf) < z[~a].max(initial=-np.inf) for a in (ill, ~ill))
-    return overlap and any(np.ptp(z[rows]) for rows in blocks(said.folds))
-
-
-def blocks(folds: Array) -> list[Array]:
-    """The positions of each fold's rows."""
-    order = folds.argsort(kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(folds[order])) + 1)
+    return overlap and varies_within(z, said.folds)
 
 
 def auc(risks: Array, ill: Array, folds: Array) -> Measure:
     """Only rows that one model scored are compared: two models' scales may differ."""
-    ordered, pairs, guesses = np.zeros((3, len(ill)))
+    ordered, pairs = np.zeros((2, len(ill)))
     for rows in blocks(folds):
         _, rank = np.unique(risks[rows], return_inverse=True)
         cases, others = (np.bincount(rank, side) for side in (ill[rows], ~ill[rows]))
         below, above = others.cumsum() - others / 2, cases.sum() - cases.cumsum() + cases / 2
         ordered[rows] = np.where(ill[rows], below[rank], above[rank])
         pairs[rows] = np.where(ill[rows], others.sum(), cases.sum())
-        if len(cases) == 1 and len(rows) < len(ill):
-            # A fold's constant model only guesses, and the model of all rows may not be one.
-            # So its rows count with the variance of a random ranking, not with none.
-            guesses[rows] = np.random.default_rng(rows[:8]).uniform(-0.5, 0.5, len(rows))
-    value, influence, *_ = ratio(ordered, pairs)
-    influence += guesses * pairs / (pairs.sum() or 1)
-    # Each pair has been counted for both of its rows.
-    return Measure(value, 2 * influence, ill if 2 * ill.sum() < len(ill) else ~ill, "concordance")
-
-
-def net_benefit(risks: Array, ill: Array, threshold: float) -> Measure:
-    """True positives a row, less false positives weighted by the odds of the threshold."""
-    gains = (risks >= threshold) * np.where(ill, 1, -threshold / (1 - threshold))
-    return ratio(gains, np.ones(len(ill)))
-
-
-def log_odds(risks: Array) -> Array:
-    return np.asarray(logit(np.clip(risks, MIN_PROBABILITY, 1 - MIN_PROBABILITY)))
+    return concordance(ordered, pairs, risks, folds, ill if 2 * ill.sum() < len(ill) else ~ill)
 
 
 def logistic_fit(design: Array, offset: Array, ill: Array, contrasts: Array) -> Iterator[Measure]:
@@ -121,7 +97,3 @@ def logistic_fit(design: Array, offset: Array, ill: Array, contrasts: Array) -> 
     for contrast in contrasts:
         influence = design @ (inverse @ contrast) * residuals
         yield Measure(contrast @ coefficients, influence, np.ones(len(ill), bool))
-
-
-def _undefined(y: Array) -> Measure:
-    return ratio(np.zeros(len(y)), np.zeros(len(y)))

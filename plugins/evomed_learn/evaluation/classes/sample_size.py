@@ -1,12 +1,10 @@
-"""Whether there are enough patients to develop, or to validate, a model of one event."""
+"""Whether there are enough patients to develop a model of one event."""
 
 import math
 from typing import NamedTuple
 
 # Riley et al., Statistics in Medicine 2019 and BMJ 2020.
 SHRINKAGE, OPTIMISM, RISK_MARGIN, USUAL_SHARE_OF_R2 = 0.9, 0.05, 0.05, 0.15
-# Collins, Ogundimu and Altman, Statistics in Medicine 2016.
-MIN_VALIDATION_EVENTS = 100
 
 
 class SampleSize(NamedTuple):

@@ -1,7 +1,6 @@
 """The tables that only a classifier's evaluation has."""
 
 import math
-from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -10,11 +9,12 @@ import numpy as np
 
 from evomed import Array
 from evomed_learn.evaluation.classes import curves
-from evomed_learn.evaluation.classes.metrics import against_rest, log_odds, net_benefit
+from evomed_learn.evaluation.classes.metrics import against_rest
 from evomed_learn.evaluation.classes.sample_size import null_loss, riley
-from evomed_learn.evaluation.cohort import HeldOut, Predictions
-from evomed_learn.evaluation.intervals import Estimate, Estimates, Measure
+from evomed_learn.evaluation.cohort import Predictions
+from evomed_learn.evaluation.intervals import Estimate, Estimates
 from evomed_learn.evaluation.names import title_of
+from evomed_learn.evaluation.risks import log_odds
 from evomed_learn.evaluation.table import Cell, Table, cell, count
 from evomed_learn.evaluation.tables import cells, source, titles
 from evomed_learn.models.pooling import pool_by_patient
@@ -23,14 +23,8 @@ from evomed_learn.preprocessing.columns import CategoryColumn
 if TYPE_CHECKING:
     from evomed_learn.evaluation.result import Evaluation
 
-ROUND_RISKS = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9])
 # Of the calibration curve's points, the 5th, 25th, 50th, 75th and 95th centile.
 CENTILES = [1, 9, 19, 29, 37]
-
-
-def thresholds_near(prevalence: float) -> list[float]:
-    distances = np.abs(log_odds(ROUND_RISKS) - log_odds(np.array(prevalence)))
-    return sorted(ROUND_RISKS[distances.argsort()[:5]].tolist())
 
 
 def confusion_matrix(evaluation: "Evaluation", method: str) -> Array:
@@ -64,17 +58,15 @@ def confusion(evaluation: "Evaluation") -> Table:
         (label, dict(zip(header, map(count, row), strict=True)))
         for label, row in zip(labels, confusion_matrix(evaluation, "model").tolist(), strict=True)
     ]
-    return Table("confusion", "Confusion matrix", caption, header, list(rows))
+    return Table("confusion", "Confusion matrix", caption, header, rows)
 
 
-def by_class(evaluation: "Evaluation") -> Table | None:
+def by_class(evaluation: "Evaluation") -> Table:
     metrics = evaluation.assessment.metrics
     names = "auc", "sensitivity", "specificity", "ppv", "calibration_slope", "observed_expected"
     rows = [(k, cells(metrics, each)) for k, each in class_estimates(evaluation, "model").items()]
     caption = f"The model, with each class against the rest. {source(evaluation)}"
-    return (
-        Table("classes", "By class", caption, titles(metrics, names), list(rows)) if rows else None
-    )
+    return Table("classes", "By class", caption, titles(metrics, names), rows)
 
 
 def by_patient(evaluation: "Evaluation") -> Table | None:
@@ -100,7 +92,7 @@ def by_patient(evaluation: "Evaluation") -> Table | None:
         f"the class that most of their rows got. {source(evaluation)}"
     )
     header = titles(assessment.metrics, ["auc", "sensitivity", "specificity", "accuracy"])
-    return Table("patients", "By patient", caption, header, list(rows))
+    return Table("patients", "By patient", caption, header, rows)
 
 
 def calibration(evaluation: "Evaluation", c: int) -> Table | None:
@@ -117,38 +109,7 @@ def calibration(evaluation: "Evaluation", c: int) -> Table | None:
     ]
     caption = f"Points of the model's smooth calibration curve. {source(evaluation)}"
     header = {"predicted": "Predicted", "observed": "Observed"}
-    return Table("calibration", "Predicted and observed risk", caption, header, list(rows))
-
-
-def net_benefits(evaluation: "Evaluation", c: int) -> Table:
-    ill = evaluation.cohort.y == c
-    return net_benefit_table(evaluation, c, ill.mean(), lambda risks, t: net_benefit(risks, ill, t))
-
-
-def net_benefit_table(
-    evaluation: "Evaluation", c: int, prevalence: float, benefit: Callable[[Array, float], Measure]
-) -> Table:
-    """`benefit` is of all rows' risks, which are the values numbered `c`, at a threshold."""
-    cohort, model = evaluation.cohort, evaluation.scores["model"].held_out
-    thresholds = thresholds_near(prevalence)
-
-    def measuring(said: Predictions, _: Array) -> Iterator[tuple[float, Measure]]:
-        return ((each, benefit(said.values[:, c], each)) for each in thresholds)
-
-    first = model.repeats[0]
-    everyone = HeldOut([first._replace(values=np.ones_like(first.values))])
-    ours, of_all = (dict(cohort.statistics(each, measuring)) for each in (model, everyone))
-    rows = [
-        (
-            f"{100 * each:g}%",
-            {"model": cell(ours[each].estimate()), "all": cell(of_all[each].estimate())}
-            | {"difference": cell(ours[each].minus(of_all[each]), signed=True)},
-        )
-        for each in thresholds
-    ]
-    header = {"model": "model", "all": "act on all", "difference": "difference"}
-    caption = f"By the risk at which one would act. Acting on none gives 0. {source(evaluation)}"
-    return Table("net_benefit", "Net benefit", caption, header, list(rows))
+    return Table("calibration", "Predicted and observed risk", caption, header, rows)
 
 
 def sample_size(evaluation: "Evaluation", c: int) -> Table:
@@ -158,7 +119,7 @@ def sample_size(evaluation: "Evaluation", c: int) -> Table:
         len(column.categories) - 1 if isinstance(column, CategoryColumn) else 1
         for column in evaluation.schema.columns
     )
-    z = log_odds(curves.risks_of(evaluation.scores["model"].held_out, c))
+    z = log_odds(evaluation.scores["model"].held_out.output(c))
     loss = np.logaddexp(0, np.where(ill, -z, z)).mean()
     found = riley(n_parameters, prevalence, 1 - math.exp(2 * (loss - null_loss(prevalence))))
     values: dict[str, Cell] = {
@@ -176,4 +137,4 @@ def sample_size(evaluation: "Evaluation", c: int) -> Table:
         "as one parameter; a search among shapes spends more, so these sizes are lower limits."
     )
     rows = [(name, {"value": each}) for name, each in values.items()]
-    return Table("sample_size", "Sample size", caption, {"value": ""}, list(rows))
+    return Table("sample_size", "Sample size", caption, {"value": ""}, rows)

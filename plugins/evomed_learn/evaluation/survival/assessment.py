@@ -10,18 +10,16 @@ from scipy.special import ndtr
 
 from evomed import Array, EvomedError
 from evomed_learn.evaluation.assessment import Assessment, Metric
-from evomed_learn.evaluation.classes.findings import calibration_findings
-from evomed_learn.evaluation.classes.sample_size import MIN_VALIDATION_EVENTS
-from evomed_learn.evaluation.classes.tables import net_benefit_table, thresholds_near
+from evomed_learn.evaluation.baselines import Cox
 from evomed_learn.evaluation.cohort import Predictions
+from evomed_learn.evaluation.findings import enough_events, risk_findings
 from evomed_learn.evaluation.intervals import Estimate, Measure
-from evomed_learn.evaluation.linear import Cox
-from evomed_learn.evaluation.prediction_groups import group_rows
+from evomed_learn.evaluation.prediction_groups import group_table
 from evomed_learn.evaluation.survival import metrics
 from evomed_learn.evaluation.survival.cox import fit_cox, trends_in_time
 from evomed_learn.evaluation.survival.metrics import Horizon
-from evomed_learn.evaluation.table import Cell, Table, cell, in_words, word
-from evomed_learn.evaluation.tables import source
+from evomed_learn.evaluation.table import Cell, Table, cell, word
+from evomed_learn.evaluation.tables import net_benefit
 from evomed_learn.evaluation.wrappers import innermost, layers, own_setting
 from evomed_learn.notices import without_notices
 from evomed_learn.outcomes.survival import (
@@ -67,6 +65,7 @@ class TimeToEvent(Assessment):
         "Brier score": "The mean squared error of the risks at the horizon; lower is better.",
     }
     baselines, effect, method_ending = ("cox", "kaplan_meier"), "Hazard ratio", "-survival"
+    positive = 0
 
     @staticmethod
     def accepts(estimator: Any) -> bool:
@@ -93,7 +92,7 @@ class TimeToEvent(Assessment):
         return np.asarray(np.rec.fromarrays(y.T, list(zip(names, (bool, float), strict=True))))
 
     def baseline(self, name: str, n_rows: int, **reading: Any) -> Any:
-        return Cox(name == self.baselines[0], **reading)
+        return Cox(name, **reading)
 
     def values(self, model: Any, table: pd.DataFrame) -> Array:
         model, X = innermost(model, table)
@@ -120,18 +119,14 @@ class TimeToEvent(Assessment):
         return np.column_stack([self.outcome.risks(scores, scores, y, self.horizon), scores])
 
     def measure_score(self, said: Predictions, y: Array) -> Iterator[tuple[str, Measure]]:
-        horizon = Horizon(y, self.horizon)
         titles = (each.title for each in self.metrics.values())
-        yield from zip(titles, metrics.concordances(said, y, horizon), strict=False)
-        for each in thresholds_near(horizon.mean(horizon.cases).value):
-            found = horizon.net_benefit(said.values[:, 0], each)
-            yield f"Net benefit at a risk of {100 * each:g}%", found
+        return zip(titles, metrics.concordances(said, y, self.predicted_event(y)), strict=False)
 
     def linear_predictors(self, values: Array) -> dict[str, Array]:
         return {"": metrics.log_hazards(values[:, 0])}
 
-    def risks(self, values: Array) -> Array:
-        return values[:, 0]
+    def predicted_event(self, y: Array) -> Horizon:
+        return Horizon(y, self.horizon)
 
     def events(self, y: Array) -> Array:
         return np.asarray(y[:, 0] == 1)
@@ -148,26 +143,15 @@ class TimeToEvent(Assessment):
             horizon = Horizon(y, self.horizon)
             return {"observed": horizon.mean(horizon.cases, "share")}
 
-        caption = (
-            f"Observed risks are Kaplan-Meier estimates. {self.meaning()} {source(evaluation)}"
-        )
-        header = {"rows": "Rows", "predicted": "Predicted", "observed": "Observed"}
-        if rows := group_rows(evaluation, observed):
-            yield Table("risk_groups", "By risk group", caption, header, list(rows))
-        horizon = Horizon(evaluation.cohort.y, self.horizon)
-        share = horizon.mean(horizon.cases).value
-        yield net_benefit_table(evaluation, 0, share, horizon.net_benefit)
+        caption = f"Observed risks are Kaplan-Meier estimates. {self.meaning()}"
+        yield group_table(evaluation, "risk_groups", "By risk group", caption, observed, {})
+        yield net_benefit(evaluation, self.predicted_event(evaluation.cohort.y))
         yield _proportional_hazards(evaluation)
 
     def findings(self, evaluation: "Evaluation") -> Iterator[str]:
-        found, cohort = evaluation.scores["model"].estimates, evaluation.cohort
-        tables = {table.key: table for table in evaluation.performance_tables}
-        index = found["harrell_c"]
-        ranks = index.interval is not None and index.interval[0] > 0.5
-        doubt = "" if ranks else ", which is not clearly better than guessing"
-        yield f"Discrimination: Harrell's C is {in_words(cell(index))}{doubt}."
-        yield from calibration_findings(found, ranks, tables.get("risk_groups"))
-        trends = tables.get("proportional_hazards")
+        yield from risk_findings(evaluation, "Harrell's C", "risk_groups")
+        cohort = evaluation.cohort
+        trends = evaluation.performance_tables.get("proportional_hazards")
         for _, row in trends.rows[:1] if trends else ():
             if row["p"].value < SIGNIFICANCE:
                 yield (
@@ -175,12 +159,11 @@ class TimeToEvent(Assessment):
                     "with time. Hazard ratios are averages over the follow-up, so judge the risks "
                     "at each horizon that you use."
                 )
-        events = cohort.count_patients(Horizon(cohort.y, self.horizon).cases)
-        verdict = "meets" if events >= MIN_VALIDATION_EVENTS else "is short of"
+        events = cohort.count_patients(self.predicted_event(cohort.y).cases)
+        followed = cohort.count_patients(cohort.y[:, 1] >= self.horizon)
         yield (
-            f"Sample size: {events:,} patients had the event by the horizon, which {verdict} the "
-            f"{MIN_VALIDATION_EVENTS} that are advised as the least for judging a model, and "
-            f"{cohort.count_patients(cohort.y[:, 1] >= self.horizon):,} were followed that long."
+            f"Sample size: {events:,} patients had the event by the horizon, which "
+            f"{enough_events(events)}, and {followed:,} were followed that long."
         )
 
     def methods(self, evaluation: "Evaluation") -> Iterator[str]:
@@ -218,16 +201,11 @@ def _proportional_hazards(evaluation: "Evaluation") -> Table | None:
         if np.isfinite(p := float(2 * ndtr(-abs(z)))):
             trend = "" if p >= SIGNIFICANCE else "grows" if z > 0 else "fades"
             shown = Cell(f"{p:.3f}" if p >= 0.001 else "<0.001", p)
-            rows.append(
-                (name, {"z": cell(Estimate(float(z)), 2), "p": shown, "trend": word(trend)})
-            )
+            cells = {"z": cell(Estimate(float(z)), 2), "p": shown, "trend": word(trend)}
+            rows.append((name, cells))
     caption = (
         "Grambsch and Therneau's test of whether an effect changes with the rank of time. It takes "
         "the rows as independent, and one term in twenty fails it by chance."
     )
     header = {"z": "z", "p": "p", "trend": "Effect with time"}
-    return (
-        Table("proportional_hazards", "Proportional hazards", caption, header, list(rows))
-        if rows
-        else None
-    )
+    return Table("proportional_hazards", "Proportional hazards", caption, header, rows)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from evomed import Array
-from evomed_learn.evaluation.classes.metrics import blocks
-from evomed_learn.evaluation.cohort import Predictions
-from evomed_learn.evaluation.intervals import Measure, Scale, ratio
+from evomed_learn.evaluation.cohort import Predictions, blocks, varies_within
+from evomed_learn.evaluation.intervals import Measure, Scale, undefined
+from evomed_learn.evaluation.risks import Event, concordance
 from evomed_learn.evaluation.survival.cox import RiskSets, fit_cox
 from evomed_learn.outcomes.concordance import pair_weights
 
 
-class Horizon:
+class Horizon(Event):
     """Who had the event by a time, and weights by which the known rows stand for the censored.
 
     The weights are the inverse of the Kaplan-Meier probability of still being followed. All are 0
@@ -31,8 +31,7 @@ class Horizon:
         self.weights = ~self._lost / followed[ranks] * (followed[-1] > 0)
 
     def mean(self, values: Array, scale: Scale = "plain") -> Measure:
-        """Of values that are known only where the outcome is."""
-        return self.adjusted(ratio(self.weights * values, self.weights, scale))
+        return self.adjusted(super().mean(values, scale))
 
     def adjusted(self, weighted: Measure) -> Measure:
         """With what each row does to the others' weights."""
@@ -41,11 +40,6 @@ class Horizon:
         steps = later * self._rates
         own = self._lost * (later - steps)[self._ranks] - (steps.cumsum() - steps)[self._ranks]
         return weighted._replace(influence=weighted.influence + own)
-
-    def net_benefit(self, risks: Array, threshold: float) -> Measure:
-        return self.mean(
-            (risks >= threshold) * np.where(self.cases, 1, threshold / (threshold - 1))
-        )
 
 
 def overall(said: Predictions, y: Array, time: float) -> Iterator[tuple[str, Measure]]:
@@ -64,18 +58,13 @@ def concordances(said: Predictions, y: Array, horizon: Horizon) -> list[Measure]
     of_cases, everyone = horizon.cases * horizon.weights, np.ones(len(y))
     first = np.c_[y[:, 0], of_cases**2, of_cases]
     second = np.c_[everyone, everyone, horizon.weights - of_cases]
-    pairs, guesses = np.zeros((2, *first.shape)), np.zeros(len(y))
+    pairs, scores = np.zeros((2, *first.shape)), said.values[:, 1]
     for rows in blocks(said.folds):
-        pairs[:, rows] = pair_weights(said.values[rows, 1], y[rows], first[rows], second[rows])
-        if len(rows) < len(y) and not np.ptp(said.values[rows, 1]):
-            # As in the AUC of classes, a fold's constant model has a random ranking's variance.
-            guesses[rows] = np.random.default_rng(rows[:8]).uniform(-0.5, 0.5, len(rows))
-    found = []
-    for (ordered, counted), events in zip(pairs.transpose(2, 0, 1), first.T, strict=True):
-        value, influence, *_ = ratio(ordered, counted)
-        influence += guesses * counted / (counted.sum() or 1)
-        # Each pair has been counted for both of its rows.
-        found.append(Measure(float(np.clip(value, 0, 1)), 2 * influence, events > 0, "concordance"))
+        pairs[:, rows] = pair_weights(scores[rows], y[rows], first[rows], second[rows])
+    found = [
+        concordance(ordered, counted, scores, said.folds, events > 0)
+        for ordered, counted, events in zip(*pairs.transpose(0, 2, 1), first.T, strict=True)
+    ]
     return [*found[:2], horizon.adjusted(found[2])]
 
 
@@ -85,8 +74,8 @@ def log_hazards(risks: Array) -> Array:
 
 def _slope(said: Predictions, y: Array) -> Measure:
     z = log_hazards(said.values[:, :1])
-    if y[:, 0].sum() < 2 or not any(np.ptp(z[rows]) for rows in blocks(said.folds)):
-        return ratio(*np.zeros((2, len(y))))
+    if y[:, 0].sum() < 2 or not varies_within(z, said.folds):
+        return undefined(len(y))
     sets = RiskSets(z, y, z @ (slope := fit_cox(z, y)))
     influence = sets.score_residuals[:, 0] / (sets.information().item() or np.nan)
     return Measure(float(slope[0]), influence, np.ones(len(y), bool))

@@ -1,10 +1,9 @@
-"""What a classifier's evaluation found, in words."""
+"""What an evaluation found of predicted risks, in words."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from evomed_learn.evaluation.classes.sample_size import MIN_VALIDATION_EVENTS
-from evomed_learn.evaluation.intervals import Estimate, Estimates
+from evomed_learn.evaluation.intervals import Estimate
 from evomed_learn.evaluation.table import Table, cell, in_words, percent
 
 if TYPE_CHECKING:
@@ -14,27 +13,19 @@ if TYPE_CHECKING:
 MIN_FACTOR, MIN_RISK_GAP = 1.1, 0.05
 # With a wider interval of the slope or the ratio, finding none says nothing.
 MAX_WIDTH = 1
+# Collins, Ogundimu and Altman, Statistics in Medicine 2016.
+MIN_VALIDATION_EVENTS = 100
 
 
-def findings(evaluation: "Evaluation") -> Iterator[str]:
-    found = evaluation.scores["model"].estimates
-    tables = {table.key: table for table in evaluation.performance_tables}
-    auc = found["auc"]
-    ranks = auc.interval is not None and auc.interval[0] > 0.5
-    if auc.value is not None:
+def risk_findings(evaluation: "Evaluation", subject: str, curve_key: str) -> Iterator[str]:
+    """`subject` names the first metric. That table has predicted and observed risks."""
+    found, tables = evaluation.scores["model"].estimates, evaluation.performance_tables
+    main = found[evaluation.assessment.headline[0]]
+    ranks = main.interval is not None and main.interval[0] > 0.5
+    if main.value is not None:
         doubt = "" if ranks else ", which is not clearly better than guessing"
-        yield f"Discrimination: the AUC is {in_words(cell(auc))}{doubt}."
-    yield from calibration_findings(found, ranks, tables.get("calibration"), tables.get("classes"))
-    if "classes" in tables:
-        # A mean over classes can hide one that is mostly missed.
-        share, label = min((row["sensitivity"].value, name) for name, row in tables["classes"].rows)
-        yield f"The class recognised least often is '{label}', in {share:.0%} of its rows."
-    yield _sample_size(evaluation, tables.get("sample_size"))
-
-
-def calibration_findings(
-    found: Estimates, ranks: bool, curve: Table | None, classes: Table | None = None
-) -> Iterator[str]:
+        yield f"Discrimination: {subject} is {in_words(cell(main))}{doubt}."
+    curve, classes = tables.get(curve_key), tables.get("classes")
     slope, ratio = found["calibration_slope"], found["observed_expected"]
     # The slope of risks that rank no one is noise.
     faults = list(_miscalibration(slope if ranks else Estimate(None), ratio, curve))
@@ -75,22 +66,6 @@ def departure(estimate: Estimate) -> int:
     return int(low > 1 and value >= MIN_FACTOR) - int(high < 1 and value <= 1 / MIN_FACTOR)
 
 
-def _sample_size(evaluation: "Evaluation", table: Table | None) -> str:
-    cohort = evaluation.cohort
-    if table is None:
-        masks = evaluation.assessment.strata(cohort.y).values()
-        fewest = min(map(cohort.count_patients, masks)) if len(masks) > 1 else 0
-        verdict = "meets" if fewest >= MIN_VALIDATION_EVENTS else "is short of"
-        return (
-            f"Sample size: the smallest class has {fewest:,} patients, which {verdict} the "
-            f"{MIN_VALIDATION_EVENTS} that are advised as the least for a validation."
-        )
-    values = {name: row["value"] for name, row in table.rows}
-    needed, each = values["Patients needed"], values["Events for each candidate parameter"]
-    verdict = (
-        "enough" if cohort.n_patients >= needed.value else "too few, so expect an unstable model"
-    )
-    return (
-        f"Sample size: {cohort.n_patients:,} patients are {verdict}. Riley's criteria ask for at "
-        f"least {needed.text}, and there are {each.text} events for each candidate parameter."
-    )
+def enough_events(count: int) -> str:
+    verdict = "meets" if count >= MIN_VALIDATION_EVENTS else "is short of"
+    return f"{verdict} the {MIN_VALIDATION_EVENTS} that are advised as the least for a validation"

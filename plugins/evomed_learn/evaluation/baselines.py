@@ -1,4 +1,4 @@
-"""The baselines for a number and for a time to an event, on the features that evomed prepares."""
+"""What all baselines share, and those for a number and for a time to an event."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,29 +13,37 @@ from evomed_learn.outcomes.survival import Survival, read_follow_up
 from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.scaling import moments
 
+WITHOUT_COLUMNS = ("majority", "mean", "kaplan_meier")
 RIDGES = np.geomspace(0.01, 1e5, 29)
 
 
 @dataclass(eq=False, repr=False)
-class _Linear(BaseEstimator):  # type: ignore[misc]
-    uses_columns: bool = True
+class OnFeatures(BaseEstimator):  # type: ignore[misc]
+    """Reads evomed's features, standardised. Its schema and scales come from its training rows."""
+
+    name: str
     categorical: Any = None
     missing_values: Any = None
+    random_state: Any = None
 
     def _learn_features(self, X: Any, groups: Any) -> Array:
-        if self.uses_columns:
-            self.schema_ = Schema.learn(X, self.categorical, self.missing_values, groups)
-            self.means_, self.deviations_ = moments(self.schema_.transform(X))
-        return self._features(X)
+        if self.name in WITHOUT_COLUMNS:
+            return self._features(X)
+        self.schema_ = Schema.learn(X, self.categorical, self.missing_values, groups)
+        self.means_, self.deviations_ = moments(features := self.schema_.transform(X))
+        return self._scaled(features)
 
     def _features(self, X: Any) -> Array:
-        if not self.uses_columns:
+        if self.name in WITHOUT_COLUMNS:
             return np.zeros((len(X), 1))
-        centred = self.schema_.transform(X) - self.means_
+        return self._scaled(self.schema_.transform(X))
+
+    def _scaled(self, features: Array) -> Array:
+        centred = features - self.means_
         return np.asarray(centred / np.where(self.deviations_ > 0, self.deviations_, 1))
 
 
-class Ridge(_Linear):
+class Ridge(OnFeatures):
     """The penalty is chosen by leaving one row out."""
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
@@ -46,7 +54,7 @@ class Ridge(_Linear):
         return np.asarray(self.ridge_.predict(self._features(X)))
 
 
-class Cox(_Linear):
+class Cox(OnFeatures):
     """With a ridge penalty of 1."""
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
