@@ -107,9 +107,8 @@ def test_a_model_of_format_1_keeps_its_diagonals():
 
 
 def test_evaluating_a_folder(evomed, study):
-    figures = json.loads(
-        evomed(f"evaluate {study} --folds 4 --repeats 1 --json --positive tumour {FORMULA}")[1]
-    )
+    design = "--folds 4 --repeats 1 --refits 2"
+    figures = json.loads(evomed(f"evaluate {study} {design} --json --positive tumour {FORMULA}")[1])
     assert figures["model"]["auc"] > 0.9
     assert figures["tables"]["patients"][0]["auc"] > 0.9
     assert figures["majority"]["accuracy"] == 0.5
