@@ -76,6 +76,11 @@ class Cohort:
         return int(self.patients.max()) + 1
 
     @property
+    def groups(self) -> Array | None:
+        """As a fit takes them."""
+        return self.patients if self.grouped else None
+
+    @property
     def dataset(self) -> Dataset:
         """Without features, for splitting."""
         n = len(self.y)

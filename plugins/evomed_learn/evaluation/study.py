@@ -34,6 +34,7 @@ from evomed_learn.evaluation.subgroups import named_columns, split_into_sites, s
 from evomed_learn.evaluation.wrappers import own_setting
 from evomed_learn.model_selection.dataset import number_groups
 from evomed_learn.notices import notify, noting, numbering_rows, refuse_all
+from evomed_learn.outcomes.base import Outcome
 from evomed_learn.preprocessing.schema import (
     Schema,
     as_table,
@@ -112,28 +113,21 @@ def evaluate(
     table, scores = _without_scores(as_table(X), compare_columns, estimator if external else None)
     notes: list[str] = []
     learn = partial(kind.learn, estimator, external=external, pos_label=pos_label, horizon=horizon)
+    reading = {name: own_setting(estimator, name) for name in ("categorical", "missing_values")}
+    held_out, kept = dict[str, HeldOut](), np.arange(len(table))
     with noting(notes):
         assessment, target = learn(y, len(table))
-    reading = {name: own_setting(estimator, name) for name in ("categorical", "missing_values")}
-    patients = number_groups(groups, len(table))
-    check_patients(table, groups, codes := categorical_names(reading["categorical"], table), target)
-    if not external:
-        keep = own_setting(estimator, "keep") if keep is None else keep
-        known = codes | names_in(keep, column_names(table), "keep")
-        events = classes_or_events(assessment.outcome, target)
-        refuse_all(follow_up_problems(table, events, known).values())
-    if groups is None:
-        with noting(notes):
-            groups = copies_as_patients(table, target)
-        patients = number_groups(groups, len(table))
-    cohort = Cohort(table, target, assessment.outcome, patients, groups is not None)
-    held_out, kept = dict[str, HeldOut](), np.arange(len(table))
-    if external:
-        with noting(notes):
+        codes = categorical_names(reading["categorical"], table)
+        cohort = _cohort_of(table, target, assessment.outcome, groups, codes)
+        if external:
             said, kept = score_as_saved(estimator, Fitting(cohort, assessment, n_jobs, verbose))
             # What is left must still have a target that can be judged.
             assessment, _ = learn(assessment.target(target[kept]), len(kept))
-        held_out["model"], cohort = HeldOut([said]), with_its_columns(cohort.take(kept), estimator)
+            held_out["model"] = HeldOut([said])
+            cohort = with_its_columns(cohort.take(kept), estimator)
+        else:
+            keep = own_setting(estimator, "keep") if keep is None else keep
+            _check_training_table(cohort, codes | names_in(keep, column_names(table), "keep"))
     fitting = Fitting(cohort, assessment, n_jobs, verbose)
 
     def columns(given: Any, default: str) -> list[tuple[str, pd.Series]]:
@@ -144,18 +138,11 @@ def evaluate(
     centres = {n: split_into_sites(each, cohort) for n, each in columns(sites, "site")}
     if len(centres) > 1:
         raise EvomedError(f"sites takes one column, not {len(centres)}")
-    with numbering_rows(kept):
-        existing = {n: read_score(n, s, cohort, assessment) for n, s in columns(scores, "score")}
     with noting(notes), numbering_rows(kept):
+        existing = {n: read_score(n, s, cohort, assessment) for n, s in columns(scores, "score")}
         assessment.mention_flaws(cohort, reading["missing_values"])
-        if not external:
-            mention_copies(table, patients)
-            if not cohort.grouped:
-                mention_hidden_identifiers(table, target)
         schema = getattr(estimator, "schema_", None) if external else None
-        schema = schema or Schema.learn(
-            cohort.table, **reading, groups=cohort.patients if cohort.grouped else None
-        )
+        schema = schema or Schema.learn(cohort.table, **reading, groups=cohort.groups)
 
     methods = {} if external else {"model": estimator}
     methods |= methods_to_compare(compare, estimator, assessment, len(table))
@@ -222,6 +209,25 @@ def _without_scores(
     taken = set(names) - set(getattr(fitted, "feature_names_in_", ()))
     kept = table.loc[:, [name not in taken for name in known]] if taken else table
     return kept, {name: table.iloc[:, known.index(name)] for name in names}
+
+
+def _cohort_of(
+    table: pd.DataFrame, y: Array, outcome: Outcome, groups: Any, codes: set[str]
+) -> Cohort:
+    patients = number_groups(groups, len(table))
+    check_patients(table, groups, codes, y)
+    if groups is None and (groups := copies_as_patients(table, y)) is not None:
+        patients = number_groups(groups, len(table))
+    return Cohort(table, y, outcome, patients, groups is not None)
+
+
+def _check_training_table(cohort: Cohort, known_in_time: set[str]) -> None:
+    """For what would make cross-validation look too good."""
+    events = classes_or_events(cohort.outcome, cohort.y)
+    refuse_all(follow_up_problems(cohort.table, events, known_in_time).values())
+    mention_copies(cohort.table, cohort.patients)
+    if not cohort.grouped:
+        mention_hidden_identifiers(cohort.table, cohort.y)
 
 
 def _leave_sites_out(fitting: Fitting, estimator: Any, masks: Mapping[str, Array]) -> HeldOut:

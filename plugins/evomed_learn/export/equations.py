@@ -30,8 +30,7 @@ NOT_WORTH_A_NAME = 8
 # Meanings that repeat an argument would grow exponentially if nested. These functions are
 # written in short, and their protection is stated in words.
 _SHORT: dict[str, Callable[..., Piece]] = {
-    "div": lambda m, a, b: m.form("fraction", a, b),
-    "ordinary_div": lambda m, a, b: m.form("fraction", a, b),
+    **dict.fromkeys(["div", "ordinary_div"], lambda m, a, b: m.form("fraction", a, b)),
     "ordinary_pow": lambda m, a, b: m.form("power", a.within(WORD), b),
     "pow": lambda m, a, b: m.form("power", m.abs(a), b),
     "square": lambda m, a: m.form("power", a.within(WORD), m.piece(2)),

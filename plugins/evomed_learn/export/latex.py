@@ -48,7 +48,6 @@ LATEX = Notation(
         "minus": "- $0",
         "negative": "-$0",
         "times": r"$0 \cdot $1",
-        "over": "$0 / $1",
         "fraction": r"\dfrac{$0}{$1}",
         "brackets": r"\left($0\right)",
         "abs": r"\left|$0\right|",

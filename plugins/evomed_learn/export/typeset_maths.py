@@ -62,7 +62,6 @@ class Piece:
     negative: bool = False
 
     __mul__ = _infix("times", PRODUCT, PRODUCT, PRODUCT)
-    __truediv__ = _infix("over", PRODUCT, PRODUCT, ATOM)
     __lt__, __gt__, __ge__ = (_infix(form, COMPARISON, SUM, SUM) for form in ("<", ">", ">="))
     # Few readers know how "and", "or" and "xor" rank, so a mixture gets brackets.
     __and__, __or__, __xor__ = (

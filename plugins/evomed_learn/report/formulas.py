@@ -22,7 +22,6 @@ HTML = Notation(
         "minus": "−&nbsp;$0",
         "negative": "−$0",
         "times": "$0 × $1",
-        "over": "$0 / $1",
         "fraction": '<span class="fraction"><span>$0</span><span>$1</span></span>',
         "brackets": "($0)",
         "abs": "|$0|",

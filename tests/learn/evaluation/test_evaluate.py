@@ -108,10 +108,12 @@ def test_patients_with_one_label_are_also_scored_once_each():
 def test_the_svm_rivals_inner_folds_keep_patients_whole():
     X, y, who = visits()
     leaky, honest = (
-        Baseline("svm", random_state=0).fit(X, y, groups).calibration_.slopes[1][0]
+        np.mean(Baseline("svm", random_state=0).fit(X, y, groups).predict_proba(X)[y == 1, 1])
         for groups in (None, who)
     )
-    assert leaky > 1 > honest
+    # The labels are noise, so an honest calibration gives the cases the prevalence.
+    assert leaky > 0.5
+    assert honest == pytest.approx(y.mean(), abs=0.1)
 
 
 def test_the_baselines_are_fitted_inside_the_same_folds():

@@ -5,10 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.model_selection import PredefinedSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
@@ -19,7 +20,7 @@ from evomed_learn.evaluation.wrappers import fit_with_groups, layers, set_everyw
 from evomed_learn.methods.thresholds import ThresholdRule, choose_threshold, out_of_fold
 from evomed_learn.model_selection.dataset import Dataset, number_groups
 from evomed_learn.model_selection.splits import complete_folds
-from evomed_learn.models.calibration import Calibration, Cutoff
+from evomed_learn.models.calibration import Cutoff
 from evomed_learn.outcomes.classes import Classes
 from evomed_learn.outcomes.labels import required_positive
 
@@ -39,42 +40,30 @@ class Baseline(ClassifierMixin, OnFeatures):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         self.classes_, numbers = np.unique(y, return_inverse=True)
-        self.classifier_, self.calibration_ = clone(CLASSIFIERS[self.name]), None
-        set_everywhere(self.classifier_, random_state=self.random_state)
-        if self.name == "knn":
-            self.classifier_.n_neighbors = min(self.classifier_.n_neighbors, len(numbers))
         features = self._learn_features(X, groups)
-        self.classifier_.fit(features, numbers)
+        classifier = set_everywhere(clone(CLASSIFIERS[self.name]), random_state=self.random_state)
+        if self.name == "knn":
+            classifier.n_neighbors = min(classifier.n_neighbors, len(numbers))
         if self.name == "svm":
             patients = number_groups(groups, len(X))
             rows = Dataset(features, numbers, np.ones(len(X)), patients, Classes.of(self.classes_))
-            self.calibration_ = self._calibrate(rows)
+            classifier = CalibratedClassifierCV(classifier, cv=self._folds(rows), ensemble=False)
+        self.classifier_ = classifier.fit(features, numbers)
         return self
 
     def predict(self, X: Any) -> Array:
         return np.asarray(self.classes_[self.classifier_.predict(self._features(X))])
 
     def predict_proba(self, X: Any) -> Array:
-        if self.calibration_ is None:
-            return np.asarray(self.classifier_.predict_proba(self._features(X)))
-        scores = self.classifier_.decision_function(self._features(X))
-        return self.calibration_.probabilities(scores.reshape(len(X), -1))
+        return np.asarray(self.classifier_.predict_proba(self._features(X)))
 
-    def _calibrate(self, rows: Dataset) -> Calibration:
-        """On inner folds of whole patients, unless a class is too small for that."""
+    def _folds(self, rows: Dataset) -> Any:
+        """Of whole patients; or the training rows themselves, if a class is too small for that."""
+        rng = np.random.default_rng(self.random_state)
         try:
-            folds = complete_folds(
-                rows, CALIBRATION_FOLDS, np.random.default_rng(self.random_state)
-            )
+            return PredefinedSplit(complete_folds(rows, CALIBRATION_FOLDS, rng))
         except EvomedError:
-            scores = self.classifier_.decision_function(rows.X)
-        else:
-            given = self.classifier_, rows.X, rows.y
-            scores = cross_val_predict(
-                *given, cv=PredefinedSplit(folds), method="decision_function"
-            )
-        bounds = float(scores.min()) - 1, float(scores.max()) + 1
-        return Calibration.learn(scores.reshape(len(rows.y), -1), rows.y, rows.weights, bounds)
+            return [(np.arange(len(rows.y)),) * 2]
 
 
 @dataclass(eq=False, repr=False)
