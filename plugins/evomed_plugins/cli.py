@@ -95,6 +95,8 @@ class _StandardOutput(io.FileIO):
             return len(content) if self.has_failed else super().write(content)
         except OSError as error:
             self.has_failed, error.filename = True, "standard output"
+            if os.name == "nt" and error.errno == errno.EINVAL:
+                raise BrokenPipeError from error
             raise
 
 
@@ -102,7 +104,8 @@ def _prepare_streams() -> None:
     # Python gives None for a closed stream, and `print` then writes nothing, or to the other.
     if sys.stderr is None:
         sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
-    if sys.stdout is not sys.__stdout__:
+    # A Windows console would show UTF-8 bytes as other letters; Python's own stream knows that.
+    if sys.stdout is not sys.__stdout__ or (os.name == "nt" and sys.stdout and sys.stdout.isatty()):
         return
     number = os.open(os.devnull, os.O_RDONLY) if sys.stdout is None else sys.stdout.fileno()
     raw = _StandardOutput(number, "w", closefd=False)

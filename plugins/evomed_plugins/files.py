@@ -87,14 +87,16 @@ def _draft_of(path: str | os.PathLike[str]) -> Iterator[Path]:
     try:
         for number in caught:
             signal.signal(number, remove_and_end)
-        try:
-            draft.touch()
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        draft.touch()
         if target.exists():
             shutil.copymode(target, draft)
         yield draft
         draft.replace(target)
+    except OSError as error:
+        if error.filename not in (draft, os.fspath(draft)):
+            raise
+        # Such as on Windows, while a spreadsheet program has the file open.
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)
         for number in caught:

@@ -1,5 +1,6 @@
 """Tasks on this machine's cores."""
 
+import _thread
 import multiprocessing
 import os
 import re
@@ -129,7 +130,11 @@ def _prepare(lifeline: Connection, interrupter: Connection) -> None:
     def insist() -> None:
         # A signal that comes just before a blocking call does not end it.
         while True:
-            os.kill(os.getpid(), signal.SIGTERM)
+            if os.name == "nt":
+                # A real signal would kill the process there.
+                _thread.interrupt_main(signal.SIGTERM)
+            else:
+                os.kill(os.getpid(), signal.SIGTERM)
             time.sleep(0.05)
 
     # A terminal's Ctrl-C reaches us as well as the parent, which passes it on: count it once.
