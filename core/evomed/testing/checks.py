@@ -4,7 +4,6 @@ import pickle
 import random
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -79,20 +78,16 @@ def _pieces(trial: Trial) -> None:
     )
 
 
-def _copied(trial: Trial) -> Trial:
-    try:
-        plugin = pickle.loads(pickle.dumps(trial.plugins[0]))
-    except Exception as error:
-        raise ConformanceError(f"it must pickle to reach workers: {error}") from error
-    return replace(trial, plugins=[plugin, *trial.plugins[1:]])
-
-
 def _pickling(trial: Trial) -> None:
     # The owner of `map` stays behind.
     if "map" in roles_of(trial.plugins[0]):
         return
-    same = outcome(_copied(trial).run()) == outcome(trial.run())
-    require(same, "a pickled copy gave another result")
+    try:
+        plugin = pickle.loads(pickle.dumps(trial.plugins[0]))
+    except Exception as error:
+        raise ConformanceError(f"it must pickle to reach workers: {error}") from error
+    copied = Trial([plugin, *trial.plugins[1:]], trial.settings)
+    require(outcome(copied.run()) == outcome(trial.run()), "a pickled copy gave another result")
 
 
 class _CtrlC:

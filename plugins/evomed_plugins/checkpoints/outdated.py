@@ -22,11 +22,8 @@ def set_aside(
     algorithm: Algorithm,
 ) -> None:
     """Keep the stage under another name, noting whether its genes still mean the same."""
-    holders = (
-        each
-        for each in algorithm.plugins
-        if type(algorithm.representation) in map(type, expand([each]))
-    )
+    kind = type(algorithm.representation)
+    holders = (each for each in algorithm.plugins if kind in map(type, expand([each])))
     name, was = name_of(next(holders)), saved["settings"]
     own = {k: v for k, v in current["settings"].items() if k.startswith(f"{name}.")}
     usable = f"the code of {name}" in was and all(was.get(k, v) == v for k, v in own.items())

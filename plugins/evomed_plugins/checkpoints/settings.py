@@ -48,8 +48,7 @@ def settings_of(run: Run) -> dict[str, str]:
 def _note(plugin: object, label: str, settings: dict[str, str]) -> None:
     settings[f"the code of {label}"] = describe(type(plugin))
     for name, value in attributes(plugin).items():
-        is_plugin = value is not None and next(walk(value), None) is value
-        if is_plugin:
+        if value is not None and next(walk(value), None) is value:
             settings[f"{label}.{name}"] = name_of(value)
             _note(value, f"{label}.{name}", settings)
         else:

@@ -27,7 +27,7 @@ def workers_of(arguments: Namespace, script: Sequence[str] = ()) -> Iterator[Non
     hosts = [Host(workers=arguments.workers)] if here else read_hosts(arguments.hosts)
     with open_pool(hosts, script) as pool:
         yield
-        if not pool.was_used:
+        if not pool.broker.was_used:
             tell(
                 "warning: the workers got no task. Only islands, dear fitness, ensemble members "
                 "and folds are spread, and the first two need at least two workers"

@@ -1,6 +1,6 @@
 """Absorbing evolution, after Kim and Choi."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from evomed import Algorithm, Array, Batch, Deme, EvomedError, Run, check_number, hookimpl
 from evomed_plugins.genes import gene_keys
-from evomed_plugins.topologies.islands import Islands, Plans, ring, wake_if_beaten
+from evomed_plugins.topologies.islands import Islands, Plans, wake_if_beaten
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,6 @@ class AbsorbingEvolution(Islands):
         if self.capacity is not None:
             check_number("capacity", self.capacity, 1, whole=True)
 
-    def routes(self) -> Sequence[Sequence[int]]:
-        return ring(self.islands)
-
     @hookimpl
     def evomed_setup(self, algorithm: Algorithm) -> Plans:
         return [*super().evomed_setup(algorithm), (0, {})]
@@ -88,14 +85,10 @@ class AbsorbingEvolution(Islands):
             return np.zeros(0, dtype=bool)
         if callable(self.condition):
             meets = np.array(self.condition(individuals), dtype=bool)
-        elif (
-            self.condition == "feasible"
-            and self.condition not in individuals
-            and "violation" in individuals
-        ):
-            meets = np.ones(len(individuals), dtype=bool)
-        else:
+        elif self.condition != "feasible" or "violation" not in individuals:
             meets = individuals[self.condition].astype(bool)
+        else:
+            meets = individuals.columns.get("feasible", np.ones(len(individuals))).astype(bool)
         if meets.shape != (len(individuals),):
             raise EvomedError(
                 f"the condition gave the shape {meets.shape} for {len(individuals)} individuals"

@@ -1,7 +1,6 @@
 """Islands that evolve apart and exchange their best individuals."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -31,16 +30,16 @@ def wake_if_beaten(deme: Deme, newcomers: Batch) -> None:
         deme.stalled = not (cost[:count].min(0) < cost[count:].min(0, initial=np.inf)).any()
 
 
-class Islands(ABC):
-    """A subclass has the three settings below, and says who sends to whom."""
+class Islands:
+    """A ring of islands. A subclass has the three settings below, and may have other routes."""
 
     islands: int
     rate: float
     interval: int
 
-    @abstractmethod
     def routes(self) -> Sequence[Sequence[int]]:
         """Pairs of island numbers: (from, to)."""
+        return [(island, (island + 1) % self.islands) for island in range(self.islands)]
 
     def __post_init__(self) -> None:
         check_number("islands", self.islands, 1, whole=True)
@@ -77,10 +76,6 @@ class Islands(ABC):
                 island.population = Batch.concat([natives.take(staying), arrivals])
 
 
-def ring(islands: int) -> list[tuple[int, int]]:
-    return [(island, (island + 1) % islands) for island in range(islands)]
-
-
 @dataclass(frozen=True)
 class Ring(Islands):
     """Islands that each send copies of their best to the next.
@@ -96,9 +91,6 @@ class Ring(Islands):
     islands: int = 4
     rate: float = 0.1
     interval: int = 10
-
-    def routes(self) -> Sequence[Sequence[int]]:
-        return ring(self.islands)
 
 
 @dataclass(frozen=True)

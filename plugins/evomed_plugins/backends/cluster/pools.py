@@ -50,11 +50,7 @@ class Pool(ABC):
 
 class OwnPool(Pool):
     def __init__(self, links: list[Link], broker: Broker) -> None:
-        self.links, self.perform, self._broker = links, work.perform, broker
-
-    @property
-    def was_used(self) -> bool:
-        return self._broker.was_used
+        self.links, self.perform, self.broker = links, work.perform, broker
 
     def share(self, key: str, data: bytes) -> None:
         work.shared_values, self.shared_key = {key: data}, key
