@@ -44,7 +44,7 @@ class FittedSVM(Fitted):
     def describe(self) -> str:
         """The kernel, the features and the size of the SVM."""
         counts = zip(self.model_.counts, self._labels, strict=True)
-        basis = f"expanded on centres that each average {MIN_PATIENTS} patients"
+        basis = f"expanded on centres that each average at least {MIN_PATIENTS} patients"
         if self.model_.holds_rows:
             basis = "whose support vectors are training rows"
         lines = [
