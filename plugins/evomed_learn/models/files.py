@@ -5,7 +5,6 @@ Nothing here imports scikit-learn or numba, which take longer to load than most 
 
 import hashlib
 import json
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -20,6 +19,7 @@ from evomed_learn.limits import MAX_CLASSES, check_size
 from evomed_learn.models.calibration import Cutoff, checked_probabilities
 from evomed_learn.models.migrations import MIGRATIONS
 from evomed_learn.models.origin import Origin
+from evomed_learn.notices import without_notices
 from evomed_learn.preprocessing.features import UNUSED
 from evomed_learn.preprocessing.schema import Schema
 from evomed_learn.preprocessing.summaries import CohortSummary
@@ -123,7 +123,7 @@ def _checksum(document: dict[str, Any]) -> str:
 def refusing_damage(subject: str) -> Iterator[None]:
     """Turn whatever a wrong file causes into one error that names the file."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with np.errstate(all="ignore"), without_notices():
             yield
     except (
         ValueError,

@@ -109,11 +109,7 @@ class SVMFitness(DataFitness):
             raise EvomedError("folds must be a number, or one for each row")
         elif self.sample_weight is not None:
             folds = folds[np.asarray(self.sample_weight) > 0]
-        if not 1 < len(self.labels) == y.max() + 1 or confined_class(y, folds) is not None:
+        n_folds = [len(np.unique(folds[y == k])) for k in range(len(self.labels))]
+        if len(n_folds) < 2 or min(n_folds) < 2:
             raise EvomedError("cross-validation needs two classes, each in two folds or more")
         return np.asarray(folds)
-
-
-def confined_class(y: Array, folds: Array) -> int | None:
-    """A class whose rows all lie in one fold, so that a machine would be trained without it."""
-    return next((k for k in range(y.max() + 1) if len(np.unique(folds[y == k])) < 2), None)

@@ -5,6 +5,7 @@ What reads only x has one column, and what reads only y one row.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from evomed_plugins.expressions.functions import (
     square,
     sub,
 )
-from evomed_plugins.fitness.svm.pairwise import PRODUCT, add_up, mirror
+from evomed_plugins.fitness.svm.pairwise import PRODUCT, add_up, add_up_quickly, mirror
 from evomed_plugins.representations.kernels.primitives import VectorFunction, vector_of
 
 NEITHER, READS_X, READS_Y, READS_BOTH = range(4)
@@ -29,6 +30,8 @@ BLOCK_CELLS, BLOCK_COLUMNS = 1 << 14, 256
 VECTOR_BLOCK_CELLS = 1 << 15
 # The covariance is moved this far towards a multiple of the identity.
 SHRINKAGE = 0.1
+# The covariances of a column that sets fewer rows apart would give those rows away in a model.
+MIN_ROWS_APART = 5
 # How many additions take as long as a function, and how many compiled products as an addition.
 _WORK = {"sqrt": 2, "div": 3, "exp": 4, "log": 4, "pow": 8, "sin": 16, "cos": 16, "tan": 16}
 WHITENING_SPEED = 4
@@ -60,6 +63,8 @@ _ZERO = _Step("vector")
 def whitening_of(X: Array) -> Array:
     """The matrix that turns Mahalanobis distances among these rows into Euclidean ones."""
     covariance = np.atleast_2d(np.cov(X, rowvar=False))
+    is_shared = (np.median(X, axis=0) != X).sum(axis=0) >= MIN_ROWS_APART
+    covariance *= np.outer(is_shared, is_shared) | np.eye(len(covariance), dtype=bool)
     variances, axes = np.linalg.eigh(covariance)
     shrunk = (1 - SHRINKAGE) * variances + SHRINKAGE * (variances.mean() or 1.0)
     return np.asarray((axes / np.sqrt(shrunk)) @ axes.T)
@@ -71,20 +76,22 @@ def gram(
     """The kernel for each row of A, as x, with each row of B, as y. By default B is A."""
     step = fold(kernel, _leaf, _lower)
     x, y = A.T[:, :, None], (A if B is None else B).T[:, None, :]
+    # A search's costs come from matrices of A alone, and must not depend on a BLAS's threads.
+    pairs = _Pairs(x, y, whitening, add_up if B is None else add_up_quickly)
     out = np.empty((x.shape[1], y.shape[2]))
     with np.errstate(all="ignore"):
         if out.size * len(x) <= VECTOR_BLOCK_CELLS:
-            out[:] = _compute(step, x, y, whitening)
+            out[:] = pairs.compute(step)
             return out
         is_symmetric = B is None and _form(step, "xy") == _form(step, "yx")
         cells = VECTOR_BLOCK_CELLS // len(x) if _wide_work(step, len(x)) else BLOCK_CELLS
-        step = _with_known(step, x, y, whitening)
+        step = pairs.with_known(step)
         width = min(max(cells, 16), BLOCK_COLUMNS, out.shape[1])
         height = max(1, cells // width)
         for top in range(0, len(out), height):
             for left in range(top if is_symmetric else 0, out.shape[1], width):
                 block = slice(top, top + height), slice(left, left + width)
-                out[block] = _compute(step, x, y, whitening, block)
+                out[block] = pairs.compute(step, block)
     if is_symmetric:
         mirror(out)
     return out
@@ -153,13 +160,6 @@ def _form(step: _Step, names: str) -> tuple[int, str]:
     return sign, f"{id(what)} {step.value}({listed})"
 
 
-def _with_known(step: _Step, x: Array, y: Array, whitening: Array | None) -> _Step:
-    """Work out, once a row, each branch that does not read both rows."""
-    if step.reads != READS_BOTH:
-        return _Step("known", value=_compute(step, x, y, whitening), reads=step.reads)
-    return step._replace(arguments=tuple(_with_known(a, x, y, whitening) for a in step.arguments))
-
-
 def _wide_work(step: _Step, features: int) -> int:
     if step.reads != READS_BOTH:
         return 0
@@ -175,30 +175,43 @@ def _gives_vector(step: _Step) -> bool:
     return any(map(_gives_vector, step.arguments))
 
 
-def _compute(
-    step: _Step, x: Array, y: Array, whitening: Array | None, block: Any = None
-) -> Array | np.float64:
-    what, value = step.what, step.value
-    given: list[Any] = [_compute(each, x, y, whitening, block) for each in step.arguments]
-    if isinstance(what, Function):
-        return np.asarray(what.meaning(np, *given) if what.meaning else what(*given))
-    if what == "sum":
-        return add_up(given[0], given[1], value)
-    if what == "root":
-        return np.asarray(np.sqrt(given[0]) if value == 2 else given[0] ** (1 / value))
-    if what == "known":
-        if step.reads == NEITHER:
-            return np.asarray(value)
-        return np.asarray(
-            value[..., block[0], :] if step.reads == READS_X else value[..., block[1]]
-        )
-    if what == "number":
-        return np.float64(value)
-    if what == "vector":
-        return (np.zeros(len(x)) if value is None else vector_of(value, len(x)))[:, None, None]
-    if what == "whiten":
-        if whitening is None:
-            raise ValueError("a Mahalanobis distance needs a whitening matrix")
-        flat = given[0].reshape(len(x), 1, -1)
-        return add_up(whitening[:, :, None], flat, PRODUCT).reshape(given[0].shape)
-    return x if what == "x" else y
+class _Pairs(NamedTuple):
+    """The rows that a kernel is computed on, and how sums over their coordinates are taken."""
+
+    x: Array
+    y: Array
+    whitening: Array | None
+    add_up: Callable[[Array, Array, float], Array]
+
+    def with_known(self, step: _Step) -> _Step:
+        """Work out, once a row, each branch that does not read both rows."""
+        if step.reads != READS_BOTH:
+            return _Step("known", value=self.compute(step), reads=step.reads)
+        return step._replace(arguments=tuple(map(self.with_known, step.arguments)))
+
+    def compute(self, step: _Step, block: Any = None) -> Any:
+        what, value, length = step.what, step.value, len(self.x)
+        given = [self.compute(each, block) for each in step.arguments]
+        match what:
+            case Function():
+                return np.asarray(what.meaning(np, *given) if what.meaning else what(*given))
+            case "sum":
+                return self.add_up(given[0], given[1], value)
+            case "root":
+                return np.sqrt(given[0]) if value == 2 else given[0] ** (1 / value)
+            case "known" if step.reads == NEITHER:
+                return value
+            case "known":
+                return value[..., block[0], :] if step.reads == READS_X else value[..., block[1]]
+            case "number":
+                return np.float64(value)
+            case "vector":
+                vector = np.zeros(length) if value is None else vector_of(value, length)
+                return vector[:, None, None]
+            case "whiten":
+                if self.whitening is None:
+                    raise ValueError("a Mahalanobis distance needs a whitening matrix")
+                flat = given[0].reshape(length, 1, -1)
+                whitened = self.add_up(self.whitening[:, :, None], flat, PRODUCT)
+                return whitened.reshape(given[0].shape)
+        return self.x if what == "x" else self.y

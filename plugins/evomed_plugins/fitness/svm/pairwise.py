@@ -1,7 +1,7 @@
 """Compiled sums over the coordinates of pairs of vectors, and work on square matrices.
 
 Vectors have the shape (coordinates, rows, columns), where either of the last two may be 1.
-Each sum runs in the coordinates' order, so a value never depends on its block or on threads.
+`add_up` sums in the coordinates' order, so a value never depends on its block or on threads.
 """
 
 import math
@@ -15,6 +15,10 @@ from evomed_plugins.engine.compilation import helper, kernel, unsigned
 PRODUCT = 0.0
 POWERS = (PRODUCT, 1.0, 1.5, 2.0, 3.0)
 TILE = 32
+# A matrix product pays from so many coordinates on.
+MIN_WIDE = 32
+# Below this share of two vectors' squared lengths, their squared distance would lose digits.
+MIN_APART = 1e-3
 
 
 @helper
@@ -54,6 +58,22 @@ def add_up(a: Array, b: Array, p: float) -> Array:
         a, b = b, a
     out = np.zeros((max(a.shape[1], b.shape[1]), b.shape[2]))
     _add_up(out, np.ascontiguousarray(a), np.ascontiguousarray(b), float(p))
+    return out
+
+
+def add_up_quickly(a: Array, b: Array, p: float) -> Array:
+    """The same but for rounding, by a matrix product where long vectors each read one row."""
+    if a.ndim == b.ndim == 3 and a.shape[2] > b.shape[2]:
+        a, b = b, a
+    if p not in (PRODUCT, 2.0) or (a.shape[2:], b.shape[1:2]) != ((1,), (1,)) or len(a) < MIN_WIDE:
+        return add_up(a, b, p)
+    a, b = a[:, :, 0], b[:, 0]
+    out: Array = a.T @ b
+    if p == 2.0:
+        lengths = np.einsum("kr,kr->r", a, a)[:, None] + np.einsum("kc,kc->c", b, b)
+        out = lengths - 2 * out
+        rows, columns = np.nonzero(~(out > MIN_APART * lengths))
+        out[rows, columns] = np.square(a[:, rows] - b[:, columns]).sum(axis=0)
     return out
 
 

@@ -5,12 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from evomed.batch import Array
-from evomed_plugins.expressions.expression import (
-    Apply,
-    Constant,
-    Expression,
-    Input,
-)
+from evomed_plugins.expressions.expression import Apply, Constant, Expression, Input
 from evomed_plugins.fitness.svm.mercer import KernelRows
 from evomed_plugins.representations.kernels.primitives import Vector, VectorFunction
 

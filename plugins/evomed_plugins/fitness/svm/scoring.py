@@ -1,15 +1,14 @@
 """scikit-learn's scorers, applied to decisions that have been made already."""
 
-import warnings
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
+from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
 from evomed import EvomedError
 from evomed.batch import Array
@@ -17,9 +16,10 @@ from evomed.errors import suggestion
 from evomed_plugins.fitness.svm.machine import Decisions
 from evomed_plugins.fitness.svm.solver import Fold, Solver, joined
 
+RATES = ("f1", "jaccard", "precision", "recall")
 OF_THE_POSITIVE_CLASS = (
-    *("average_precision", "f1", "jaccard", "precision", "recall"),
-    *("positive_likelihood_ratio", "neg_negative_likelihood_ratio"),
+    *RATES,
+    *("average_precision", "positive_likelihood_ratio", "neg_negative_likelihood_ratio"),
 )
 
 
@@ -64,6 +64,11 @@ class FoldScorer:
         elif not callable(scoring):
             raise EvomedError(f"scoring must be a scorer or its name, not {scoring!r}")
         self.scorer = get_scorer(scoring)
+        name, _, average = str(scoring).partition("_")
+        if name in RATES:
+            # Poor candidates often call no row positive. That scores 0, and needs no warning.
+            rate = getattr(metrics, f"{name}_score")
+            self.scorer = make_scorer(rate, average=average or "binary", zero_division=0)
 
     def __call__(self, X: Array, folds: list[Fold]) -> float:
         y, weights = self.solver.y, self.solver.weights
@@ -78,11 +83,10 @@ class FoldScorer:
 
         scores = []
         for held, _, said in folds:
+            if self.scoring == "roc_auc" and not np.ptp(y[held]):
+                continue
             weighted = {"sample_weight": weights[held]} if np.ptp(weights) else {}
             classifier = _Decided(self.labels, said, calibration)
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", UndefinedMetricWarning)
-                scores.append(self.scorer(classifier, X[held], self.labels[y[held]], **weighted))
-        # A fold that lacks a class has no AUC.
+            scores.append(self.scorer(classifier, X[held], self.labels[y[held]], **weighted))
         defined = [score for score in scores if not np.isnan(score)]
         return float(np.mean(defined)) if defined else -np.inf

@@ -48,6 +48,19 @@ def test_known_kernels(text):
         np.testing.assert_allclose(gram(kernel, A, B, whitening), expected, atol=1e-9)
 
 
+@pytest.mark.parametrize("text", ["dot(x, y)", "norm2dist(x, y)", "norm2dist(vneg(y), x)"])
+def test_long_rows_keep_their_digits_even_where_they_are_equal(text):
+    kernel, A = kernel_of(text), np.random.default_rng(0).normal(size=(70, 60))
+    A[1], A[2] = A[0] + 1e-9, 1e200
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(gram(kernel, A, A.copy()), gram(kernel, A), rtol=1e-10)
+
+
+def test_the_whitening_does_not_hold_the_row_that_alone_has_some_value():
+    whitening = whitening_of(np.c_[np.arange(300) == 7, X])
+    np.testing.assert_allclose(whitening[0, 1:], 0, atol=1e-12)
+
+
 def one_pair_at_a_time(tree, A):
     primitives = kernel_primitives()
     primitives.context.update(

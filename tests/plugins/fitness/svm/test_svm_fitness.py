@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -98,6 +100,17 @@ def test_a_weight_of_two_is_a_repeated_row_and_one_of_zero_none():
             X[rows], Y[rows], None, FOLDS[rows], scoring=scoring, **shared
         )
         assert weighted.score(candidate) == pytest.approx(repeated.score(candidate))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_scorer_leaves_the_warning_filters_alone_and_a_poor_candidate_is_quiet():
+    def filters_changed(*_):
+        return float(warnings.filters != before)
+
+    before, rare = list(warnings.filters), np.arange(len(X)) < 2
+    for scoring, expected in (filters_changed, 0), ("precision", 0), ("roc_auc", 0.5):
+        fitness = RBFCrossValidation(X, rare, None, 5, True, coding=RBFCoding(4), scoring=scoring)
+        assert fitness.score(Candidate(1.0, 1e9, np.arange(4))) == expected
 
 
 OWN_SCORER = make_scorer(fbeta_score, beta=2, pos_label="ill")
