@@ -89,9 +89,8 @@ def _as_saved(model: Any) -> SavedModel[Any]:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read what `save` wrote: an estimator or, for images, a Pipeline."""
-    return _restore(
-        read_limited(path, files.MAX_FILE_BYTES, "a model"), str(path), _estimator_class
-    )
+    content = read_limited(path, files.MAX_FILE_BYTES, "a model")
+    return _restore(content, str(path), _estimator_class)
 
 
 def load_quickly(path: str | os.PathLike[str]) -> Any:
@@ -182,11 +181,8 @@ def _filled(kind: Any, saved: SavedModel[Any]) -> Any:
         for name in "pos_label", "ordered_classes":
             setattr(estimator, name, saved.settings.get(name))
     estimator.schema_, estimator.model_ = saved.schema, saved.model
-    estimator._is_loaded, estimator._checksum, estimator.origin_ = (
-        True,
-        saved.checksum,
-        saved.origin,
-    )
+    estimator._is_loaded, estimator._checksum = True, saved.checksum
+    estimator.origin_ = saved.origin
     estimator.cutoff_, estimator.cohort_ = saved.cutoff, saved.cohort
     estimator.n_features_in_ = len(saved.schema.names)
     if saved.schema.named:
@@ -217,10 +213,13 @@ def _texture_settings(texture: Any) -> TextureSettings:
 def _settings(estimator: Any, kind: type) -> dict[str, Any]:
     names = sorted(inspect.signature(kind).parameters.keys() - {*RUNNING})
     given = {name: getattr(estimator, name) for name in names}
-    if isinstance(missing := estimator.missing_values, Mapping):
-        # JSON's keys are text, so positions become names.
-        columns = dict(enumerate(estimator.schema_.names))
-        given["missing_values"] = {columns.get(k, k): v for k, v in missing.items()}
+    # JSON's keys are text, so positions and labels become names.
+    columns = dict(enumerate(estimator.schema_.names))
+    keys = dict.fromkeys(["missing_values", "monotonic_cst", "reference"], columns)
+    keys["class_weight"] = {label: str(label) for label in estimator._labels}
+    for name, texts in keys.items():
+        if isinstance(given.get(name), Mapping):
+            given[name] = {texts.get(key, key): value for key, value in given[name].items()}
     return {k: plain for k, v in given.items() if (plain := _plain(v)) is not _NOT_PLAIN}
 
 

@@ -8,18 +8,23 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from evomed import EvomedError
-from evomed_learn import OffspringSelectionClassifier, load, save
+from evomed_learn import FormulaClassifier, GeneticSVC, OffspringSelectionClassifier, load, save
 from evomed_learn.models import files
 from evomed_learn.models.formula import Formula
 from installed_packages import installed
 from learn.contract import patients
 
 
+def table():
+    """Smoking weighs so much that any search takes that column."""
+    X, risk = patients()
+    return X, risk + np.where(X["smoker"] == "yes", 1.5, -1.5) > 0
+
+
 @pytest.fixture(scope="module")
 def model():
-    X, risk = patients()
     settings = {"population_size": 50, "max_evaluations": 3000, "missing_values": {3: [0, -1]}}
-    return OffspringSelectionClassifier(random_state=0, **settings).fit(X, risk > 0)
+    return OffspringSelectionClassifier(random_state=0, **settings).fit(*table())
 
 
 @pytest.fixture
@@ -33,8 +38,21 @@ def test_settings_and_labels_come_back(model, path):
     assert loaded.classes_.dtype == bool
     assert loaded.formula_ == model.formula_
     assert list(loaded.logbook_) == list(model.logbook_)
-    X, risk = patients()
-    assert loaded.fit(X, risk > 0).formula_ == model.formula_
+    assert loaded.fit(*table()).formula_ == model.formula_
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        GeneticSVC(class_weight={1: 5}, population_size=4, max_generations=0),
+        FormulaClassifier(monotonic_cst={0: -1}, reference={2: "south"}, interactions=False),
+    ],
+)
+def test_settings_by_position_or_label_hold_when_a_loaded_model_is_refitted(estimator, tmp_path):
+    X, y = table()
+    save(estimator.set_params(random_state=0).fit(X, y.astype(int)), tmp_path / "model.json")
+    again = load(tmp_path / "model.json").fit(X, y.astype(int))
+    assert again.describe() == estimator.describe()
 
 
 def test_a_failed_save_leaves_the_old_file(model, path, monkeypatch):
