@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from evomed import Array, EvomedError
 from evomed_learn.limits import MAX_CLASSES
@@ -95,7 +96,6 @@ def _largest(values: Sequence[Expression]) -> Expression:
 
 def number_labels(y: Array) -> tuple[Array, Array]:
     """The checked classes, and each row's number among them."""
-    import pandas as pd
     from sklearn.utils import check_array
     from sklearn.utils.multiclass import check_classification_targets
 

@@ -7,9 +7,8 @@ from evomed import Array
 
 def harrell_c(scores: Array, y: Array, weights: Array) -> float:
     """NaN if no pair counts."""
-    concordant, comparable = _later(*_ranked(scores, y), weights[:, None])[..., 0] @ (
-        weights * y[:, 0]
-    )
+    later = _later(*_ranked(scores, y), weights[:, None])[..., 0]
+    concordant, comparable = later @ (weights * y[:, 0])
     return float(concordant / (comparable or np.nan))
 
 

@@ -49,8 +49,8 @@ def _profiled(scores: Array, ranks: Array, weights: Array) -> tuple[Array, Deriv
         # Much faster than logaddexp, and than exp of what underflows.
         losses = np.maximum(beyond, 0) + np.log1p(np.exp(-np.minimum(np.abs(beyond), 40)))
         loss = float((losses @ weights).sum() - counts @ np.log(-np.expm1(-widths)))
-        chances = logistic(beyond.clip(-40, 40))
-        latest[:] = loss, weights * chances, weights * chances * (1 - chances), widths
+        tails = logistic(beyond.clip(-40, 40))
+        latest[:] = loss, weights * tails, weights * tails * (1 - tails), widths
         return loss, latest
 
     def direction(cuts: Array, found: Any) -> Array:

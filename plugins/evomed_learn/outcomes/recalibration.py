@@ -35,10 +35,8 @@ def recalibrate(
     def direction(line: Array, moved: Array) -> Array:
         means = outcome.mean(moved)
         diagonal, outer = outcome.hessian(means)
-        hessian = (
-            np.eye(len(ridges))
-            * (ridges + np.insert((weighed * diagonal).sum(-2), 0, 0, -1))[..., None]
-        )
+        own = ridges + np.insert((weighed * diagonal).sum(-2), 0, 0, -1)
+        hessian = np.eye(len(ridges)) * own[..., None]
         along = diagonal * scores
         if outer is not None:
             along -= outer * (outer * scores).sum(-1, keepdims=True)

@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,21 +14,19 @@ from evomed import EvomedError, check_number
 from evomed.roles import expand, roles_of
 from evomed_learn.methods.additive.constraints import Constraints
 from evomed_learn.methods.additive.description import FittedAdditive
-from evomed_learn.methods.additive.folds import as_patients, start
+from evomed_learn.methods.additive.folds import Searches
 from evomed_learn.methods.additive.front import Entry, front_of, pooled
-from evomed_learn.methods.additive.grammar import Grammar, TermSpace
+from evomed_learn.methods.additive.grammar import Grammar
 from evomed_learn.methods.additive.permutation_test import is_significant
 from evomed_learn.methods.additive.rounding import Writer
 from evomed_learn.methods.additive.search import Rounds
-from evomed_learn.methods.additive.selection import Selection
-from evomed_learn.methods.additive.variables import Variables
 from evomed_learn.methods.additive.working_model import WorkingModel
 from evomed_learn.methods.base import EvolvedEstimator
 from evomed_learn.methods.context import FitContext, for_classes
 from evomed_learn.model_selection.budget import StopReason
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.models.additive import AdditiveModel, Sum
-from evomed_learn.notices import notify
+from evomed_learn.notices import notify, without_notices
 from evomed_learn.outcomes.classes import Classes
 
 # Squares of larger numbers would overflow.
@@ -62,17 +61,21 @@ class AdditiveEstimator(FittedAdditive, EvolvedEstimator):
         constraints = self._constraints(dataset)
         # The matrices are small, and their rounding must not depend on the number of cores.
         with threadpool_limits(1, "blas"):
-            searches, held = self._run(as_patients(dataset), constraints, context)
-            entries = front_of([each.model.shrunk() for each in searches], held)
+            models, held = self._run(dataset, constraints, context)
+            entries = front_of([each.shrunk() for each in models], held)
             if not is_significant([each.model for each in entries], context.rng("evidence")):
                 del entries[:-1]
         writer, unseen = Writer(self.schema_, unit), pooled(held) if held else None
         missing = often_missing(constraints, dataset)
         front: list[AdditiveModel] = []
         for entry in entries:
-            if self.max_terms and Writer(self.schema_).count(entry.model) > self.max_terms:
+            # A model that is too long must leave no features behind.
+            tried = replace(writer, features=dict(writer.features))
+            sums = tried.sums(entry.model)
+            if self.max_terms and sum(len(each.terms) for each in sums) > self.max_terms:
                 continue
-            model = self._finish(writer.sums(entry.model), entry, unseen, is_chosen=not front)
+            with without_notices() if front else nullcontext():
+                writer, model = tried, self._finish(sums, entry, unseen)
             if not front or model.n_terms < front[-1].n_terms:
                 used = self.schema_.with_features(writer.features).names_of(model.inputs)
                 shares = {name: share for name, share in missing.items() if name in used}
@@ -86,41 +89,30 @@ class AdditiveEstimator(FittedAdditive, EvolvedEstimator):
         return structs.replace(front[0], front=tuple(reversed(front)))
 
     @abstractmethod
-    def _finish(
-        self, sums: tuple[Sum, ...], entry: Entry, unseen: Dataset | None, is_chosen: bool
-    ) -> AdditiveModel:
+    def _finish(self, sums: tuple[Sum, ...], entry: Entry, unseen: Dataset | None) -> AdditiveModel:
         """The model of these sums, with what its outcome adds. `unseen` are the held rows."""
 
     def _run(
         self, dataset: Dataset, constraints: Constraints, context: FitContext
-    ) -> tuple[list[Selection], list[Dataset]]:
+    ) -> tuple[list[WorkingModel], list[Dataset]]:
         grammar = Grammar.of(self.functions, self.max_depth, self.max_length)
-        plugins, budget, reserve = self.plugins or (), context.budget, 0.0
+        plugins, budget = self.plugins or (), context.budget
         wrappers = [p for p in expand(plugins) if hasattr(p, "evomed_evaluate") and not roles_of(p)]
-        rounds = Rounds(
-            context, plugins, for_classes(self.max_rounds, dataset), self.max_generations
-        )
-
-        def begin(rows: Dataset) -> Selection:
-            space = TermSpace(Variables.learn(rows, constraints), grammar)
-            return Selection(
-                space,
-                wrappers,
-                context.rng("rows of shapes"),
-                lambda: budget.is_out_of_time(reserve),
-            )
-
-        searches, held, seconds = start(dataset, self.validation_fraction, begin, context)
-        reserve = min(COST_OF_FRONT * seconds * len(searches), budget.seconds_left / 2)
+        max_rounds = for_classes(self.max_rounds, dataset)
+        rounds = Rounds(context, plugins, max_rounds, self.max_generations)
+        fraction = self.validation_fraction
+        searches = Searches(dataset, fraction, constraints, grammar, context, wrappers)
+        for_fronts = COST_OF_FRONT * searches.seconds * len(searches.selections)
+        reserve = min(for_fronts, budget.seconds_left / 2)
         try:
-            for selection in searches.values():
-                selection.sweep()
+            for selection in searches.selections.values():
+                selection.sweep(reserve)
             # A checkpoint could not resume rounds that built on sweeps which were cut short.
             if self.interactions and constraints.names[1:] and not budget.is_out_of_time(reserve):
-                rounds.grow(searches, reserve)
+                rounds.grow(searches.selections, reserve)
         except KeyboardInterrupt:
             budget.stop_reasons.append(StopReason.INTERRUPTED)
-        return list(searches.values()), held
+        return [each.model for each in searches.selections.values()], searches.held
 
     def _constraints(self, dataset: Dataset) -> Constraints:
         """Checks the settings too."""

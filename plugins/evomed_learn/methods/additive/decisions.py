@@ -18,9 +18,8 @@ Model = TypeVar("Model", bound=AdditiveModel)
 
 
 def rule_of(estimator: Any) -> ThresholdRule:
-    if (
-        rule := ThresholdRule.of(estimator)
-    ).needs_held_out_rows and not estimator.validation_fraction:
+    rule = ThresholdRule.of(estimator)
+    if rule.needs_held_out_rows and not estimator.validation_fraction:
         (name,) = rule.given
         raise EvomedError(f"{name} needs held-out rows, so a validation_fraction above 0")
     return rule

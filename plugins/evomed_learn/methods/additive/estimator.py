@@ -1,6 +1,5 @@
 """A short, calibrated risk formula: the default method."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,7 +19,6 @@ from evomed_learn.methods.context import FitContext
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.models.additive import AdditiveModel, Sum
 from evomed_learn.models.links import CutPoints
-from evomed_learn.notices import without_notices
 from evomed_learn.outcomes.ordinal import Ordinal, class_order
 from evomed_plugins.losses import logistic
 
@@ -98,17 +96,11 @@ class FormulaClassifier(AdditiveEstimator, EvolvedClassifier):
             self._order, dataset = positive_second(dataset, positive)
         return self.search(dataset, context)
 
-    def _finish(
-        self, sums: tuple[Sum, ...], entry: Entry, unseen: Dataset | None, is_chosen: bool
-    ) -> AdditiveModel:
+    def _finish(self, sums: tuple[Sum, ...], entry: Entry, unseen: Dataset | None) -> AdditiveModel:
         if len(order := self._order) > 2:
             return _with_cut_points(sums, order, entry, unseen)
-        model, own = (
-            AdditiveModel(sums, order, (0.0,) * bool(order)),
-            (entry.model.dataset, entry.fitted),
-        )
-        with nullcontext() if is_chosen else without_notices():
-            return with_decisions(model, self._rule, own, unseen, entry.scores)
+        model, own = AdditiveModel(sums, order, (0.0,) * bool(order)), entry.model.dataset
+        return with_decisions(model, self._rule, (own, entry.fitted), unseen, entry.scores)
 
 
 def _with_cut_points(

@@ -80,7 +80,7 @@ class TermFitness(DataFitness):
     def given(self, model: WorkingModel) -> Self:
         """The same fitness for another model of the same rows, which are not laid out again."""
         changed = replace(self, model=model, state=model.fit.coefficients)
-        vars(changed).update(rows=self.rows, known=self.known)
+        vars(changed).update(rows=self.rows, missing=self.missing)
         return changed
 
     @hookimpl
@@ -136,7 +136,7 @@ class TermFitness(DataFitness):
         )
 
     def _places(self, variables: Array) -> Array:
-        """By tree and score, its two rivals: the effects of its variables, or an interaction."""
+        """By tree and score, its two rivals: its variables' effects, or an interaction."""
         if variables.shape[1] == 1:
             return np.asarray(self._rivals.mains[variables[:, 0]])
         places: Array = self._rivals.mains[variables[:, :2], :, 0].swapaxes(1, 2)
@@ -162,7 +162,7 @@ class TermFitness(DataFitness):
         """With these rivals gone: the gain, and a number with the new coefficient's sign."""
         rivals, scores = self._rivals, np.arange(self.model.n_scores)
         prior = self.model.ridge * sums.variance
-        # The regression of the tree on each rival, and how sure the rivals' coefficients are.
+        # The regression of the tree on each rival, and how sure their coefficients are.
         shared = np.einsum("tsrk,tsk->rts", rivals.roots[scores[:, None], places], sums.known)
         a, b = at = np.moveaxis(gone, -1, 0)
         taken = at >= 0
@@ -184,12 +184,11 @@ class TermFitness(DataFitness):
     def _outputs(self, trees: Trees, genes: Array, variables: Array | None, some: slice) -> Array:
         """Where a shape's variable is missing, it gets its average."""
         outputs = self.rows.outputs(trees, genes[some])
-        for variable in (
-            () if variables is None else self.known.keys() & set(variables[some].tolist())
-        ):
-            own, known = variables[some] == variable, self.known[variable]  # type: ignore[index]
-            values = outputs[own]
-            outputs[own] = np.where(known, values, values[:, known].mean(axis=1, keepdims=True))
+        if variables is None:
+            return outputs
+        for variable in self.missing.keys() & set(variables[some].tolist()):
+            (rows, shares), own = self.missing[variable], variables[some] == variable
+            outputs[np.ix_(own, rows)] = np.einsum("tr,r->t", outputs[own], shares)[:, None]
         return outputs
 
     @cached_property
@@ -197,11 +196,15 @@ class TermFitness(DataFitness):
         return Rows(np.asarray(self.X))
 
     @cached_property
-    def known(self) -> dict[int, Array]:
-        """For each variable that has missing values, the rows that have it."""
+    def missing(self) -> dict[int, tuple[Array, Array]]:
+        """By variable, the rows that lack it, and each row's share in the mean of the others."""
         flags, X = self.model.space.variables.indicators, self.model.dataset.X
         found = {n: X[self.sample, flags[n]] == 0 for n in np.flatnonzero(flags >= 0).tolist()}
-        return {n: known for n, known in found.items() if known.any()}
+        return {
+            n: (np.flatnonzero(~known), (known / known.sum()).astype(np.float32))
+            for n, known in found.items()
+            if known.any()
+        }
 
     @cached_property
     def _projection(self) -> Projection:
@@ -219,10 +222,8 @@ class TermFitness(DataFitness):
         model, roots = self.model, self._projection.inverse_roots
         shape = model.n_scores, roots.shape[1] + 1
         members, (coefficients, penalties) = np.full(shape, -1), np.zeros((2, *shape))
-        mains, counts = (
-            np.full((len(model.space.variables.listed) + 1, shape[0], 2), -1),
-            Counter[int](),
-        )
+        mains = np.full((len(model.space.variables.listed) + 1, shape[0], 2), -1)
+        counts = Counter[int]()
         is_main, interactions = np.zeros(shape, bool), []
         for number, (term, score, coefficient, *_) in enumerate(model.members):
             counts[score] += 1

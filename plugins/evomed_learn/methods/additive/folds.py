@@ -1,12 +1,15 @@
-"""The rows that the search runs on: all of them, and those of each inner fold."""
+"""The search for terms on all rows, and on those of each inner fold."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from evomed import Array, EvomedError
+from evomed_learn.methods.additive.constraints import Constraints
+from evomed_learn.methods.additive.grammar import Grammar, TermSpace
 from evomed_learn.methods.additive.selection import Selection
+from evomed_learn.methods.additive.variables import Variables
 from evomed_learn.methods.context import FitContext, for_classes
 from evomed_learn.model_selection.budget import StopReason
 from evomed_learn.model_selection.dataset import Dataset
@@ -38,36 +41,59 @@ def as_patients(dataset: Dataset) -> Dataset:
     return copied if is_grouped else replace(copied, groups=np.arange(copies.sum()))
 
 
-def start(
-    dataset: Dataset, fraction: float, begin: Callable[[Dataset], Selection], context: FitContext
-) -> tuple[dict[str, Selection], list[Dataset], float]:
-    """Begin on as many rows and folds as the time allows, with a `fraction` held out of each.
+class Searches:
+    """Begins on as many rows and folds as the time allows, with a `fraction` held out of each.
 
-    Gives the search of all rows and then each fold's, the folds' held rows, and one's seconds.
+    Attributes
+    ----------
+    selections : by stage, the search of all rows and then each fold's
+    held : the folds' held rows
+    seconds : what one search took to begin
     """
-    if fraction and (dataset.groups == dataset.groups[0]).all():
-        raise EvomedError("all rows are of one group, so none can be held out for validation")
 
-    def begin_on(count: int) -> tuple[Dataset, Selection]:
-        return (rows := sample(dataset, count, context.rng("rows"))), begin(rows)
+    def __init__(
+        self,
+        dataset: Dataset,
+        fraction: float,
+        constraints: Constraints,
+        grammar: Grammar,
+        context: FitContext,
+        wrappers: Sequence[object] = (),
+    ) -> None:
+        dataset, budget = as_patients(dataset), context.budget
+        if fraction and (dataset.groups == dataset.groups[0]).all():
+            raise EvomedError("all rows are of one group, so none can be held out for validation")
 
-    sizes = FIRST_ROWS, len(dataset.y)
-    (rows, final), _, seconds, _ = context.budget.scale_up(
-        begin_on, *sizes, 1, 1 / COST_OF_LEAST_FIT
-    )
-    wanted = _held_rows(rows, fraction, context.rng("folds")) if fraction else []
-    affordable = context.budget.seconds_left / (COST_OF_FOLD * seconds)
-    searches, held = {"all rows": final}, wanted[:0]
-    for fold in wanted:
-        if held and len(searches) + 1 > affordable and _rarest(rows, held):
-            break
-        held.append(fold)
-        searches[f"fold {len(held)}"] = begin(rows.take(np.delete(np.arange(len(rows.y)), fold)))
-    if rows is not dataset:
-        context.note_short_time(f"the model is of {len(rows.y):,} of the {len(dataset.y):,} rows")
-    elif len(held) < len(wanted):
-        context.budget.stop_reasons.append(StopReason.TIME)
-    return searches, [rows.take(fold) for fold in held], seconds
+        def begin(rows: Dataset) -> Selection:
+            space = TermSpace(Variables.learn(rows, constraints), grammar)
+            return Selection(space, wrappers, context.rng("rows of shapes"), budget)
+
+        def begin_on(count: int) -> tuple[Dataset, Selection]:
+            return (rows := sample(dataset, count, context.rng("rows"))), begin(rows)
+
+        timing = budget.scale_up(begin_on, FIRST_ROWS, len(dataset.y), 1, 1 / COST_OF_LEAST_FIT)
+        (rows, final), self.seconds = timing.result, timing.seconds
+        wanted = _held_rows(rows, fraction, context.rng("folds")) if fraction else []
+        affordable = budget.seconds_left / (COST_OF_FOLD * self.seconds)
+        self.rows: Dataset = rows
+        self.selections, folds = {"all rows": final}, wanted[:0]
+        self._left_out = {"all rows": np.empty(0, int)}
+        for fold in wanted:
+            if folds and len(folds) + 2 > affordable and _rarest(rows, folds):
+                break
+            folds.append(fold)
+            self._left_out[stage := f"fold {len(folds)}"] = fold
+            self.selections[stage] = begin(self.rows_of(stage))
+        self.held: list[Dataset] = [rows.take(fold) for fold in folds]
+        if rows is not dataset:
+            seen = f"{len(rows.y):,} of the {len(dataset.y):,}"
+            context.note_short_time(f"the model is of {seen} rows")
+        elif len(folds) < len(wanted):
+            budget.stop_reasons.append(StopReason.TIME)
+
+    def rows_of(self, stage: str) -> Dataset:
+        kept = np.delete(np.arange(len(self.rows.y)), self._left_out[stage])
+        return self.rows.take(kept)
 
 
 def _held_rows(dataset: Dataset, fraction: float, rng: np.random.Generator) -> list[Array]:

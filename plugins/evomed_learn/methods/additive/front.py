@@ -79,7 +79,6 @@ def _scores(path: list[WorkingModel], rows: Dataset) -> dict[int, Array]:
     found = {}
     for model in path:
         columns = [np.ones(len(X))] * model.n_scores + [values[m.term] for m in model.members]
-        found[len(model.members)] = scores_of(
-            np.array(columns), model.owners, model.fit.coefficients
-        )
+        scores = scores_of(np.array(columns), model.owners, model.fit.coefficients)
+        found[len(model.members)] = scores
     return found

@@ -179,10 +179,9 @@ class TermSpace:
     def shapes(self) -> TermTrees:
         """Functions of one variable."""
         primitives = self._primitives([float] * len(self.views), float, float)
-        for function in map(
-            BUILT_IN.__getitem__, sorted(self.grammar.allowed & {*FUNCTIONS, "sub"})
-        ):
-            primitives.addPrimitive(function, [float] * len(function.takes), float, function.name)
+        for name in sorted(self.grammar.allowed & {*FUNCTIONS, "sub"}):
+            function = BUILT_IN[name]
+            primitives.addPrimitive(function, [float] * len(function.takes), float, name)
         for other in self.grammar.others:
             primitives.addPrimitive(other, [float] * len(other.takes), float, f"{other.name}_")
         return TermTrees(primitives, *SHAPE_SIZE, names=self._names)
@@ -239,9 +238,8 @@ class TermSpace:
 def _view(ordered: Array, variable: int) -> View:
     if not len(ordered) or ordered[0] == ordered[-1]:
         return View(variable, Flag)
-    low, median, high = ordered[
-        np.round(np.array([0.1, 0.5, 0.9]) * (len(ordered) - 1)).astype(int)
-    ]
+    places = np.round(np.array([0.1, 0.5, 0.9]) * (len(ordered) - 1))
+    low, median, high = ordered[places.astype(int)]
     # A level's variable also takes the level's share, where it is missing.
     if ordered[0] == 0 and ordered[-1] == 1 and np.count_nonzero(np.diff(ordered)) <= 2:
         return View(variable, Flag)

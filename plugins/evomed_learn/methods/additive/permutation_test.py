@@ -18,12 +18,8 @@ def is_significant(models: list[WorkingModel], rng: np.random.Generator) -> bool
     picked = np.log(variables.unscreened.shape[1] * base.n_scores)
     for model in longer:
         forms = sum(each.term.penalty for each in model.members)
-        gain = (
-            base.fit.objective
-            - model.fit.objective
-            - forms
-            - picked * (len(model.users) - len(base.users))
-        )
+        picks = len(model.users) - len(base.users)
+        gain = base.fit.objective - model.fit.objective - forms - picked * picks
         if gain > CLEAR * variables.design_effects[[n for n, *_ in model.users]].max():
             return True
     return bool(longer) and _slopes_matter(base, rng)

@@ -79,8 +79,7 @@ def _products(columns: Array, factors: Array, owners: Array) -> Array:
     total = np.zeros((len(columns), len(columns)))
     for start in range(0, columns.shape[1], ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)
-        values = columns[:, rows] * (
-            factors[owners, rows] if factors[1:].size else factors[:, rows]
-        )
+        by_column = factors[owners, rows] if len(factors) > 1 else factors[:, rows]
+        values = columns[:, rows] * by_column
         total += values @ values.T
     return total

@@ -47,9 +47,7 @@ class FormulaRegressor(AdditiveEstimator, EvolvedRegressor):
         self._unit = spread if spread and np.ptp(dataset.y) else 1.0
         return self.search(replace(dataset, y=dataset.y / self._unit), context, self._unit)
 
-    def _finish(
-        self, sums: tuple[Sum, ...], entry: Entry, unseen: Dataset | None, is_chosen: bool
-    ) -> AdditiveModel:
+    def _finish(self, sums: tuple[Sum, ...], entry: Entry, unseen: Dataset | None) -> AdditiveModel:
         rows = unseen or entry.model.dataset
         scores = self._unit * (entry.fitted if entry.scores is None else entry.scores)[:, 0]
         y, weights, validation = self._unit * rows.y, rows.weights, None

@@ -48,9 +48,6 @@ class Writer:
             sums.append(Sum(round(float(intercept), DIGITS + first_place(self.unit)), terms))
         return tuple(sums)
 
-    def count(self, model: WorkingModel) -> int:
-        return sum(len(each.terms) for each in self.sums(model))
-
     def _terms(self, member: Member) -> Iterator[tuple[Term, float]]:
         """The member's terms, each with the mean of its values."""
         term, (_, mean, spread) = member.term, member.term.standardised

@@ -71,11 +71,8 @@ class Rounds:
                 stage, waiting = f"{name}, round {number}", len(turns) - done
                 if not self._round(selections[name], stage, waiting, len(growing), reserve):
                     growing.remove(name)
-                if (
-                    budget.is_out_of_time(reserve)
-                    or budget.interrupted
-                    or budget.evaluations_left < 1
-                ):
+                is_spent = budget.interrupted or budget.evaluations_left < 1
+                if budget.is_out_of_time(reserve) or is_spent:
                     return
             # A checkpoint could not resume a round that built on one which was cut short.
             if StopReason.TIME in reasons[earlier:]:
@@ -111,6 +108,6 @@ class Rounds:
         leaders = found.take(np.flatnonzero(hopeful)).best(TUNED).genes
         given = {"genes": leaders, "seeds": np.zeros(len(leaders), np.uint64)}
         tuned = call(parts.ConstantTuning(fitness), "evaluate", **given, algorithm=result.algorithm)
-        selection.sweep(joined([rounded_cuts(model.space, g) for g in tuned.genes]))
+        selection.sweep(reserve, joined([rounded_cuts(model.space, g) for g in tuned.genes]))
         known = {each.term for each in model.members}
         return any(m.term not in known and len(m.slots) > 1 for m in selection.model.members)

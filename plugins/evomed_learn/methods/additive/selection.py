@@ -1,6 +1,6 @@
 """Changing a model's terms for as long as its cost falls."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from evomed_learn.methods.additive.shapes import (
 from evomed_learn.methods.additive.terms import Candidate
 from evomed_learn.methods.additive.turns import is_supported
 from evomed_learn.methods.additive.working_model import Member, WorkingModel
+from evomed_learn.model_selection.budget import Budget
 from evomed_plugins import ElitistReplacement, RandomSelection, TreeMutation
 
 MAX_TERMS = 400
@@ -52,13 +53,9 @@ class Selection:
     """
 
     def __init__(
-        self,
-        space: TermSpace,
-        wrappers: Sequence[object],
-        rng: np.random.Generator,
-        is_late: Callable[[], bool],
+        self, space: TermSpace, wrappers: Sequence[object], rng: np.random.Generator, budget: Budget
     ) -> None:
-        self.space, self.wrappers, self.is_late = space, wrappers, is_late
+        self.space, self.wrappers, self.budget = space, wrappers, budget
         # What has promised a gain and failed, by `_kind`.
         self.refused: set[tuple[object, ...]] = set()
         self.lines, self.curved = lines(space), set[int]()
@@ -70,22 +67,25 @@ class Selection:
         if len(self.model.dataset.y) > SHAPE_ROWS:
             self.fitness = TermFitness.of(self.model, SHAPE_ROWS, rng)
 
+    def line(self, variable: int) -> Candidate:
+        return Candidate(self.space, self.space.shapes, self.lines.genes[variable], "linear", 0.0)
+
     def _start(self) -> None:
         """All promising variables as lines, pruned. One by one, many weak ones would be missed."""
         model, space = self.model, self.space
-        members = [
-            Member(Candidate(space, space.shapes, self.lines.genes[n], "linear", 0.0), score)
-            for n, score in sorted(self.forced)
-        ]
+        members = [Member(self.line(n), score) for n, score in sorted(self.forced)]
         found, _ = self._changes(space.shapes, self.lines, -model.entry_penalties[0] - 1)
         room = min(MAX_TERMS, len(model.dataset.y) // 4 + 1, PROMISING * model.n_scores)
         members += [c.member for c in found if c.member.slots[0] not in self.forced][:room]
         self.model = pruned(model.with_members(members).with_best_ridge())
 
-    def sweep(self, evolved: Candidates | None = None) -> None:
-        """Try each column's shapes, other cuts and these interactions, until none is better."""
+    def sweep(self, reserve: float, evolved: Candidates | None = None) -> None:
+        """Try each column's shapes, other cuts and these interactions, until none is better.
+
+        The last `reserve` seconds of a time limit are left for later steps.
+        """
         for _ in range(np.clip(3 * MAX_SWEEPS // self.model.n_scores, MIN_SWEEPS, MAX_SWEEPS)):
-            if self.is_late():
+            if self.budget.is_out_of_time(reserve):
                 return
             self.model = pruned(self.model.with_best_ridge())
             changes = self._of_shapes()
@@ -95,7 +95,7 @@ class Selection:
             room = max(0, MAX_TERMS - len(self.model.members))
             if not (changes := _independent(changes)[:room]):
                 return
-            self._make(changes)
+            self._make(changes, reserve)
 
     def _of_shapes(self) -> list[Change]:
         space, members = self.space, self.model.members
@@ -150,12 +150,12 @@ class Selection:
         surcharges = np.subtract(found.cost, own, out=np.zeros_like(own), where=found.cost != own)
         return np.where(found.violation > 0, np.inf, surcharges[:, 0])
 
-    def _make(self, changes: list[Change]) -> None:
+    def _make(self, changes: list[Change], reserve: float) -> None:
         """All at once if a real fit gains much of what they promise, and otherwise by halves."""
         model, is_single = self.model, len(changes) == 1
         gone = {(each.term, each.score) for change in changes for each in change.replaced}
         kept = [each for each in model.members if (each.term, each.score) not in gone]
-        if len(kept) + len(gone) > len(model.members) or self.is_late():
+        if len(kept) + len(gone) > len(model.members) or self.budget.is_out_of_time(reserve):
             return
         added = [_warmed(change) for change in changes]
         tried = model.with_members(kept + added)
@@ -170,8 +170,8 @@ class Selection:
         elif is_single:
             self.refused.add(_kind(added[0].term, added[0].term.variables, added[0].score))
         else:
-            self._make(changes[: len(changes) // 2])
-            self._make(changes[len(changes) // 2 :])
+            self._make(changes[: len(changes) // 2], reserve)
+            self._make(changes[len(changes) // 2 :], reserve)
 
 
 def pruned(model: WorkingModel) -> WorkingModel:

@@ -113,15 +113,11 @@ def moved_cuts(space: TermSpace, trees: TermTrees, genes: Array, shape: str) -> 
 
 def steps_within(space: TermSpace, genes: Array) -> Iterator[Candidates]:
     """The steps that might take the place of a range."""
-    variable = input_numbers(space.shapes, genes).max()
-    ends = [
-        centre + scale * genes["value"][at] for at, centre, scale in space.cuts(space.shapes, genes)
-    ]
-    cuts = np.linspace(ends[0], ends[1], 25).round(first_place(space.views[variable].scale) + 1)
-    rows = [
-        (variable, cut) for cut in np.unique(_inner(space.variables.sorted_values[variable], cuts))
-    ]
-    yield from _built(space, "step", SHAPES["step"], np.reshape(rows, (-1, 2)))
+    variable, places = input_numbers(space.shapes, genes).max(), space.cuts(space.shapes, genes)
+    low, high = (centre + scale * genes["value"][at] for at, centre, scale in places)
+    cuts = np.linspace(low, high, 25).round(first_place(space.views[variable].scale) + 1)
+    cuts = np.unique(_inner(space.variables.sorted_values[variable], cuts))
+    return _built(space, "step", SHAPES["step"], np.c_[np.full(len(cuts), variable), cuts])
 
 
 def _built(space: TermSpace, name: str, shape: Shape, rows: Array) -> Iterator[Candidates]:
@@ -170,10 +166,9 @@ def _cuts(space: TermSpace, variable: int) -> dict[str, list[tuple[float, ...]]]
     """The cuts that are tried first, by shape."""
     values, scale = space.variables.sorted_values[variable], space.views[variable].scale
     low, median, high = values[[0, len(values) // 2, -1]].tolist()
+    digits = first_place(scale) + 1
     bends, steps = (
-        np.unique(
-            _inner(values, values[(at * len(values)).astype(int)].round(first_place(scale) + 1))
-        ).tolist()
+        np.unique(_inner(values, values[(at * len(values)).astype(int)].round(digits))).tolist()
         for at in (QUANTILES, STEP_QUANTILES)
     )
     bends = [each for each in bends if each > low]
@@ -213,10 +208,8 @@ def _are_whole(values: Array) -> bool:
 
 
 def _can_curve(space: TermSpace, variable: int) -> bool:
-    if (
-        space.variables.listed[variable].kind != "number"
-        or space.views[variable].kind is not Number
-    ):
+    is_number = space.variables.listed[variable].kind == "number"
+    if not is_number or space.views[variable].kind is not Number:
         return False
     values = space.variables.sorted_values[variable]
     return bool(values[values.searchsorted(values[0], "right")] < values[-1])

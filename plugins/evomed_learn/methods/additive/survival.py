@@ -71,9 +71,7 @@ class FormulaSurvival(AdditiveEstimator):
         self._horizon = checked_horizon(self.horizon, dataset.y)
         return self.search(dataset, context)
 
-    def _finish(
-        self, sums: tuple[Sum, ...], entry: Entry, unseen: Dataset | None, is_chosen: bool
-    ) -> AdditiveModel:
+    def _finish(self, sums: tuple[Sum, ...], entry: Entry, unseen: Dataset | None) -> AdditiveModel:
         rows, validation = entry.model.dataset, None
         scores = entry.fitted[:, 0]
         link = BaselineHazard.learn(scores, rows.y, rows.weights, self._horizon, self._time_column)

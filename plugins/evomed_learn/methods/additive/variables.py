@@ -69,10 +69,11 @@ class Variables:
     @classmethod
     def learn(cls, dataset: Dataset, constraints: Constraints) -> Self:
         columns = sorted(range(dataset.X.shape[1]), key=constraints.names.__getitem__)
-        made = [each for column in columns for each in _of_column(dataset, column, constraints)]
+        by_column = replace(dataset, X=np.asfortranarray(dataset.X))
+        made = [each for n in columns for each in _of_column(by_column, n, constraints)]
         listed = [variable for variable, _ in made]
         X = np.array([values for _, values in made]).reshape(len(made), len(dataset.y)).T
-        del made
+        del made, by_column
         forced = np.array([constraints.forces(each.column, each.kind) for each in listed])
         merit = merits(replace(dataset, X=X)).astype(np.float32)
         order = np.lexsort([-merit, ~forced])
@@ -86,9 +87,8 @@ class Variables:
         ]
         picked = replace(dataset, X=X.T[kept].T)
         X = picked.X if len(kept) == len(listed) else X
-        return cls(
-            [listed[n] for n in kept], picked, constraints, X, _count_associated(merit, dataset)
-        )
+        n_associated = _count_associated(merit, dataset)
+        return cls([listed[n] for n in kept], picked, constraints, X, n_associated)
 
     def read(self, encoded: Array) -> Array:
         """The variables of other rows."""

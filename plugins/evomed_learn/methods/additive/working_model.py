@@ -101,10 +101,8 @@ class WorkingModel:
 
     def refitted(self, members: Iterable[Member]) -> Self:
         """With these members, whose coefficients are where the fit starts."""
-        model, intercepts = (
-            replace(self, members=tuple(members)),
-            self.fit.coefficients[: self.n_scores],
-        )
+        model = replace(self, members=tuple(members))
+        intercepts = self.fit.coefficients[: self.n_scores]
         start = np.append(intercepts, [each.coefficient for each in model.members])
         fit = regress(self.dataset, model.columns, model.owners, start, model.ridges, model.centres)
         slopes = zip(model.members, fit.coefficients[self.n_scores :].tolist(), strict=True)

@@ -77,21 +77,15 @@ class Pool:
     @property
     def weights(self) -> Array:
         """The more rows there are to validate on, the more a difference in error counts."""
-        weights = ((self.errors[0] + 1e-6) / (self.errors + 1e-6)) ** np.sqrt(
-            len(self.validation.y)
-        )
+        ratios = (self.errors[0] + 1e-6) / (self.errors + 1e-6)
+        weights = ratios ** np.sqrt(len(self.validation.y))
         return np.asarray(weights / weights.sum())
 
     def average(self, how: str) -> EnsembleModel:
         """The "best" member alone, the "mean" of all, or their "weighted" mean."""
-        weights = (
-            self.weights
-            if how == "weighted"
-            else np.ones(1 if how == "best" else len(self.members))
-        )
-        shares = tuple(
-            share for each in weights / weights.sum() if (share := round(float(each), 5))
-        )
+        count = 1 if how == "best" else len(self.members)
+        weights = self.weights if how == "weighted" else np.full(count, 1 / count)
+        shares = tuple(share for each in weights.tolist() if (share := round(each, 5)))
         members = tuple(self.members[: len(shares)])
         return EnsembleModel(members, self.dataset.n_classes, self.positive, None, shares)
 

@@ -97,9 +97,6 @@ class EnsembleClassifier(FittedEnsemble, EvolvedClassifier):
 
     def evolve_model(self, dataset: Dataset, context: FitContext) -> EnsembleModel:
         context.spare_workers()
-        return self._combine(*self._build_pool(dataset, context), context)
-
-    def _build_pool(self, dataset: Dataset, context: FitContext) -> tuple[MemberBuilder, Pool]:
         self._check_settings()
         fraction = 0 if self.combine == "mean" else self.validation_fraction
         held = hold_out(dataset, fraction, context.rng("combination rows"))
@@ -115,32 +112,25 @@ class EnsembleClassifier(FittedEnsemble, EvolvedClassifier):
             bagging=bool(self.bagging),
         )
         share = (context.budget.max_evaluations or 0) // self._shares(dataset)
-        networks = self.population_size, share
-        formulas = (
-            FORMULA_SHARE * self.population_size,
-            FORMULA_SHARE * share * dataset.outcome.n_scores,
-        )
+        size, scores = self.population_size, dataset.outcome.n_scores
+        kinds = {
+            "network": (self.n_networks, size, share),
+            "formula": (self.n_formulas, FORMULA_SHARE * size, FORMULA_SHARE * share * scores),
+        }
         # Classifiers cannot be cut short, so they come while there is still time.
         specs = [MemberSpec(f"classifier {k + 1}", c) for k, c in enumerate(self.classifiers or ())]
-        specs += [
-            MemberSpec(f"network {k + 1}", "network", *networks) for k in range(self.n_networks)
-        ]
-        specs += [
-            MemberSpec(f"formula {k + 1}", "formula", *formulas) for k in range(self.n_formulas)
-        ]
+        for kind, (count, *sizes) in kinds.items():
+            specs += [MemberSpec(f"{kind} {k + 1}", kind, *sizes) for k in range(count)]
         members = builder.build(specs, context, spreader)
         validation = dataset.take(held) if held.any() else dataset
-        return builder, Pool.rank(members, dataset, validation, builder.positive)
-
-    def _combine(self, builder: MemberBuilder, pool: Pool, context: FitContext) -> EnsembleModel:
+        pool = Pool.rank(members, dataset, validation, builder.positive)
         if self.combine == "formula":
-            model = pool.evolve(context, self.consensus, self._plugins()[1])
+            model = pool.evolve(context, self.consensus, plugins)
         else:
             model = pool.average(self.combine)
-        if self.bagging or builder.building.all():
+        if self.bagging or not held.any():
             return model
-        members = builder.retrained(model.members, context)
-        return structs.replace(model, members=members)
+        return structs.replace(model, members=builder.retrained(model.members, context))
 
     def _check_settings(self) -> None:
         check_number("n_networks", self.n_networks, 0, 10_000, whole=True)

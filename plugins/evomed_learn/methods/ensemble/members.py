@@ -168,12 +168,11 @@ def _build(shared: _Shared, spec: MemberSpec) -> _Built | None:
     # With less than half a turn, a member would hardly get past laying out its rows.
     if left <= (shared.turn or 0) / 2 and spec.name != shared.first:
         return None
+    seconds = shared.turn and min(shared.turn, left)
     context = replace(
         pool,
         population_size=spec.population_size,
-        budget=Budget(
-            max(1, spec.evaluations), shared.turn and min(shared.turn, left), pool.budget.clock
-        ),
+        budget=Budget(max(1, spec.evaluations), seconds, pool.budget.clock),
         seed=int(pool.rng(spec.name).integers(2**63)),
         verbose=False,
         logbook=Logbook(),

@@ -13,7 +13,6 @@ from evomed import Array, EvomedError, check_number
 from evomed_learn.methods.additive.base import constraints_of, often_missing
 from evomed_learn.methods.additive.constraints import Constraints
 from evomed_learn.methods.additive.decisions import positive_second, rule_of, with_decisions
-from evomed_learn.methods.additive.folds import as_patients
 from evomed_learn.methods.additive.front import pooled
 from evomed_learn.methods.base import EvolvedClassifier
 from evomed_learn.methods.context import FitContext
@@ -80,13 +79,12 @@ class PointsClassifier(FittedPoints, EvolvedClassifier):
         search = Search(context, self.plugins or (), *sizes)
         # The matrices are small, and their rounding must not depend on the number of cores.
         with threadpool_limits(1, "blas"):
-            references, held = fit_references(
-                as_patients(dataset), constraints, self.validation_fraction, context
-            )
-            for stage, (reference, rows) in references.items():
-                problem = Projection(reference, rows.X, self.schema_.columns)
+            fraction = self.validation_fraction
+            references, searches = fit_references(dataset, constraints, fraction, context)
+            for stage, reference in references.items():
+                problem = Projection(reference, searches.rows_of(stage).X, self.schema_.columns)
                 fronts.append(search.front(stage, problem, 1 / (len(references) - len(fronts))))
-        (final, *folds), rows = fronts, next(iter(references.values())).rows
+        (final, *folds), rows, held = fronts, searches.rows, searches.held
         features, front = dict[Feature, int](), []
         unseen, missing = pooled(held) if held else None, often_missing(constraints, dataset)
         for card in final:
@@ -97,10 +95,9 @@ class PointsClassifier(FittedPoints, EvolvedClassifier):
             total, points = _written(card, features)
             shares = {name: share for name, share in missing.items() if name in used}
             model = PointScore((total,), order, (0.0,), often_missing=shares, points=points)
+            own = rows, card.scores(rows.X)
             with nullcontext() if card is final[-1] else without_notices():
-                front.append(
-                    with_decisions(model, rule, (rows, card.scores(rows.X)), unseen, scores)
-                )
+                front.append(with_decisions(model, rule, own, unseen, scores))
         self.schema_ = self.schema_.with_features(features)
         return structs.replace(front[-1], front=tuple(front))
 
@@ -146,19 +143,13 @@ def _written(card: Card, features: dict[Feature, int]) -> tuple[Sum, tuple[int, 
 
     def place(item: tuple[Condition, int]) -> tuple[Any, ...]:
         column, feature, test, cut, _ = item[0]
-        return (
-            -weights[column],
-            column,
-            feature.kind == "missing",
-            test or "",
-            -cut if test == "lt" else cut,
-        )
+        outwards = -cut if test == "lt" else cut
+        return -weights[column], column, feature.kind == "missing", test or "", outwards
 
     terms, points = [], []
     for condition, n in sorted(card.items, key=place):
-        formula = Formula(
-            condition.expression(features.setdefault(condition.feature, len(features)))
-        )
+        number = features.setdefault(condition.feature, len(features))
+        formula = Formula(condition.expression(number))
         points.append(condition.sign * n)
         terms.append(Term(float(f"{points[-1] * card.slope:.12g}"), formula, condition.shape))
     return Sum(card.intercept, tuple(terms)), tuple(points)

@@ -2,10 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 import evomed
@@ -22,8 +23,9 @@ from evomed_learn.model_selection.splits import complete_folds
 from evomed_learn.models.svm import SVMModel
 from evomed_learn.notices import notify
 from evomed_learn.outcomes.base import Outcome
-from evomed_plugins import StartFrom
+from evomed_plugins import StartFrom, gram
 from evomed_plugins.fitness.svm import class_weights
+from evomed_plugins.representations.kernels import LINEAR
 
 # The Gram matrix of this many rows takes 1.15 GB, and a file of this many cells about 180 MB.
 MAX_ROWS, MAX_CELLS = 12_000, 7_000_000
@@ -34,14 +36,15 @@ CANDIDATES_IN_TIME, MIN_SEARCH_ROWS = 60, 200
 RESERVED_TRAININGS, MAX_RESERVED = 4, 2 / 3
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class EvolvedSVM(FittedSVM, EvolvedClassifier):
-    """A subclass takes the settings below too, and implements `_evolve`."""
+    """A subclass documents these settings, and implements `_evolve`."""
 
-    cv: int
-    search_rows: int
-    class_weight: Any
-    max_iter: int | None
-    keep_support_vectors: bool
+    cv: int = 5
+    search_rows: int = 1000
+    class_weight: Any = None
+    max_iter: int | None = None
+    keep_support_vectors: bool = False
 
     def decision_function(self, X: Any) -> Array:
         """The SVM's scores, laid out as by `SVC.decision_function`. They govern `predict`."""
@@ -64,6 +67,9 @@ class EvolvedSVM(FittedSVM, EvolvedClassifier):
                 f"the table has {rows:,} rows of {features:,} features; an SVM's limits are "
                 f"{MAX_ROWS:,} rows and {MAX_CELLS:,} cells. Fit a sample, or a formula"
             )
+
+    def _compile(self) -> None:
+        gram(LINEAR, np.zeros((200, 1)))
 
     def evolve_model(self, dataset: Dataset, context: FitContext) -> SVMModel:
         self._check_size(*dataset.X.shape)

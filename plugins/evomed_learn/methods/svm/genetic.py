@@ -16,8 +16,8 @@ from evomed_learn.methods.svm.training import Finalist
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.models.svm import Kernel
 from evomed_learn.notices import notify
-from evomed_plugins import RBFCoding, RBFCrossValidation, gram
-from evomed_plugins.representations.kernels import LINEAR, rbf
+from evomed_plugins import RBFCoding, RBFCrossValidation
+from evomed_plugins.representations.kernels import rbf
 
 # Generations without a gain that end a search for two parameters, and one for features too.
 PATIENCE, PATIENCE_FOR_FEATURES = 3, 10
@@ -66,7 +66,7 @@ class GeneticSVC(FittedGeneticSVC, EvolvedSVM):
         The cap on the iterations of a candidate's solver. See `SVMFitness`.
     keep_support_vectors : bool
         Whether the model is the SVM itself, which holds patients' rows. By default its decision
-        function is expanded on centres that each average five patients.
+        function is expanded on centres that each average five patients or more.
     max_time, categorical, missing_values, plugins, checkpoint, random_state, n_jobs, verbose
         See `EvolvedClassifier`.
 
@@ -83,15 +83,11 @@ class GeneticSVC(FittedGeneticSVC, EvolvedSVM):
     select_features: bool = False
     feature_penalty: float = 0.01
     scoring: Any = "accuracy"
-    class_weight: Any = None
     crossover_rate: float = 0.9
     mutation_rate: float = 0.1
     max_generations: int = 50
     patience: int | None = None
-    cv: int = 5
     search_rows: int = DEFAULT_SEARCH_ROWS
-    max_iter: int | None = None
-    keep_support_vectors: bool = False
 
     def _breeding(self, coding: RBFCoding) -> list[object]:
         check_number("mutation_rate", self.mutation_rate, 0, 1)
@@ -150,6 +146,3 @@ class GeneticSVC(FittedGeneticSVC, EvolvedSVM):
             return None
         population = min(self.population_size, MAX_BUDGETED_POPULATION)
         return for_classes(population * (WORK // max(rows, UNLIMITED_ROWS) ** 2), dataset)
-
-    def _compile(self) -> None:
-        gram(LINEAR, np.zeros((200, 1)))

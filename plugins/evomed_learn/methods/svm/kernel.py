@@ -20,8 +20,7 @@ from evomed_learn.methods.svm.training import Finalist
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.models.svm import SVMModel
 from evomed_learn.notices import listing, notify
-from evomed_plugins import DistinctSurvival, MercerTest, RecallWeightedSVM, gram, kernel_primitives
-from evomed_plugins.expressions import Expression
+from evomed_plugins import DistinctSurvival, MercerTest, RecallWeightedSVM, kernel_primitives
 from evomed_plugins.fitness.svm import class_weights
 from evomed_plugins.representations.kernels import LINEAR, PRIMITIVES, kernel_tree, rbf
 
@@ -42,7 +41,7 @@ BREEDING_ROLES = {"populate", "select", "cross", "mutate", "map"}
 class KernelClassifier(EvolvedSVM):
     """An SVM with an evolved kernel, which is positive semidefinite on the training rows.
 
-    GP-1 breeds kernels that Mercer's test does not reject. They start GP-2, which validation them
+    GP-1 breeds kernels that Mercer's test does not reject. They start GP-2, which judges them
     by a cross-validated SVM, and gathers the valid ones by absorbing evolution.
 
     Parameters
@@ -77,7 +76,7 @@ class KernelClassifier(EvolvedSVM):
         The cap on the iterations of a candidate's solver. See `SVMFitness`.
     keep_support_vectors : bool
         Whether the model is the SVM itself, which holds patients' rows. By default its decision
-        function is expanded on centres that each average five patients.
+        function is expanded on centres that each average five patients or more.
     max_time, categorical, missing_values, plugins, checkpoint, random_state, n_jobs, verbose
         See `EvolvedClassifier`.
 
@@ -97,10 +96,6 @@ class KernelClassifier(EvolvedSVM):
     C: float = 1.0
     class_weight: Any = "balanced"
     calibrated_threshold: bool = True
-    cv: int = 5
-    search_rows: int = 1000
-    max_iter: int | None = None
-    keep_support_vectors: bool = False
 
     def _check_size(self, rows: int, features: int) -> None:
         super()._check_size(rows, features)
@@ -133,14 +128,8 @@ class KernelClassifier(EvolvedSVM):
         self, sample: SVMRows, n_rows: int, context: FitContext, reserve: float
     ) -> Iterable[Finalist]:
         check_number("population_size", self.population_size, 2, whole=True)
-        weights = {"alpha": self.alpha, "beta": self.beta, "complexity": self.complexity}
-        fitness = RecallWeightedSVM(
-            class_weight=self.class_weight,
-            max_iter=self.max_iter,
-            C=self.C,
-            max_work=self.max_work,
-            **weights,
-        )
+        names = "alpha", "beta", "complexity", "C", "class_weight", "max_iter", "max_work"
+        fitness = RecallWeightedSVM(**{name: getattr(self, name) for name in names})
         if self.positive_class_ is None and len(self.classes_) == 2:
             notify(
                 f"neither of {listing(self.classes_)} is evidently positive, so the recall of both "
@@ -161,11 +150,12 @@ class KernelClassifier(EvolvedSVM):
     def _first_stage(self, X: Array, context: FitContext, reserve: float) -> list[gp.PrimitiveTree]:
         """The trees that GP-2 starts from, the standard ones first."""
         defaults = [*self._breeding(X.shape[1], FIRST_MUTATION_RATE), DistinctSurvival()]
-        shared = [each for each in self.plugins or () if _breeds(each)]
+        shared = [each for each in self.plugins or () if set(roles_of(each)) & BREEDING_ROLES]
         recipe = evomed.override([*defaults, MercerTest(X, False, self.max_work)], shared)
         trees = owner_of("populate", recipe)
         standard = []
-        for kernel in _standard_kernels(X.shape[1]) if self.standard_kernels else ():
+        kernels = [LINEAR, *(rbf(gamma / X.shape[1]) for gamma in STARTING_GAMMAS)]
+        for kernel in kernels if self.standard_kernels else ():
             tree = kernel_tree(trees.primitives, kernel)
             if tree and len(tree) <= trees.max_length and tree.height < trees.max_depth:
                 standard.append(tree)
@@ -184,12 +174,4 @@ class KernelClassifier(EvolvedSVM):
         test = MercerTest(np.eye(3), whole=False)
         recipe = [*self._breeding(1, 1.0), DistinctSurvival(), test]
         evomed.evolve(recipe, population_size=4, max_evaluations=8, seed=0)
-        gram(LINEAR, np.zeros((200, 1)))
-
-
-def _breeds(plugin: object) -> bool:
-    return bool(set(roles_of(plugin)) & BREEDING_ROLES)
-
-
-def _standard_kernels(features: int) -> list[Expression]:
-    return [LINEAR, *(rbf(gamma / features) for gamma in STARTING_GAMMAS)]
+        super()._compile()

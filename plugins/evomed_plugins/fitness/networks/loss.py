@@ -101,12 +101,10 @@ class NetworkLoss(DataFitness):
             Neuron(names[number], 0.0, tuple(map(nodes.index, sources)), (0.0,) * len(sources))
             for number, sources in units
         )
-        scales, outputs = (
-            tuple(self._scales[i] for i in inputs),
-            (output,) * self._settings.n_outputs,
-        )
-        blank = Network(tuple(inputs), scales, tuple(hidden), outputs, self._target)
-        return self._trained(blank, wirings, self._blocks, [])
+        scales = tuple(self._scales[i] for i in inputs)
+        outputs = (output,) * self._settings.n_outputs
+        untrained = Network(tuple(inputs), scales, tuple(hidden), outputs, self._target)
+        return self._trained(untrained, wirings, self._blocks, [])
 
     def refine(self, network: Network) -> Network:
         """A network trained further, on this fitness's rows."""
@@ -152,9 +150,8 @@ class NetworkLoss(DataFitness):
         standardised = X - [scale.offset for scale in scales]
         standardised /= [scale.unit for scale in scales]
         with np.errstate(over="ignore"):
-            return Rows(
-                standardised, (y - target.offset) / target.unit if target else y, weights
-            ).blocks
+            targets = (y - target.offset) / target.unit if target else y
+            return Rows(standardised, targets, weights).blocks
 
     @cached_property
     def _settings(self) -> Settings:

@@ -111,7 +111,7 @@ def _lay_out(wiring: Array, n_inputs: int, settings: Settings, work: Workspace) 
 
 
 @helper
-def _blame_outputs(outputs: Array, here: int, n_classes: int) -> Any:
+def _output_errors(outputs: Array, here: int, n_classes: int) -> Any:
     """Each row's weighted loss. Its gradient by the outputs is stored, to be backpropagated."""
     targets, weights = load(here + TARGETS * BYTES), load(here + WEIGHTS * BYTES)
     first = outputs[0].address
@@ -155,7 +155,7 @@ def _sweep(blocks: Array, count: int, settings: Settings, work: Workspace) -> fl
             activate(unit.activation, sums, unit.address, unit.address + DERIVATIVE)
             store(zeros, unit.address + ERROR)
         outputs = units[count - settings.n_outputs : count]
-        loss = total(loss, _blame_outputs(outputs, here, settings.n_classes))
+        loss = total(loss, _output_errors(outputs, here, settings.n_classes))
         for number in range(count - 1, -1, -1):
             unit = units[unsigned(number)]
             error = times(load(unit.address + ERROR), load(unit.address + DERIVATIVE))

@@ -3,12 +3,7 @@
 from deap import gp
 
 from evomed.batch import Array
-from evomed_plugins.expressions.expression import (
-    Apply,
-    Constant,
-    Expression,
-    Input,
-)
+from evomed_plugins.expressions.expression import Apply, Constant, Expression, Input
 from evomed_plugins.expressions.functions import exp, mul, pow_
 from evomed_plugins.expressions.printing import format_formula
 from evomed_plugins.expressions.simplification import round_numbers

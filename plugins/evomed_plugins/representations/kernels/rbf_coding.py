@@ -89,12 +89,8 @@ class RBFCoding:
 
     def encode(self, C: float, gamma: float) -> Array:
         """The genes nearest to these parameters, with every feature."""
-        places = np.array(
-            [
-                np.interp(math.log(value), np.log(bounds), [0, 1])
-                for value, bounds in ((C, self.C_range), (gamma, self.gamma_range))
-            ]
-        )
+        given = (C, self.C_range), (gamma, self.gamma_range)
+        places = np.array([np.interp(math.log(v), np.log(ends), [0, 1]) for v, ends in given])
         if self.coding == "binary":
             steps = np.round(places * STEPS).astype(int)[:, None]
             places = ((steps ^ (steps >> 1)) >> np.arange(BITS)[::-1] & 1).ravel()
