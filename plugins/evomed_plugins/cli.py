@@ -117,9 +117,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         _collect_less()
         _prepare_streams()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Labels may hold any letter, and the locale's encoding may not.
-        sys.stdout.reconfigure(encoding="utf-8")
+    for stream, errors in (sys.stdout, "strict"), (sys.stderr, "backslashreplace"):
+        if isinstance(stream, io.TextIOWrapper):
+            # Labels may hold any letter, and the locale's encoding may not.
+            stream.reconfigure(encoding="utf-8", errors=errors)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = tell  # type: ignore[assignment]

@@ -1,4 +1,7 @@
+import os
 import re
+import subprocess
+import sys
 
 from evomed import catalogue
 from evomed_plugins.cli import main
@@ -33,3 +36,9 @@ def test_every_plugin_can_be_shown(capsys):
 def test_a_wrong_name_gets_the_nearest(capsys):
     assert main(["plugins", "OffspringSelection"]) == 2
     assert "did you mean 'offspring-selection'?" in capsys.readouterr().err
+
+
+def test_errors_are_utf_8_whatever_the_locale():
+    command = [sys.executable, "-m", "evomed_plugins", "plugins", "βé"]
+    env = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert "'βé'" in subprocess.run(command, env=env, capture_output=True).stderr.decode()
