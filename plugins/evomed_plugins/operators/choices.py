@@ -3,14 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
+from inspect import signature
 from types import SimpleNamespace
 from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from evomed import Algorithm, Batch, Brood, CompositionError, Deme, call, hookimpl
 from evomed.batch import Array, join
 from evomed.roles import PREFIX, SHARED_ROLES, hooks_of, name_of, walk
+from evomed_plugins.engine.compilation import kernel
+from evomed_plugins.operators.fused import Fused
 from evomed_plugins.selection.pareto import fronts
 from evomed_plugins.selection.rank import rank_weights
 
@@ -22,11 +26,14 @@ SMOOTHING = 0.1
 ROUNDING = 1e-6
 
 
-def updated(probabilities: Array, merits: Array, step: float) -> Array:
+def updated(probabilities: list[float], merits: list[float], step: float) -> list[float]:
     """Each of z operators gives up `step` ÷ z, down to its floor, and the best get the total."""
-    count, best = len(probabilities), merits == merits.max()
-    given = np.maximum(0, np.minimum(step / count, probabilities - MIN_PROBABILITY_SUM / count))
-    return np.asarray(probabilities - given + best * (given.sum() / np.count_nonzero(best)))
+    count, best = len(probabilities), max(merits)
+    share, floor = step / count, MIN_PROBABILITY_SUM / count
+    given = [max(0, min(share, each - floor)) for each in probabilities]
+    prize = sum(given) / merits.count(best)
+    kept = (each - some for each, some in zip(probabilities, given, strict=True))
+    return [each + prize * (merit == best) for each, merit in zip(kept, merits, strict=True)]
 
 
 def ranks(brood: Brood, deme: Deme) -> Array:
@@ -48,6 +55,36 @@ def records(brood: Brood, deme: Deme) -> Array:
 
 
 MERITS = {"rank": ranks, "records": records}
+_SCORES: WeakKeyDictionary[Brood, dict[str, Array]] = WeakKeyDictionary()
+
+
+def scores(merit: str, brood: Brood, deme: Deme) -> Array:
+    """Each child's score in a finished brood, worked out once for all kinds of operator."""
+    known = _SCORES.setdefault(brood, {})
+    if merit not in known:
+        known[merit] = MERITS[merit](brood, deme)
+    return known[merit]
+
+
+@kernel
+def _draw(probabilities: Array, tickets: Array, drawn: Array, ends: Array) -> None:
+    """Fill in each child's operator, the children in order of that, and each one's place there.
+
+    `ends` receives where each operator's children end in that order.
+    """
+    count = 0
+    for child in range(len(tickets)):
+        operator, reached = 0, probabilities[0]
+        while reached <= tickets[child] and operator + 1 < len(probabilities):
+            operator += 1
+            reached += probabilities[operator]
+        drawn[0, child] = operator
+    for operator in range(len(probabilities)):
+        for child in range(len(tickets)):
+            if drawn[0, child] == operator:
+                drawn[1, count], drawn[2, child] = child, count
+                count += 1
+        ends[operator] = count
 
 
 def label_of(operator: Any) -> str:
@@ -72,6 +109,7 @@ class Choice:
     generations: int | None
     merit: str
     kind: ClassVar[str]
+    role: ClassVar[str]
     reads_failures: ClassVar[bool] = True
     __name__ = "SelfConfiguring"
 
@@ -101,63 +139,85 @@ class Choice:
     def probabilities(self, deme: Deme) -> Array:
         return np.asarray(deme.state.get(f"{self.kind}_probabilities", self.initial))
 
-    def draw(self, count: int, deme: Deme) -> Array:
-        # By the time of `adapt`, the population that the children came from is gone.
-        deme.state["cost_to_beat"] = deme.population.penalised_cost.min(axis=0)
-        if "violation" in deme.population:
-            deme.state["violation_to_beat"] = deme.population.violation.min()
-        return self.probabilities(deme)[:-1].cumsum().searchsorted(deme.rng.random(count), "right")
+    def draw(self, count: int, deme: Deme) -> tuple[Array, list[int]]:
+        """What `_draw` fills in."""
+        if self.merit == "records" or self.kind == "survival":
+            # By the time of `adapt`, the population that the children came from is gone.
+            deme.state["cost_to_beat"] = deme.population.penalised_cost.min(axis=0)
+            if "violation" in deme.population:
+                deme.state["violation_to_beat"] = deme.population.violation.min()
+        drawn, ends = np.empty((3, count), np.int64), np.empty(len(self.operators), np.int64)
+        _draw(self.probabilities(deme), deme.rng.random(count), drawn, ends)
+        return drawn, ends.tolist()
 
     def merits(self, brood: Brood, deme: Deme) -> Array:
         """The mean score of each operator's children; 0 for one that had none."""
-        scores, used = MERITS[self.merit](brood, deme), brood.column(self.kind)
-        count = len(self.operators)
-        return np.bincount(used, scores, count) / np.maximum(np.bincount(used, None, count), 1)
+        used, count = brood.column(self.kind), len(self.operators)
+        sums = np.bincount(used, scores(self.merit, brood, deme), count)
+        return sums / np.maximum(np.bincount(used, None, count), 1)
 
     @hookimpl
     def evomed_adapt(self, brood: Brood, deme: Deme, algorithm: Algorithm) -> None:
         step = self.speed / (self.generations or algorithm.planned_generations)
-        new = updated(self.probabilities(deme), self.merits(brood, deme), step)
-        deme.state[f"{self.kind}_probabilities"] = new
-        deme.log.update(zip(self.labels, new.tolist(), strict=True))
+        new = updated(self.probabilities(deme).tolist(), self.merits(brood, deme).tolist(), step)
+        deme.state[f"{self.kind}_probabilities"] = np.array(new)
+        deme.log.update(zip(self.labels, new, strict=True))
+
+    @cached_property
+    def calls(self) -> dict[bool, list[tuple[int, Any, bool]]]:
+        """By whether the run has wrappers, which must see each operator: whom `dispatch` calls.
+
+        An entry is the last operator that it serves, the plugin, and whether that needs columns.
+        """
+        fused, plain = Fused(self.operators), []
+        for number, operator in enumerate(self.operators):
+            if not fused.covers[number]:
+                names = signature(getattr(operator, PREFIX + self.role)).parameters
+                plain.append((number, operator, "columns" in names))
+            elif not any(fused.covers[number + 1 : number + 2]):
+                plain.append((number, fused, True))
+        return {False: plain, True: [(n, each, True) for n, each in enumerate(self.operators)]}
 
     def dispatch(
         self,
-        count: int,
+        rows: Array,
+        ask: Callable[[int | None, Array], dict[str, Any]],
         columns: dict[str, Array],
         deme: Deme,
-        ask: Callable[[Any, Array, dict[str, Array]], Array],
+        algorithm: Algorithm,
     ) -> Array:
-        """Draw an operator for each child, and `ask` each once for its rows with their columns.
+        """Draw an operator for each child, and call each once with what `ask` makes of its rows.
 
         A column that only some operators write is zero for the children of the others.
         """
-        used = columns[self.kind] = self.draw(count, deme)
-        order = used.argsort(kind="stable")
-        ends = np.bincount(used, None, len(self.operators)).cumsum().tolist()
-        known = {name: column.take(order, axis=0) for name, column in columns.items()}
-        answers = []
-        for operator, start, end in zip(self.operators, [0, *ends], ends, strict=False):
+        drawn, ends = self.draw(len(rows), deme)
+        columns[self.kind], order, end = drawn[0], drawn[1], 0
+        rows, known, answers = rows.take(order, axis=0), dict(columns), []
+        for last, operator, needs_columns in self.calls[bool(algorithm.wrapped)]:
+            start, end = end, ends[last]
             if start == end:
                 continue
-            rows, given = order[start:end], {name: each[start:end] for name, each in known.items()}
-            answer = np.asarray(ask(operator, rows, theirs := dict(given)))
-            if answer.shape[:1] != rows.shape:
+            given, own = ask(None if type(operator) is Fused else last, rows[start:end]), {}
+            if needs_columns:
+                own = {name: each.take(order[start:end], axis=0) for name, each in known.items()}
+                given["columns"] = dict(own)
+            answer = np.asarray(call(operator, self.role, deme=deme, algorithm=algorithm, **given))
+            if answer.shape[:1] != (end - start,):
                 raise CompositionError(
                     f"{name_of(operator)} gave an array of shape {answer.shape} "
-                    f"for {len(rows)} children"
+                    f"for {end - start} children"
                 )
             answers.append(answer)
-            for name, column in theirs.items():
-                if column is not given.get(name):
-                    blank = np.zeros((count, *column.shape[1:]), column.dtype)
+            for name, column in given["columns"].items() if own else ():
+                if column is not own.get(name):
+                    blank = np.zeros((len(rows), *column.shape[1:]), column.dtype)
                     columns[name] = columns.get(name, blank).copy()
-                    columns[name][rows] = column
-        return join(answers).take(order.argsort(), axis=0)
+                    columns[name][order[start:end]] = column
+        return join(answers).take(drawn[2], axis=0)
 
 
 class SelectionChoice(Choice):
-    kind = "selection"
+    kind, role = "selection", "select"
 
     @hookimpl
     def evomed_select(
@@ -168,15 +228,14 @@ class SelectionChoice(Choice):
         deme: Deme,
         algorithm: Algorithm,
     ) -> Array:
-        def ask(operator: Any, rows: Array, theirs: dict[str, Array]) -> Any:
-            given = {"count": len(rows), "n_parents": n_parents, "columns": theirs}
-            return call(operator, "select", deme=deme, algorithm=algorithm, **given)
+        def ask(number: int | None, rows: Array) -> dict[str, Any]:
+            return {"count": len(rows), "n_parents": n_parents}
 
-        return self.dispatch(count, columns, deme, ask)
+        return self.dispatch(np.empty(count), ask, columns, deme, algorithm)
 
 
 class CrossoverChoice(Choice):
-    kind = "crossover"
+    kind, role = "crossover", "cross"
 
     @cached_property
     def needs(self) -> Array:
@@ -192,13 +251,10 @@ class CrossoverChoice(Choice):
     def evomed_cross(
         self, parents: Array, columns: dict[str, Array], deme: Deme, algorithm: Algorithm
     ) -> Array:
-        def ask(operator: Any, rows: Array, theirs: dict[str, Array]) -> Any:
-            own = parents[:, : self.needs[theirs[self.kind][0]]].take(rows, axis=0)
-            return call(
-                operator, "cross", parents=own, columns=theirs, deme=deme, algorithm=algorithm
-            )
+        def ask(number: int | None, rows: Array) -> dict[str, Any]:
+            return {"parents": rows if number is None else rows[:, : self.needs[number]].copy()}
 
-        genes = self.dispatch(len(parents), columns, deme, ask)
+        genes = self.dispatch(parents, ask, columns, deme, algorithm)
         # Offspring selection must compare a child only with the parents that it really has.
         needs = self.needs[columns[self.kind], None]
         columns["parents"] = np.where(np.arange(parents.shape[1]) < needs, parents, parents[:, :1])
@@ -206,19 +262,13 @@ class CrossoverChoice(Choice):
 
 
 class MutationChoice(Choice):
-    kind = "mutation"
+    kind, role = "mutation", "mutate"
 
     @hookimpl
     def evomed_mutate(
         self, genes: Array, columns: dict[str, Array], deme: Deme, algorithm: Algorithm
     ) -> Array:
-        def ask(operator: Any, rows: Array, theirs: dict[str, Array]) -> Any:
-            own = genes.take(rows, axis=0)
-            return call(
-                operator, "mutate", genes=own, columns=theirs, deme=deme, algorithm=algorithm
-            )
-
-        return self.dispatch(len(genes), columns, deme, ask)
+        return self.dispatch(genes, lambda _, rows: {"genes": rows}, columns, deme, algorithm)
 
 
 class SurvivalChoice(Choice):
@@ -232,7 +282,7 @@ class SurvivalChoice(Choice):
     @hookimpl
     def evomed_demand(self, brood: Brood, deme: Deme, algorithm: Algorithm) -> Any:
         if not brood.born:
-            deme.state["survival"] = int(self.draw(1, deme)[0])
+            deme.state["survival"] = int(self.draw(1, deme)[0][0, 0])
         scheme = self.operators[deme.state["survival"]]
         return call(scheme, "demand", brood=brood, deme=deme, algorithm=algorithm)
 
@@ -240,7 +290,7 @@ class SurvivalChoice(Choice):
     def evomed_survive(self, brood: Brood, deme: Deme, algorithm: Algorithm) -> Any:
         state, merits = deme.state, self.merits(brood, deme).copy()
         if (last := state.get("last_survival")) is not None:
-            share = np.count_nonzero(records(brood, deme)) / brood.born
+            share = np.count_nonzero(scores("records", brood, deme)) / brood.born
             merits[last] += SMOOTHING * (share - merits[last])
         state["survival_merits"], state["last_survival"] = merits, state["survival"]
         scheme = self.operators[state["survival"]]

@@ -47,7 +47,7 @@ class PointMutation(NodeMutation):
     @hookimpl
     def evomed_mutate(self, genes: Array, deme: Deme, algorithm: Algorithm) -> Array:
         trees: Trees = algorithm.representation
-        return trees.build(_exchange, genes, deme.rng, algorithm.n_jobs, self.hits)
+        return trees.build(exchange, genes, deme.rng, algorithm.n_jobs, self.hits)
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,11 @@ class GrowMutation(NodeMutation):
     @hookimpl
     def evomed_mutate(self, genes: Array, deme: Deme, algorithm: Algorithm) -> Array:
         trees: Trees = algorithm.representation
-        return trees.build(_regrow, genes, deme.rng, algorithm.n_jobs, self.hits)
+        return trees.build(regrow, genes, deme.rng, algorithm.n_jobs, self.hits)
 
 
 @kernel
-def _exchange(
+def exchange(
     out: Array, genes: Array, seeds: Array, grammar: Grammar, work: Workspace, hits: float
 ) -> None:
     first = signed(0)
@@ -78,7 +78,7 @@ def _exchange(
 
 
 @kernel
-def _regrow(
+def regrow(
     out: Array, genes: Array, seeds: Array, grammar: Grammar, work: Workspace, hits: float
 ) -> None:
     for row in range(len(out)):

@@ -26,7 +26,9 @@ class OnePointCrossover:
     @hookimpl
     def evomed_cross(self, parents: Array, deme: Deme, algorithm: Algorithm) -> Array:
         trees: Trees = algorithm.representation
-        return trees.build(_cross, parents, deme.rng, algorithm.n_jobs, deme.population.genes)
+        return trees.build(
+            cross_one_point, parents, deme.rng, algorithm.n_jobs, deme.population.genes
+        )
 
 
 @helper
@@ -44,7 +46,7 @@ def _list_common_places(mother: Array, father: Array, symbols: Array, places: Ar
 
 
 @kernel
-def _cross(
+def cross_one_point(
     out: Array, parents: Array, seeds: Array, grammar: Grammar, work: Workspace, population: Array
 ) -> None:
     places, symbols = work.pending, grammar.symbols

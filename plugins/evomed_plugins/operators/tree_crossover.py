@@ -34,7 +34,7 @@ class TypedCrossover:
     def evomed_cross(self, parents: Array, deme: Deme, algorithm: Algorithm) -> Array:
         trees: Trees = algorithm.representation
         shared = deme.population.genes, float(self.inner_share)
-        children = trees.build(_cross, parents, deme.rng, algorithm.n_jobs, *shared)
+        children = trees.build(cross_subtrees, parents, deme.rng, algorithm.n_jobs, *shared)
         if self.rate < 1:
             copies = deme.rng.random(len(parents)) >= self.rate
             children[copies] = deme.population.genes[parents[copies, 0]]
@@ -55,7 +55,7 @@ def _list_branches(
 
 
 @kernel
-def _cross(
+def cross_subtrees(
     out: Array,
     parents: Array,
     seeds: Array,

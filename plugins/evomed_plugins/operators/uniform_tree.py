@@ -61,7 +61,7 @@ class UniformTreeCrossover:
         def cross(*given: Any) -> None:
             # Each thread needs its own.
             stack = np.empty((trees.max_length + 1, parents.shape[1] + 1), np.int64)
-            _cross(*given, stack)  # type: ignore[call-arg]
+            cross_uniformly(*given, stack)  # type: ignore[call-arg]
 
         shared = deme.population.genes, merit, rule
         return trees.build(cross, parents, deme.rng, algorithm.n_jobs, *shared)
@@ -129,7 +129,7 @@ def _enter_arguments(
 
 
 @kernel
-def _cross(
+def cross_uniformly(
     out: Array,
     parents: Array,
     seeds: Array,

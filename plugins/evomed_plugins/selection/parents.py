@@ -15,13 +15,13 @@ OUTLIER_DISTANCE = 4
 
 def roulette_weights(cost: Array) -> Array:
     """The worst cost minus each one's own, without letting a huge cost flatten the wheel."""
-    finite = np.isfinite(cost)
-    best = cost.min()
-    worse = np.sort(cost[finite & (cost > best)])
-    if not len(worse) or not np.isfinite(best):
+    ordered = np.sort(cost)
+    best = float(ordered[0])
+    worse = ordered[ordered.searchsorted(best, "right") : ordered.searchsorted(np.inf)]
+    if not len(worse) or best == -np.inf:
         return np.asarray(cost == best, dtype=np.float64)
     # Halved, so that the difference of two finite costs cannot overflow.
-    median, worst = worse[[(len(worse) - 1) // 2, -1]] / 2 - best / 2
+    median, worst = (worse.item(at) / 2 - best / 2 for at in ((len(worse) - 1) // 2, -1))
     span = OUTLIER_DISTANCE * min(median, worst / OUTLIER_DISTANCE) or np.finfo(float).tiny
     return np.asarray(1 - np.minimum(cost / 2 - best / 2, span) / span)
 

@@ -86,12 +86,12 @@ def test_losers_sink_to_the_floor_over_the_planned_generations():
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.integers(1, 9), st.floats(0, 5), st.integers(0, 1000))
 def test_updates_keep_the_sum_and_the_floor(count, step, seed):
-    probabilities = np.full(count, 1 / count)
-    assert updated(probabilities, np.zeros(count), step) == pytest.approx(probabilities)
-    for merits in np.random.default_rng(seed).integers(3, size=(20, count)):
+    probabilities = [1 / count] * count
+    assert updated(probabilities, [0] * count, step) == pytest.approx(probabilities)
+    for merits in np.random.default_rng(seed).integers(3, size=(20, count)).tolist():
         probabilities = updated(probabilities, merits, step)
-        assert probabilities.sum() == pytest.approx(1)
-        assert probabilities.min() >= 0.3 / count - 1e-12
+        assert sum(probabilities) == pytest.approx(1)
+        assert min(probabilities) >= 0.3 / count - 1e-12
 
 
 def test_one_exploding_child_does_not_ruin_its_operator():
@@ -169,6 +169,23 @@ def test_the_papers_setting():
     assert logged(first, "mutation") == pytest.approx([1 / 6] * 6)
     assert logged(first, "survival") == [0.5, 0.5]
     assert run(trees(), SelfConfiguring.for_trees(), ep.Target(1e-3)).stop_reason == "target"
+
+
+@pytest.mark.parametrize("population_size", [30, 6000])
+def test_one_compiled_pass_gives_what_each_tree_operator_would(population_size):
+    def subclassed(operator):
+        return type(type(operator).__name__, (type(operator),), {})(**vars(operator))
+
+    paper = SelfConfiguring.for_trees()
+    lists = {
+        "crossovers": [*paper.crossovers, ep.TypedCrossover(rate=0.5), ep.TypedCrossover(0.2)],
+        "mutations": [ep.GrowMutation(2), ep.TreeMutation(1), *paper.mutations],
+    }
+    apart = {name: [*map(subclassed, operators)] for name, operators in lists.items()}
+    limits = {"population_size": population_size, "max_generations": 4}
+    fused = run(trees(), SelfConfiguring.for_trees(**lists), n_jobs=2, **limits)
+    called = run(trees(), SelfConfiguring.for_trees(**apart), **limits)
+    assert fused.population.genes.tobytes() == called.population.genes.tobytes()
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)

@@ -1,5 +1,6 @@
 """A tree is a row of nodes in prefix order, padded with zeros. Here is its compiled surgery."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,8 @@ class Workspace(NamedTuple):
     branch: Array
 
     @classmethod
-    def for_trees(cls, max_length: int) -> "Workspace":
+    @lru_cache(maxsize=256)
+    def for_trees(cls, max_length: int, thread: int) -> "Workspace":
         return cls(
             np.empty(1, np.uint64),
             np.empty(max_length + 1, np.int64),

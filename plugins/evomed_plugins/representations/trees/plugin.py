@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from threading import get_ident
 from typing import Any, ClassVar
 
 import numpy as np
@@ -106,7 +107,7 @@ class Trees:
         given, seeds = np.ascontiguousarray(given), rng.bit_generator.random_raw(len(given))
 
         def work(rows: slice) -> None:
-            space = Workspace.for_trees(self.max_length)
+            space = Workspace.for_trees(self.max_length, get_ident())
             make(out[rows], given[rows], seeds[rows], self.grammar, space, *shared)
 
         in_threads(work, len(given), n_jobs, self.max_length * SECONDS_PER_NODE)
