@@ -1,8 +1,6 @@
 """Offspring-selection GP against Operon, side by side on one thread.
 
-python tests/benchmarks/tree_speed.py speed --data FOLDER
-python tests/benchmarks/tree_speed.py error --data FOLDER
-python tests/benchmarks/tree_speed.py others --data FOLDER
+python tests/benchmarks/tree_speed.py {speed,error,others}
 """
 
 import argparse
@@ -11,15 +9,12 @@ import random
 import time
 import warnings
 from functools import partial
-from pathlib import Path
 from statistics import median
 from unittest import mock
 
 import numpy as np
-import pandas as pd
 import pyoperon
 from deap import algorithms, base, creator, gp, tools
-from gplearn.genetic import SymbolicRegressor as Gplearn
 from pyoperon.sklearn import SymbolicRegressor as Operon
 from threadpoolctl import threadpool_limits
 
@@ -32,19 +27,20 @@ SETS = {
     "arithmetic": ARITHMETIC,
     "transcendental": (*ARITHMETIC, "exp", "log", "sin", "cos", "sqrt"),
 }
-EVALUATIONS = {"pima": 500_000, "thyroid": 200_000, "synthetic": 30_000}
+# Columns and evaluations, by rows.
+TABLES = {900: (13, 300_000), 5000: (40, 100_000), 60_000: (10, 15_000)}
 
 
-def load(name, folder):
-    """Inputs in [0, 100] and labels 0 or 100, which is what evomed's search sees."""
-    if name == "synthetic":
-        rng = np.random.default_rng(0)
-        X = rng.uniform(size=(100_000, 20))
-        y = X[:, 0] * X[:, 1] + np.sin(3 * X[:, 2]) - X[:, 3] + rng.normal(0, 0.2, len(X)) > 0.4
-    else:
-        table = pd.read_csv(Path(folder) / f"{name}.csv")
-        X, labels = table.iloc[:, :-1].to_numpy(float), table.iloc[:, -1]
-        y = (labels != labels.mode()[0]).to_numpy()
+def table(rows, seed):
+    """Correlated normal, skewed and two-valued inputs, and labels from a noisy law of six.
+
+    Inputs lie in [0, 100] and labels are 0 or 100, which is what evomed's search sees.
+    """
+    rng = np.random.default_rng([rows, seed])
+    X = rng.normal(size=(rows, TABLES[rows][0])) + 0.5 * rng.normal(size=(rows, 1))
+    a, b, c, d, e, f = rng.permutation(X.T)[:6]
+    y = a + b * c + np.abs(d) - np.tanh(2 * e) + (f > 0.5) + rng.logistic(0, 0.5, rows) > 1.5
+    X[:, 1::4], X[:, 3::4] = np.exp(X[:, 1::4] / 2), X[:, 3::4] > 0
     return 100 * (X - X.min(axis=0)) / np.ptp(X, axis=0), 100.0 * y
 
 
@@ -129,7 +125,9 @@ def run_operon(X, y, functions, evaluations, seed, scaling):
 
 
 def run_gplearn(X, y, functions, generations):
-    model = Gplearn(
+    from gplearn.genetic import SymbolicRegressor
+
+    model = SymbolicRegressor(
         generations=generations,
         function_set=[name for name in functions if name != "exp"],  # gplearn has none
         metric="mse",
@@ -175,19 +173,20 @@ def billions(rows, seconds, nodes, *_):
     return nodes * rows / seconds / 1e9
 
 
-def speed(X, y, functions, evaluations, seeds):
+def speed(rows, functions, evaluations, seeds):
     ours, theirs = [], []
     for seed in range(seeds):
-        ours.append(run_evomed(X, y, functions, evaluations, seed))
-        theirs.append(run_operon(X, y, functions, evaluations, seed, scaling=False))
-    a, b = (median(billions(len(X), *run) for run in runs) for runs in (ours, theirs))
-    sizes = (median(run[1] / evaluations for run in runs) for runs in (ours, theirs))
-    rates = f"evomed {a:.1f}, Operon {b:.1f}, ratio {a / b:.1f}"
-    return f"{rates}; mean sizes {next(sizes):.0f} and {next(sizes):.0f}"
+        ours.append(run_evomed(*table(rows, seed), functions, evaluations, seed))
+        theirs.append(run_operon(*table(rows, seed), functions, evaluations, seed, scaling=False))
+    a, b = (median(billions(rows, *run) for run in runs) for runs in (ours, theirs))
+    sizes = [round(median(run[1] / evaluations for run in runs)) for runs in (ours, theirs)]
+    errors = [round(median(run[2] for run in runs)) for runs in (ours, theirs)]
+    return f"evomed {a:.1f}, Operon {b:.2f}, ratio {a / b:.1f}; sizes {sizes}, errors {errors}"
 
 
-def error(X, y, functions, evaluations, seeds):
+def error(rows, functions, evaluations, seeds):
     """Both fit a line to each candidate, as Operon does by default."""
+    X, y = table(rows, 0)
     theirs = [run_operon(X, y, functions, evaluations, seed, True) for seed in range(seeds)]
     seconds, target = median(run[0] for run in theirs), median(run[2] for run in theirs)
     ours = [
@@ -203,7 +202,8 @@ def error(X, y, functions, evaluations, seeds):
     )
 
 
-def others(X, y, functions, evaluations, seeds):
+def others(rows, functions, evaluations, seeds):
+    X, y = table(rows, 0)
     generations = 5 if len(X) < 10_000 else 2
     runs = {
         "evomed": run_evomed(X, y, functions, evaluations, 0),
@@ -221,19 +221,16 @@ if __name__ == "__main__":
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
-    parser.add_argument("--data", required=True, help="a folder with pima.csv and thyroid.csv")
-    parser.add_argument("--tables", nargs="+", default=EVALUATIONS, choices=EVALUATIONS)
+    parser.add_argument("--rows", type=int, nargs="+", default=TABLES, choices=TABLES)
     parser.add_argument("--seeds", type=int, default=5)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     creator.create("Error", base.Fitness, weights=(-1.0,))
     creator.create("Tree", gp.PrimitiveTree, fitness=creator.Error)
     with threadpool_limits(1):
-        run_evomed(*load("pima", arguments.data), ARITHMETIC, 2000, 0)
-        for name in arguments.tables:
-            X, y = load(name, arguments.data)
+        run_evomed(*table(900, 0), ARITHMETIC, 5000, 0)
+        for rows in arguments.rows:
+            columns, evaluations = TABLES[rows]
             for kind, functions in SETS.items():
-                found = measures[arguments.measure](
-                    X, y, functions, EVALUATIONS[name], arguments.seeds
-                )
-                print(f"{name} {X.shape}, {kind}: {found}", flush=True)
+                found = measures[arguments.measure](rows, functions, evaluations, arguments.seeds)
+                print(f"{rows} × {columns}, {kind}: {found}", flush=True)

@@ -213,7 +213,7 @@ class Choice:
                     blank = np.zeros((len(rows), *column.shape[1:]), column.dtype)
                     columns[name] = columns.get(name, blank).copy()
                     columns[name][order[start:end]] = column
-        return join(answers).take(drawn[2], axis=0)
+        return np.asarray(join(answers).take(drawn[2], axis=0))
 
 
 class SelectionChoice(Choice):

@@ -56,7 +56,7 @@ class Fused:
 
         def cross(*own: Any) -> None:
             stack = np.empty((trees.max_length + 1, parents.shape[1] + 1), np.int64)
-            _cross(*own, given, merits, stack)  # type: ignore[call-arg]
+            _cross(*own, (*given, *merits), stack)  # type: ignore[call-arg]
 
         return trees.build(cross, np.arange(len(parents)), deme.rng, algorithm.n_jobs)
 
@@ -69,16 +69,9 @@ class Fused:
 
 @kernel
 def _cross(
-    out: Array,
-    rows: Array,
-    seeds: Any,
-    grammar: Any,
-    work: Any,
-    given: Any,
-    merits: Any,
-    stack: Any,
+    out: Array, rows: Array, seeds: Array, grammar: Any, work: Any, given: Any, stack: Array
 ) -> None:
-    table, used, parents, population = given
+    table, used, parents, population, wheel, merits = given
     for at, row in enumerate(rows):
         entry, child, seed = table[used[row]], out[at : at + 1], seeds[at : at + 1]
         family = parents[row : row + 1, : entry.n_parents]
@@ -88,7 +81,7 @@ def _cross(
             cross_subtrees(child, family, seed, grammar, work, population, entry.setting)
         else:
             rule = int(entry.setting)
-            merit = merits[0] if rule == PROPORTIONAL else merits[1]
+            merit = wheel if rule == PROPORTIONAL else merits
             cross_uniformly(child, family, seed, grammar, work, population, merit, rule, stack)
 
 
