@@ -1,7 +1,11 @@
 """Offspring-selection GP beside standard GP (Winkler, Affenzeller and Wagner, 2009).
 
 Without options, a quick run on a bundled table. docs/papers.md has the full mode's figures.
+`--experiments settings` tries what the paper leaves open, on the first `--runs` folds. On Heart,
+its training accuracy needs both larger trees than our default and a model from late in the run.
 """
+
+from itertools import product
 
 import numpy as np
 from common.command import chosen_tables, mean_and_error, print_table, progress, run
@@ -34,6 +38,23 @@ PAPER = {
 }
 QUICK = {"tables": ["breast_cancer"], "folds": 3, "repeats": 1, "evaluations": 60_000}
 FULL = {"tables": [*PAPER, "skin_lesions"], "folds": 10, "repeats": 1, "evaluations": 5_000_000}
+QUICK |= {"experiments": ["accuracy"], "runs": 1}
+FULL |= {"experiments": ["accuracy", "settings"], "runs": 3}
+
+
+class ForgetEarlierModels:
+    """With this, the validation rows choose among the last generation alone."""
+
+    @evomed.hookimpl
+    def evomed_observe(self, run):
+        run.state.pop("validation_cost", None)
+
+
+VALIDATION = {
+    "best of the run": {},
+    "best of the last generation": {"plugins": [*OFFSPRING_SELECTION, ForgetEarlierModels()]},
+    "none": {"validation_fraction": 0},
+}
 
 
 def one_fit(name, evaluations, seed, X, y, X_test, y_test):
@@ -51,7 +72,7 @@ def one_fit(name, evaluations, seed, X, y, X_test, y_test):
     return [*np.multiply(100, accuracies), *work]
 
 
-def main(options):
+def accuracy(options):
     rows = []
     for name, X, y in chosen_tables(options, read):
         progress(name)
@@ -74,6 +95,31 @@ def main(options):
             }
         )
     print_table("Accuracy in percent, with the paper's figures in brackets", rows)
+
+
+def settings(options):
+    rows = []
+    for name, X, y in chosen_tables(options, read):
+        folds = list(outer_folds(X, y, folds=options.folds))[: options.runs]
+        for cap, validation in product((50, 200), VALIDATION):
+            progress(f"{name}, {cap} nodes, {validation}")
+            model = OffspringSelectionClassifier(plugins=OFFSPRING_SELECTION, max_length=cap)
+            model.set_params(**SETTINGS.get(name, {}), **VALIDATION[validation])
+            found = []
+            for seed, (X_train, y_train, _, _) in enumerate(folds):
+                model.set_params(max_evaluations=options.evaluations, random_state=seed)
+                found.append([model.fit(X_train, y_train).score(X_train, y_train), model.n_nodes_])
+            training, nodes = np.transpose(found)
+            rows.append(
+                {"Table": name, "Cap on nodes": cap, "Validation": validation}
+                | {"Training": mean_and_error(100 * training, ".1f"), "Nodes": round(nodes.mean())}
+            )
+    print_table("Training accuracy in percent, validation rows included", rows)
+
+
+def main(options):
+    for name in options.experiments:
+        {"accuracy": accuracy, "settings": settings}[name](options)
 
 
 if __name__ == "__main__":

@@ -160,9 +160,11 @@ def test_full_mode_reads_openml_and_skips_what_it_lacks(script, openml):
     level = np.linspace(0, 1, 90)
     openml[40497] = {"V1": level, "Class": np.repeat(["1", "2", "3"], 30)}
     options = "--tables", "thyroid", "skin_lesions", "--folds", 2, "--evaluations", 5000
-    output = script("offspring_selection", "--full", *options)
+    output = script("offspring_selection", "--full", *options, "--runs", 1)
     assert "Skipped skin_lesions: OpenML lacks it" in output
-    (table,) = tables_in(output)
+    table, settings = tables_in(output)
+    assert settings["Cap on nodes"].tolist() == [50] * 3 + [200] * 3
+    assert settings["Training"].min() > 80
     assert table["Table"].tolist() == ["thyroid, 90 rows"]
     assert table["Test"][0] > 80
 

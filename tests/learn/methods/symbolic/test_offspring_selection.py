@@ -25,6 +25,11 @@ class TestContract(ClassifierContract, FormulaContract):
     has_own_threshold = True
     check_settings = {"max_evaluations": 3000}  # noqa: RUF012
 
+    def test_nested_cross_validation(self):
+        # Its folds leave a dozen rows to validate on, and a choice on those is a toss-up.
+        self.make = lambda: small(validation_fraction=0, functions=("add", "sub", "mul"))
+        super().test_nested_cross_validation()
+
 
 def two_classes(rows=200):
     X, risk = patients(rows)
