@@ -1,11 +1,13 @@
 """New numbers for a model whose terms stay as they are (Steyerberg et al., 2004)."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from msgspec import structs
+from scipy.optimize import brentq
+from scipy.special import expit
 
 from evomed import Array
 from evomed_learn.methods.additive.regression import regress
@@ -16,7 +18,6 @@ from evomed_learn.models.formula import FormulaModel
 from evomed_learn.models.links import BaselineHazard, CutPoints
 from evomed_learn.models.points import PointScore
 from evomed_learn.outcomes.continuous import Continuous
-from evomed_learn.outcomes.ordinal import Ordinal
 from evomed_learn.outcomes.recalibration import RIGID, recalibrate
 from evomed_plugins.expressions import inputs_of, values_of
 
@@ -60,14 +61,35 @@ def refitted(model: Any, rows: Dataset, what: str, fixed: Collection[int] = ()) 
         model = _revised(model, rows, fixed)
     scores, link = linear_predictors(model, rows.X), model.link
     if isinstance(link, BaselineHazard):
-        learned = link.learn(scores[:, 0], rows.y, rows.weights, link.horizon, link.time_column)
-        return structs.replace(model, link=learned)
+        return structs.replace(model, link=_baseline(link, rows, scores))
     if isinstance(link, CutPoints):
-        cuts = Ordinal().cut_points(scores, rows.targets, rows.weights)
-        return structs.replace(
-            model, link=CutPoints(link.order, tuple(cuts.round(DIGITS).tolist()))
-        )
+        shares = [float(np.mean(rows.y > rank)) for rank in range(len(link.cuts))]
+        cuts = tuple(round(-_shift_for(share, expit, scores), DIGITS) for share in shares)
+        return structs.replace(model, link=CutPoints(link.order, cuts))
     return _moved(model, 1.0, calibration_line(rows, scores, RIGID)[1])
+
+
+def _baseline(link: BaselineHazard, rows: Dataset, scores: Array) -> BaselineHazard:
+    """With the right average risk at each time, which Breslow's is not if the slope is wrong.
+
+    The averages are those under the best slope, which unlike Kaplan and Meier's allow censoring
+    to depend on the score.
+    """
+
+    def risk(log_hazard: Array) -> Array:
+        return np.asarray(-np.expm1(-np.exp(np.minimum(log_hazard, 200))))
+
+    best = calibration_line(rows, scores)[0] * scores[:, 0]
+    link = link.learn(best, rows.y, rows.weights, link.horizon, link.time_column)
+    averages = (risk(best + np.log(each)).mean() if each else 0.0 for each in link.hazards)
+    hazards = (each and _rounded(np.exp(_shift_for(each, risk, scores))) for each in averages)
+    return structs.replace(link, hazards=tuple(hazards))
+
+
+def _shift_for(average: float, risk: Callable[[Array], Array], scores: Array) -> float:
+    """What must be added to the scores for their risks to have this average."""
+    ends = np.log(average) - scores.max() - 1, 50 - scores.min()
+    return float(brentq(lambda shift: risk(scores + shift).mean() - average, *ends, xtol=TOLERANCE))
 
 
 def _in_spreads(rows: Dataset, scores: Array) -> tuple[Dataset, float]:

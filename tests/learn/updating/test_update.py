@@ -62,9 +62,7 @@ def test_any_outcome_is_calibrated_again_and_stays_an_ordinary_model(kind, what,
     new = load(path)
     before, after = (new.update_results_[when] for when in ("before", "after"))
     observed, expected = (after.filter(like=word).to_numpy() for word in ("observed", "expected"))
-    # With the slope left wrong, only the likelihood's own average is put right.
-    is_rough = what == "intercept" and kind in ("ordinal", "survival")
-    np.testing.assert_allclose(expected, observed, rtol=0.2 if is_rough else 0.05)
+    np.testing.assert_allclose(expected, observed, rtol=0.05)
     assert after["mean gap over fifths"] < before["mean gap over fifths"]
     assert before["calibration slope"] == pytest.approx(0.6, abs=0.15)
     if what == "intercept":
@@ -106,6 +104,17 @@ def test_the_other_outcomes_slopes_are_those_of_statsmodels():
             .params[0]
         ),
     )
+
+
+@pytest.mark.parametrize("slope", [0.2, 2])
+def test_the_average_risk_is_put_right_though_the_slope_is_wrong(slope):
+    X, y = elsewhere("ordinal", slope=slope)
+    shares = update(developed("ordinal"), X, y).predict_proba(X).mean(axis=0)
+    np.testing.assert_allclose(shares, y.value_counts(normalize=True).sort_index(), atol=1e-4)
+    X, y = elsewhere("survival", n=4000, slope=slope)
+    risks = update(developed("survival"), X, y).predict_risk(X, times := np.array([30, 100, 250]))
+    true = -np.expm1(-np.outer(np.exp(slope * (X["a"] - X["b"]) - 1), times / 100))
+    np.testing.assert_allclose(risks.mean(axis=0), true.mean(axis=0), atol=0.02)
 
 
 def test_calibration_before_is_that_of_external_validation():
