@@ -246,6 +246,11 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
                 check_is_fitted(self)
             return super().__getattribute__(name)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle says no more of the unused columns than a model file does."""
+        reduced = {"schema_": self._needed_schema} if self.__sklearn_is_fitted__() else {}
+        return {**super().__getstate__(), **reduced}
+
     def _repr_html_(self) -> str:
         if not self.__sklearn_is_fitted__():
             return str(estimator_html_repr(self))

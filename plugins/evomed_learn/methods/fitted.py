@@ -69,6 +69,12 @@ class Fitted:
         return self.classes_.tolist() if hasattr(self, "classes_") else []
 
     @property
+    def _needed_schema(self) -> Schema:
+        """Of the columns that the model reads, or one that can be picked from its front."""
+        models = self.model_, *getattr(self.model_, "front", ())
+        return self.schema_.reduced_to({index for each in models for index in each.inputs})
+
+    @property
     def _threshold_lines(self) -> list[str]:
         if (cutoff := self.cutoff_) is None:
             return []

@@ -80,7 +80,7 @@ def _as_saved(model: Any) -> SavedModel[Any]:
         settings=_settings(estimator, kind),
         classes=estimator._labels or None,
         texture=texture and _texture_settings(texture),
-        schema=estimator.schema_.reduced_to(_all_inputs(estimator.model_)),
+        schema=estimator._needed_schema,
         n_evaluations=estimator.n_evaluations_,
         stop_reason=estimator.stop_reason_,
         logbook=list(estimator.logbook_),
@@ -197,11 +197,6 @@ def _filled(kind: Any, saved: SavedModel[Any]) -> Any:
         {k: math.inf if v is None else v for k, v in row.items()} for row in saved.logbook
     )
     return estimator
-
-
-def _all_inputs(model: Any) -> set[int]:
-    """The features that a model reads, or one that can be picked from its front."""
-    return {index for each in (model, *getattr(model, "front", ())) for index in each.inputs}
 
 
 def _texture_settings(texture: Any) -> TextureSettings:

@@ -1,5 +1,6 @@
 """Nothing that is written holds a patient's text or extreme value, and no name is learned."""
 
+import pickle
 from itertools import product
 from pathlib import Path
 
@@ -65,6 +66,16 @@ def test_no_file_or_export_holds_them(name, tmp_path):
     for text in written:
         assert "private" not in text.lower()
         assert "263.7" not in text
+
+
+def test_a_pickle_has_only_the_name_of_an_unused_column():
+    table, _, _ = visits()
+    table["clinic"] = ["PRIVATE east", "PRIVATE west"] * (len(table) // 2)
+    model = evomed_learn.FormulaClassifier(**SMALL).fit(table, table["a"] > table["b"])
+    stored = pickle.dumps(model)
+    assert b"PRIVATE" not in stored
+    np.testing.assert_equal(pickle.loads(stored).predict_proba(table), model.predict_proba(table))
+    assert pickle.loads(stored).pick(1).describe() == model.pick(1).describe()
 
 
 def test_no_report_holds_them(tmp_path, monkeypatch, capsys):

@@ -20,7 +20,7 @@ class FittedSVM(Fitted):
     @property
     def kernel_(self) -> RowKernel:
         """The kernel: printable, and a function from two raw tables to their Gram matrix."""
-        return RowKernel(self.model_.kernel, self.schema_)
+        return RowKernel(self.model_.kernel, self._needed_schema)
 
     @property
     def n_support_(self) -> Array:
