@@ -97,6 +97,9 @@ def test_a_missing_value_counts_as_the_usual_one_and_says_so(found):
     assert found.points(blank).tolist() == found.points(usual).tolist()
     assert found.check(blank)[0] == "ward is missing: took south; stroke is missing: took 0"
     assert "ward south, stroke 0." in found.describe()
+    new = usual[:1].assign(ward="west")
+    assert found.points(new) == found.points(usual[:1])
+    assert found.check(new)[0] == "ward has a new or rare level: took south"
 
 
 def test_a_missing_value_that_tells_is_an_item():
