@@ -57,6 +57,11 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
     add("--method", choices=method_names(), default=DEFAULT_METHOD, help="default: %(default)s")
     add_many("--set", "NAME=VALUE", "an estimator's setting, in TOML")
     add("--positive", metavar="LABEL", help="the label that stands for the disease or the event")
+    add(
+        "--censored",
+        metavar="A,B",
+        help="with --time, the statuses that count as censored; all others are the event",
+    )
     add("--horizon", type=float, metavar="T", help="with --time: give the risk by this time")
     add("--ordered", metavar="A,B,C", help="the classes from low to high, to share one formula")
     add_threshold_arguments(parser, PREVALENCE)
@@ -94,7 +99,8 @@ def build_estimator(arguments: Namespace, table: Any, labels: Any) -> Any:
     options = {
         "pos_label": arguments.positive,
         "horizon": arguments.horizon,
-        "ordered_classes": arguments.ordered and [n.strip() for n in arguments.ordered.split(",")],
+        "censored": _labels(arguments.censored),
+        "ordered_classes": _labels(arguments.ordered),
         **{name: getattr(arguments, name) for name in THRESHOLD_OPTIONS},
         "categorical": [name for name in codes if name in table] or None,
         "missing_values": missing_values(arguments, table),
@@ -117,8 +123,9 @@ def build_estimator(arguments: Namespace, table: Any, labels: Any) -> Any:
     if has_rule and (arguments.regression or arguments.time):
         what = "a time to an event" if arguments.time else "a number to predict"
         raise EvomedError(f"{what} has no threshold; leave out {has_rule.pop()}")
-    if "horizon" in settings and not arguments.time:
-        raise EvomedError("--horizon needs the column of follow-up times; name it with --time")
+    for name in "horizon", "censored":
+        if name in settings and not arguments.time:
+            raise EvomedError(f"--{name} needs the column of follow-up times; name it with --time")
     if arguments.ordered and "ordered_classes" not in estimator.get_params():
         raise EvomedError(f"--ordered is for classes, and for --method {DEFAULT_METHOD}")
     # At 0.5, a rare disease is hardly ever predicted.
@@ -150,6 +157,10 @@ def _estimator_class(arguments: Namespace) -> Any:
     if arguments.regression and arguments.positive is not None:
         raise EvomedError("a number to predict has no positive label; leave out --positive")
     return methods[name + ending].load()
+
+
+def _labels(text: str | None) -> list[str] | None:
+    return [label.strip() for label in text.split(",")] if text else None
 
 
 def _threshold(text: str) -> float | str:

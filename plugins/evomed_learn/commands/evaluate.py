@@ -34,7 +34,7 @@ from evomed_plugins.commands import on_workers
 # A saved model has settled these.
 _FOR_FITTING = (
     *("set", *THRESHOLD_OPTIONS, "categorical", "missing", "texture"),
-    *("force", "increasing", "decreasing", "reference", "ordered"),
+    *("force", "increasing", "decreasing", "reference", "ordered", "censored"),
     *("refits", "max_time", "checkpoint", "output"),
 )
 # These do not change the results, and some name a user's folders and hosts.

@@ -89,14 +89,19 @@ def follow_up_columns(y: Any) -> tuple[pd.Series, pd.Series]:
     return (second, first) if second.nunique() <= 3 < first.nunique() else (first, second)
 
 
-def read_follow_up(y: Any, n_rows: int, pos_label: object = None) -> Array:
-    """The checked target of `Survival`. `pos_label` is the status that is the event."""
+def read_follow_up(y: Any, n_rows: int, pos_label: object = None, censored: Any = None) -> Array:
+    """The checked target of `Survival`. The settings are those of `FormulaSurvival`."""
     status, time = follow_up_columns(y)
     times = check_times(time)
     if isinstance(y, np.ndarray) and y.dtype.names and status.dtype == bool:
         return np.column_stack([as_target(status, n_rows), times])
     numbers, labels = pd.factorize(as_target(status, n_rows), sort=True)
-    return np.column_stack([numbers == _event(labels, str(status.name), pos_label), times])
+    check_spellings(labels)
+    if censored is not None and (pos_label is None or len(labels) > 2):
+        events = _all_but(labels, censored, pos_label)
+    else:
+        events = [_event(labels, str(status.name), pos_label)]
+    return np.column_stack([np.isin(numbers, events), times])
 
 
 def check_times(time: pd.Series) -> Array:
@@ -112,7 +117,13 @@ def check_times(time: pd.Series) -> Array:
 
 def _event(labels: Array, name: str, pos_label: object) -> int:
     """Where the event stands among the labels; −1 if it is none of them."""
-    check_spellings(labels)
+    if len(labels) > 2:
+        raise EvomedError(
+            f"the status {name!r} has the values {listing(labels, 20)}, and competing events are "
+            "not modelled; recode it as two values, or list those that count as censored with "
+            "--censored (censored=), and all others are the event. Censoring a competing event, "
+            "such as death from another cause, overstates absolute risk"
+        )
     if pos_label is None:
         keys = [cell_key(label) for label in labels.tolist()]
         if len(keys) == 1 and keys[0] in ("0", "1", "false", "true", "no", "yes"):
@@ -124,13 +135,27 @@ def _event(labels: Array, name: str, pos_label: object) -> int:
                 "the event with --positive (pos_label=)"
             )
         return found
-    found = class_number(pos_label, labels, "the positive label")
-    if len(labels) > 2:
+    return class_number(pos_label, labels, "the positive label")
+
+
+def _all_but(labels: Array, censored: Any, pos_label: object) -> list[int]:
+    """Where the events stand among the labels."""
+    named = {class_number(each, labels, "censored") for each in np.array(censored, object).flat}
+    events = [number for number in range(len(labels)) if number not in named]
+    if pos_label is not None and events != [class_number(pos_label, labels, "the positive label")]:
+        raise EvomedError(
+            f"the event is to be {pos_label!r}, but what is not censored is "
+            f"{listing(labels[events], 20) or 'nothing'}; for a composite event, leave out "
+            "--positive (pos_label=)"
+        )
+    if len(named) > 1:
         notify(
-            f"the statuses {listing(np.delete(labels, found), 20)} count as censored; if one is "
+            f"the statuses {listing(np.delete(labels, events), 20)} count as censored; if one is "
             "a competing event, such as death from another cause, this overstates absolute risk"
         )
-    return found
+    if len(events) > 1:
+        notify(f"the event is any of {listing(labels[events], 20)}")
+    return events
 
 
 def checked_horizon(horizon: float | None, y: Array) -> float:

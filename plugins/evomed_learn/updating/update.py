@@ -163,7 +163,8 @@ def _dataset(
         target, ranked = np.argsort(order)[numbers][codes], estimator.classes_[list(order)]
         outcome = Ordinal(ranked) if link else Classes.of(ranked)
     elif isinstance(link, BaselineHazard):
-        outcome, target = Survival.learn(read_follow_up(y, len(table), estimator.pos_label))
+        coding = estimator.pos_label, estimator.censored
+        outcome, target = Survival.learn(read_follow_up(y, len(table), *coding))
     else:
         outcome, target = Continuous.learn(as_target(y, len(table)))
     patients = copies_as_patients(table, target) if groups is None else groups

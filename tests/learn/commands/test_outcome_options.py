@@ -63,6 +63,17 @@ def test_fit_predict_evaluate_and_validate(run, kind):
     assert "external validation" in found["model"]["rows"]
 
 
+def test_a_model_keeps_which_statuses_are_censored(run):
+    status = np.where(Y["died"], np.where(Y.index % 4, "dead", "transplant"), "alive")
+    X.assign(status=status, days=Y["days"]).to_csv("t.csv", index=False)
+    fit = f"fit t.csv --target status --time days {QUICK} -o m.json"
+    assert "--censored" in run(f"{fit} --positive dead", 2)
+    run(f"{fit} --censored alive,transplant")
+    assert evomed_learn.load("m.json").censored == ["alive", "transplant"]
+    run("update m.json t.csv --target status -o new.json")
+    run("evaluate t.csv --target status --model new.json")
+
+
 def test_a_classification_stops_at_a_follow_up_time(run):
     X.assign(**Y).to_csv("t.csv", index=False)
     for line in f"fit t.csv --target died {QUICK} -o m.json", "evaluate t.csv --target died":

@@ -80,7 +80,8 @@ class TimeToEvent(Assessment):
             own_setting(estimator, name) if options[name] is None else options[name]
             for name in ("pos_label", "horizon")
         )
-        _, target = Survival.learn(read_follow_up(y, n_rows, label))
+        censored = own_setting(estimator, "censored")
+        _, target = Survival.learn(read_follow_up(y, n_rows, label, censored))
         if external and horizon is None:
             horizon = getattr([*layers(estimator)][-1], "horizon_", None)
         name = follow_up_columns(y)[1].name

@@ -36,13 +36,17 @@ class FormulaSurvival(AdditiveEstimator):
         The time, in the unit of the follow-up, by which the printed model and the exports give
         the risk. By default a round time near the median follow-up.
     pos_label : label, optional
-        The status that is the event, unless that is 1, True or yes. All others are censored.
+        The status that is the event, unless that is 1, True or yes.
         In scikit-survival's array the event is always True.
+    censored : label or list of labels, optional
+        The statuses that count as censored; all others are the event. A status of more than two
+        values needs it. Censoring a competing event overstates absolute risk.
     """
 
     outcome_type = Survival
     horizon: float | None = None
     pos_label: Any = None
+    censored: Any = None
 
     @property
     def horizon_(self) -> float:
@@ -64,7 +68,7 @@ class FormulaSurvival(AdditiveEstimator):
         """Harrell's C."""
         scores = self.predict(X)
         with without_notices():
-            target = read_follow_up(y, len(scores), self.pos_label)
+            target = read_follow_up(y, len(scores), self.pos_label, self.censored)
         return harrell_c(scores, target, check_weights(sample_weight, len(scores)))
 
     def evolve_model(self, dataset: Dataset, context: FitContext) -> AdditiveModel:
@@ -91,7 +95,7 @@ class FormulaSurvival(AdditiveEstimator):
     def _target(self, y: Any, n_rows: int) -> Array:
         name = follow_up_columns(y)[1].name
         self._time_column = name if isinstance(name, str) else ""
-        return read_follow_up(y, n_rows, self.pos_label)
+        return read_follow_up(y, n_rows, self.pos_label, self.censored)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -124,17 +124,31 @@ def test_the_target_may_be_spelt_in_several_ways(models):
         assert model.fit(X, y).formula_ == models["survival"].formula_
 
 
-def test_other_events_are_said_to_be_censored():
-    y = Y.assign(died=np.where(Y["died"], 1 + np.arange(len(Y)) % 2, 0))
+def test_a_third_status_is_refused_until_it_is_censored_or_an_event():
+    y = Y.assign(died=np.where(Y["died"], 1 + np.arange(len(Y)) % 2, 0))[:400]
+
+    def risks(y, **settings):
+        model = FormulaSurvival(horizon=730, validation_fraction=0, **settings, **QUICK)
+        return model.fit(X[:400], y).predict_risk(NEW).tolist()
+
+    for settings, cause in [
+        ({"pos_label": 2}, "competing events.*--censored"),
+        ({"pos_label": 2, "censored": 0}, "not censored is '1', '2'"),
+        ({"censored": [0, 3]}, "censored names 3"),
+    ]:
+        with pytest.raises(EvomedError, match=cause):
+            risks(y, **settings)
     with pytest.warns(DataNotice, match="count as censored.*overstates absolute risk"):
-        FormulaSurvival(pos_label=2, **QUICK).fit(X[:200], y[:200])
+        assert risks(y, censored=[0, 1]) == risks(y.assign(died=y["died"] == 2))
+    with pytest.warns(DataNotice, match="the event is any of '1', '2'"):
+        assert risks(y, censored=0) == risks(Y[:400])
 
 
 @pytest.mark.parametrize(
     ("y", "horizon", "message"),
     [
         (Y.assign(died=Y["died"] + 1), None, "values '1', '2'.*--positive"),
-        (Y.assign(died=np.arange(len(Y)) % 3), None, "--positive"),
+        (Y.assign(died=np.arange(len(Y)) % 3), None, "--censored"),
         (Y.rename(columns={"died": "censored"}), None, "--positive"),
         (Y.assign(days=Y["days"].where(Y.index != 6, -1)), None, "negative in data row 7"),
         (Y.assign(days=Y["days"].where(Y.index != 6)), None, "missing in data row 7"),
