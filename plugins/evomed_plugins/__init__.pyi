@@ -37,6 +37,7 @@ from .fitness.tuning import ConstantTuning as ConstantTuning
 from .history import plot_history as plot_history
 from .history import to_frame as to_frame
 from .observers.archive import InputArchive as InputArchive
+from .observers.archive import SizeArchive as SizeArchive
 from .observers.callback import Callback as Callback
 from .observers.hall_of_fame import HallOfFame as HallOfFame
 from .observers.progress import Progress as Progress
@@ -45,6 +46,7 @@ from .observers.statistics import Statistics as Statistics
 from .observers.stopping import Stagnation as Stagnation
 from .observers.stopping import Target as Target
 from .observers.validation import ValidationChoice as ValidationChoice
+from .operators.insertion import InsertMutation as InsertMutation
 from .operators.node_mutations import GrowMutation as GrowMutation
 from .operators.node_mutations import PointMutation as PointMutation
 from .operators.one_point import OnePointCrossover as OnePointCrossover
@@ -90,6 +92,7 @@ from .selection.parents import Roulette as Roulette
 from .selection.parents import Tournament as Tournament
 from .selection.pareto import NSGA2 as NSGA2
 from .selection.pareto import CrowdedTournament as CrowdedTournament
+from .selection.parsimony import ParetoParsimony as ParetoParsimony
 from .selection.plus import PlusReplacement as PlusReplacement
 from .selection.rank import RankSelection as RankSelection
 from .selection.reference import NSGA3 as NSGA3

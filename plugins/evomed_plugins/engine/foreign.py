@@ -49,6 +49,15 @@ class Foreign:
         self.address = ctypes.cast(self._code, ctypes.c_void_p).value
 
 
+def raise_errors(functions: list[Foreign]) -> None:
+    """Raise what a callback has caught, if any has."""
+    for function in functions:
+        if function.errors:
+            error = function.errors[0]
+            function.errors.clear()
+            raise error
+
+
 def _compile(function: Function) -> Any:
     arity = len(function.takes)
     placeholder = (0.0,) * arity

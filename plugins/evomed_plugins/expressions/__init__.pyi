@@ -1,3 +1,5 @@
+from .equations import as_equation as as_equation
+from .equations import as_fraction as as_fraction
 from .expression import Apply as Apply
 from .expression import Constant as Constant
 from .expression import Expression as Expression
@@ -11,6 +13,7 @@ from .expression import nodes_of as nodes_of
 from .expression import renumbered as renumbered
 from .expression import size_of as size_of
 from .expression import with_leaves as with_leaves
+from .fitting import NumberFitter as NumberFitter
 from .functions import ARITHMETIC as ARITHMETIC
 from .functions import BUILT_IN as BUILT_IN
 from .functions import EQUAL_WITHIN as EQUAL_WITHIN

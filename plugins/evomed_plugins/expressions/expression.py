@@ -66,7 +66,10 @@ def nodes_of(expression: Expression) -> Iterator[Expression]:
 
 
 def size_of(*expressions: Expression) -> int:
-    return sum(1 for expression in expressions for _ in nodes_of(expression))
+    pending = list(expressions)
+    for node in pending:
+        pending += getattr(node, "arguments", ())
+    return len(pending)
 
 
 def functions_of(*expressions: Expression) -> list[Function]:

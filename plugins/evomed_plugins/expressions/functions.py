@@ -3,6 +3,10 @@
 A meaning is written against `m`, one of several kinds of maths: numpy's here, float32 vectors
 in the compiled machine, and text in the exports. Each offers the operators + − × ÷ < > & | ^,
 and `where`, `logical_not`, `abs`, `sqrt`, `exp`, `log`, `sin`, `cos` and `tan`.
+
+A `gradient` is the function's step of reverse-mode differentiation. From `m`, the derivative `g`
+of something by the result, the result `y` and the arguments, it gives that derivative by each
+argument.
 """
 
 import inspect
@@ -10,7 +14,7 @@ import keyword
 import math
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,13 +30,21 @@ MAX_EXPONENT = 80.0
 
 @dataclass(frozen=True, eq=False)
 class Function:
-    """A function of formulas: built in, with a `meaning`, or a user's `plain` Python function."""
+    """A function of formulas: built in, with a `meaning`, or a user's `plain` Python function.
+
+    Attributes
+    ----------
+    protects : the argument, if any, for which zero or a change of sign needs protection
+    """
 
     name: str
     takes: Sequence[type]
     gives: type
     meaning: Callable[..., Any] | None = None
     plain: Callable[..., Any] | None = None
+    # These follow from the meaning, so a checkpoint's fingerprint leaves them out.
+    gradient: Callable[..., Sequence[Any]] | None = field(default=None, compare=False)
+    protects: int | None = field(default=None, compare=False)
 
     @property
     def identifier(self) -> str:
@@ -48,6 +60,18 @@ class Function:
         with np.errstate(all="ignore"):
             values = self.meaning(np, *typed) if self.meaning else self._call_plain(typed)
         return values[()]
+
+    def differences(self, m: Any, g: Array, y: Array, *arguments: Array) -> list[Array]:
+        """A `gradient` by central differences, for a function that declares none."""
+        found = []
+        for at, argument in enumerate(arguments):
+            step = 1e-5 * np.maximum(np.abs(argument), 0.01)
+            up, down = (
+                self(*arguments[:at], argument + move, *arguments[at + 1 :])
+                for move in (step, -step)
+            )
+            found.append(g * (up - down) / (2 * step))
+        return found
 
     def _call_plain(self, arguments: list[Array]) -> Any:
         def one_row(*values: Any) -> float:
@@ -76,10 +100,20 @@ def _built_in(name: str) -> Function:
     return BUILT_IN[name]
 
 
-def _define(*takes: type, gives: type = float) -> Callable[[Callable[..., Any]], Function]:
+def _flat(m: Any, g: Any, y: Any, *arguments: Any) -> list[Any]:
+    return [g * 0.0 for _ in arguments]
+
+
+def _define(
+    *takes: type,
+    gives: type = float,
+    gradient: Callable[..., Sequence[Any]] = _flat,
+    protects: int | None = None,
+) -> Callable[[Callable[..., Any]], Function]:
     def register(meaning: Callable[..., Any]) -> Function:
         name = meaning.__name__.rstrip("_")
-        return BUILT_IN.setdefault(name, Function(name, takes, gives, meaning))
+        BUILT_IN[name] = Function(name, takes, gives, meaning, None, gradient, protects)
+        return BUILT_IN[name]
 
     return register
 
@@ -97,87 +131,110 @@ def _log_of_size(m: Any, a: Any) -> Any:
     return m.log(m.where(m.abs(a) < TINY, TINY, m.abs(a)))
 
 
-@_define(float, float)
+def _over(m: Any, a: Any, b: Any) -> Any:
+    """a ÷ b as a derivative: 0 where the protection of b has made the function flat."""
+    return m.where(m.abs(b) < TINY, 0.0, a / b)
+
+
+def _unless_bounded(m: Any, a: Any, y: Any) -> Any:
+    return m.where(y > 0.999 * math.exp(MAX_EXPONENT), 0.0, a * y)
+
+
+def _to_one(m: Any, g: Any, to_first: Any) -> list[Any]:
+    return [m.where(to_first, g, 0.0), m.where(to_first, 0.0, g)]
+
+
+def _div_gradient(m: Any, g: Any, y: Any, a: Any, b: Any) -> list[Any]:
+    by_dividend = g / m.where(m.abs(b) < TINY, 1.0, b)
+    return [by_dividend, m.where(m.abs(b) < TINY, 0.0, -by_dividend * y)]
+
+
+def _pow_gradient(m: Any, g: Any, y: Any, a: Any, b: Any) -> list[Any]:
+    by_exponent = _unless_bounded(m, g, y)
+    return [_over(m, by_exponent * b, a), by_exponent * _log_of_size(m, a)]
+
+
+@_define(float, float, gradient=lambda m, g, y, a, b: [g, g])
 def add(m: Any, a: Any, b: Any) -> Any:
     return a + b
 
 
-@_define(float, float)
+@_define(float, float, gradient=lambda m, g, y, a, b: [g, -g])
 def sub(m: Any, a: Any, b: Any) -> Any:
     return a - b
 
 
-@_define(float, float)
+@_define(float, float, gradient=lambda m, g, y, a, b: [g * b, g * a])
 def mul(m: Any, a: Any, b: Any) -> Any:
     return a * b
 
 
-@_define(float, float)
+@_define(float, float, gradient=_div_gradient, protects=1)
 def div(m: Any, a: Any, b: Any) -> Any:
     return a / m.where(m.abs(b) < TINY, 1.0, b)
 
 
-@_define(float, float)
+@_define(float, float, gradient=lambda m, g, y, a, b: [g * 0.5, g * 0.5])
 def mean(m: Any, a: Any, b: Any) -> Any:
     return (a + b) * 0.5
 
 
-@_define(float, float)
+@_define(float, float, gradient=_pow_gradient, protects=0)
 def pow_(m: Any, a: Any, b: Any) -> Any:
     return _bounded_exp(m, b * _log_of_size(m, a))
 
 
-@_define(float, float)
+@_define(float, float, gradient=lambda m, g, y, a, b: _to_one(m, g, a < b))
 def min_(m: Any, a: Any, b: Any) -> Any:
     return m.where(b < a, b, a)
 
 
-@_define(float, float)
+@_define(float, float, gradient=lambda m, g, y, a, b: _to_one(m, g, a > b))
 def max_(m: Any, a: Any, b: Any) -> Any:
     return m.where(b > a, b, a)
 
 
-@_define(float)
+@_define(float, gradient=lambda m, g, y, a: [-g])
 def neg(m: Any, a: Any) -> Any:
     return -a
 
 
-@_define(float)
+@_define(float, gradient=lambda m, g, y, a: [m.where(a < 0.0, -g, g)])
 def abs_(m: Any, a: Any) -> Any:
     return m.abs(a)
 
 
-@_define(float)
+@_define(float, gradient=lambda m, g, y, a: [g * (a + a)])
 def square(m: Any, a: Any) -> Any:
     return a * a
 
 
-@_define(float)
+@_define(float, gradient=lambda m, g, y, a: [_over(m, g * y, a + a)], protects=0)
 def sqrt(m: Any, a: Any) -> Any:
     return m.sqrt(m.abs(a))
 
 
-@_define(float)
+@_define(float, gradient=lambda m, g, y, a: [_unless_bounded(m, g, y)])
 def exp(m: Any, a: Any) -> Any:
     return _bounded_exp(m, a)
 
 
-@_define(float)
+@_define(float, gradient=lambda m, g, y, a: [_over(m, g, a)], protects=0)
 def log(m: Any, a: Any) -> Any:
     return _log_of_size(m, a)
 
 
-@_define(float)
+@_define(float, gradient=lambda m, g, y, a: [g * m.cos(a)])
 def sin(m: Any, a: Any) -> Any:
     return m.sin(a)
 
 
-@_define(float)
+@_define(float, gradient=lambda m, g, y, a: [-g * m.sin(a)])
 def cos(m: Any, a: Any) -> Any:
     return m.cos(a)
 
 
-@_define(float)
+@_define(float, gradient=lambda m, g, y, a: [g + g * y * y])
 def tan(m: Any, a: Any) -> Any:
     return m.tan(a)
 
@@ -187,7 +244,7 @@ def sign(m: Any, a: Any) -> Any:
     return m.where(a > 0.0, 1.0, m.where(a < 0.0, -1.0, 0.0))
 
 
-@_define(bool, float, float)
+@_define(bool, float, float, gradient=lambda m, g, y, a, b, c: [g * 0.0, *_to_one(m, g, a)])
 def if_(m: Any, a: Any, b: Any, c: Any) -> Any:
     return m.where(a, b, c)
 

@@ -51,7 +51,8 @@ def write(expression: Expression, inputs: Sequence[str], calls: Mapping[str, str
             sign = "-" if node.offset > 0 else "+"
             text = _Text(f"{text.text} {sign} {format_number(abs(node.offset))}", SUM)
         if node.weight != 1:
-            text = _Text(f"{format_number(node.weight)}*{text.within(ATOM)}", PRODUCT)
+            factor = "-" if node.weight == -1 else f"{format_number(node.weight)}*"
+            text = _Text(factor + text.within(ATOM), PRODUCT)
         return text
 
     def apply(function: Function, *arguments: _Text) -> _Text:
@@ -60,6 +61,8 @@ def write(expression: Expression, inputs: Sequence[str], calls: Mapping[str, str
             (sign, binding), (left, right) = INFIX[form], arguments
             # Floating-point sums and products are not associative, so the right keeps its brackets.
             second = right.within(binding + 1)
+            if form == "mul" and left.text == "-1" and second.endswith(")"):
+                return _Text(f"-{second}", binding)
             if binding == SUM and second.startswith("-"):
                 sign, second = "-" if sign == "+" else "+", second[1:]
             return _Text(f"{left.within(binding)} {sign} {second}", binding)

@@ -64,34 +64,34 @@ def simplify(expression: Expression) -> Expression:
     folded = fold_constants(expression)
     if size_of(folded) > MAX_COLLECTED:
         return folded
-    collected = fold(folded, _Sum.of, _combine).written()
+    collected = fold(folded, Sum.of, combine).written()
     numbers = (getattr(n, "value", getattr(n, "weight", 0)) for n in nodes_of(collected))
     fine = all(map(math.isfinite, numbers)) and size_of(collected) <= size_of(folded)
     return collected if fine else folded
 
 
 @dataclass(frozen=True)
-class _Sum:
+class Sum:
     """A constant plus terms, each with its coefficient."""
 
     constant: float = 0.0
     terms: dict[Expression, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, node: Expression) -> "_Sum":
+    def of(cls, node: Expression) -> "Sum":
         if isinstance(node, Constant):
             return cls(node.value)
         if isinstance(node, Input):
             return cls(0.0, {replace(node, weight=1.0): node.weight} if node.weight else {})
         return cls(0.0, {node: 1.0})
 
-    def plus(self, other: "_Sum", sign: float = 1.0) -> "_Sum":
+    def plus(self, other: "Sum", sign: float = 1.0) -> "Sum":
         terms = self.terms | {t: self.terms.get(t, 0) + sign * c for t, c in other.terms.items()}
-        return _Sum(self.constant + sign * other.constant, {t: c for t, c in terms.items() if c})
+        return Sum(self.constant + sign * other.constant, {t: c for t, c in terms.items() if c})
 
-    def times(self, factor: float) -> "_Sum":
-        spread = _Sum().plus(self, factor)
-        whole = _Sum().plus(_Sum.of(self.written()), factor)
+    def times(self, factor: float) -> "Sum":
+        spread = Sum().plus(self, factor)
+        whole = Sum().plus(Sum.of(self.written()), factor)
         return spread if size_of(spread.written()) <= size_of(whole.written()) else whole
 
     def split(self) -> tuple[float, Expression]:
@@ -113,13 +113,13 @@ class _Sum:
             )
         return add_up(((c, term) for term, c in signed), distribute=True)
 
-    def _without_offsets(self) -> "_Sum":
-        total = _Sum(self.constant)
+    def _without_offsets(self) -> "Sum":
+        total = Sum(self.constant)
         for term, coefficient in self.terms.items():
             if isinstance(term, Input):
-                total = total.plus(_Sum(-term.offset, {Input(term.index): 1.0}), coefficient)
+                total = total.plus(Sum(-term.offset, {Input(term.index): 1.0}), coefficient)
             else:
-                total = total.plus(_Sum.of(term), coefficient)
+                total = total.plus(Sum.of(term), coefficient)
         return total
 
 
@@ -127,7 +127,7 @@ def _built_in(function: Function) -> str | None:
     return function.name if function.meaning else None
 
 
-def _combine(function: Function, *sums: _Sum) -> _Sum:
+def combine(function: Function, *sums: Sum) -> Sum:
     match _built_in(function), sums:
         case "add" | "sub", (a, b):
             return a.plus(b, 1.0 if function is add else -1.0)
@@ -140,19 +140,19 @@ def _combine(function: Function, *sums: _Sum) -> _Sum:
         case "mul", (a, b):
             (first, left), (second, right) = a.split(), b.split()
             # In one order, so that x*y and y*x are like terms.
-            factors = sorted(factors_of(left) + factors_of(right), key=_place)
+            factors = sorted(factors_of(left) + factors_of(right), key=place)
             product = reduce(lambda so_far, factor: Apply(mul, (so_far, factor)), factors)
-            return _Sum().plus(_Sum.of(product), first * second)
-        case "div", (a, b) if not b.terms or a == _Sum():
+            return Sum().plus(Sum.of(product), first * second)
+        case "div", (a, b) if not b.terms or a == Sum():
             return a.times(float(function(1.0, b.constant)))
         case "div", (a, b):
             # The divisor keeps its factor, on which its protection depends.
             factor, numerator = a.split()
-            return _Sum().plus(_Sum.of(Apply(function, (numerator, b.written()))), factor)
-    return _Sum.of(fold_constants(Apply(function, tuple(each.written() for each in sums))))
+            return Sum().plus(Sum.of(Apply(function, (numerator, b.written()))), factor)
+    return Sum.of(fold_constants(Apply(function, tuple(each.written() for each in sums))))
 
 
-def _place(factor: Expression) -> tuple[int, str]:
+def place(factor: Expression) -> tuple[int, str]:
     """Inputs come first, as their weight can take the product's coefficient."""
     if isinstance(factor, Apply):
         return sys.maxsize, factor.function.name

@@ -1,12 +1,15 @@
 """The loss of predicted probabilities."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from evomed import EvomedError
 from evomed.batch import Array
+from evomed_plugins.engine.least_squares import LOGISTIC
 from evomed_plugins.fitness.formula import FormulaFitness
+from evomed_plugins.fitness.least_squares import LeastSquares
 from evomed_plugins.losses import log_loss
 
 
@@ -22,3 +25,7 @@ class LogLoss(FormulaFitness):
 
     def case_errors(self, outputs: Array, y: Array, weights: Array) -> Array:
         return log_loss(outputs[..., None], (y == y.max())[:, None])
+
+    @cached_property
+    def least_squares(self) -> LeastSquares:
+        return LeastSquares(*self.data, LOGISTIC, (self.data[1].min(), self.data[1].max()))

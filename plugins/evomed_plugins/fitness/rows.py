@@ -7,7 +7,7 @@ import numpy as np
 
 from evomed import EvomedError
 from evomed.batch import Array
-from evomed_plugins.engine.foreign import Foreign
+from evomed_plugins.engine.foreign import Foreign, raise_errors
 from evomed_plugins.engine.instructions import CACHE_LINE, CALL, LOAD, OPCODES, STEP
 from evomed_plugins.engine.interpreter import (
     FIRST_INPUT,
@@ -31,7 +31,7 @@ SECONDS_PER_ROW = 1e-9
 _OPERATIONS: WeakKeyDictionary[Trees, tuple[Array, list[Foreign]]] = WeakKeyDictionary()
 
 
-def _operations(trees: Trees) -> tuple[Array, list[Foreign]]:
+def operations_of(trees: Trees) -> tuple[Array, list[Foreign]]:
     if trees not in _OPERATIONS:
         table, foreign = np.zeros(len(trees.symbols), OPERATION), []
         for number, meaning in enumerate(meanings(trees)):
@@ -119,7 +119,7 @@ class Rows:
                 f"the primitive set has {len(trees.primitives.arguments)} inputs, "
                 f"but X has {self.n_inputs} columns"
             )
-        operations, foreign = _operations(trees)
+        operations, foreign = operations_of(trees)
         losses, length = np.zeros(len(genes)), genes.shape[1]
         limits = (
             np.full(len(genes), np.inf) if limit is None else np.ascontiguousarray(limit, float)
@@ -136,9 +136,5 @@ class Rows:
             run_trees(*given, losses[rows], values[rows], sums[rows], *scratch, tile)
 
         in_threads(work, len(genes), n_jobs, self.count * SECONDS_PER_ROW)
-        for function in foreign:
-            if function.errors:
-                error = function.errors[0]
-                function.errors.clear()
-                raise error
+        raise_errors(foreign)
         return losses

@@ -10,6 +10,7 @@ from deap import gp
 from evomed import Algorithm, EvomedError, hookimpl
 from evomed.batch import Array
 from evomed_plugins.engine.instructions import clipped_loss
+from evomed_plugins.engine.least_squares import CLIPPED, SCALED
 from evomed_plugins.expressions.expression import (
     Expression,
     Input,
@@ -18,6 +19,7 @@ from evomed_plugins.expressions.expression import (
 )
 from evomed_plugins.expressions.functions import add, mul
 from evomed_plugins.fitness.formula import FormulaFitness
+from evomed_plugins.fitness.least_squares import LeastSquares
 from evomed_plugins.fitness.rows import Rows
 from evomed_plugins.representations.formulas.conversion import meanings, to_expression
 from evomed_plugins.representations.trees.plugin import Trees
@@ -33,6 +35,10 @@ class MeanSquaredError(FormulaFitness):
     @cached_property
     def bounds(self) -> tuple[float, float]:
         return -np.inf, np.inf
+
+    @cached_property
+    def least_squares(self) -> LeastSquares:
+        return LeastSquares(*self.data, CLIPPED, self.bounds)
 
     def cost(self, outputs: Array, y: Array, weights: Array) -> Array:
         return np.asarray(np.average(clipped_loss(np, outputs, y, *self.bounds), 1, weights))
@@ -104,6 +110,10 @@ class ScaledSquaredError(FormulaFitness):
     def rows(self) -> Rows:
         _, y, weights = self.data
         return Rows(self.laid_out, y - np.average(y, weights=weights), weights)
+
+    @cached_property
+    def least_squares(self) -> LeastSquares:
+        return LeastSquares(*self.data, SCALED)
 
     @cached_property
     def _total(self) -> float:
