@@ -61,6 +61,7 @@ nav:
       - methods/points.md
       - methods/offspring-selection.md
       - methods/self-configuring.md
+      - methods/equations.md
       - methods/networks.md
       - methods/ensembles.md
       - methods/kernels.md
@@ -85,6 +86,7 @@ nav:
       - architecture.md
   - Benchmarks:
       - benchmarks/models.md
+      - benchmarks/regression.md
       - benchmarks/resources.md
       - benchmarks/framework.md
       - benchmarks/offspring-selection.md

@@ -18,8 +18,8 @@ from .methods.svm.kernel import KernelClassifier as KernelClassifier
 from .methods.symbolic.offspring_selection import (
     OffspringSelectionClassifier as OffspringSelectionClassifier,
 )
+from .methods.symbolic.regressor import SelfConfiguringRegressor as SelfConfiguringRegressor
 from .methods.symbolic.self_configuring import (
     SelfConfiguringClassifier as SelfConfiguringClassifier,
 )
-from .methods.symbolic.self_configuring import SelfConfiguringRegressor as SelfConfiguringRegressor
 from .updating.update import update as update

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import is_classifier
 
 import evomed_learn
 from evomed import hookimpl
@@ -39,7 +40,8 @@ def test_a_fit_begins_with_the_stored_individuals(stored, tmp_path):
     if "n_networks" in model.get_params():
         model.set_params(n_networks=1, n_formulas=1)
     model.fit(table.drop(columns="ill"), table["ill"])
-    assert model.score(table.drop(columns="ill"), table["ill"]) > 0.6
+    if is_classifier(model):
+        assert model.score(table.drop(columns="ill"), table["ill"]) > 0.6
 
     stage, representation, genes = observer.seen
     state = Journal(original).read(stage)[1]
@@ -49,6 +51,9 @@ def test_a_fit_begins_with_the_stored_individuals(stored, tmp_path):
     if hasattr(representation, "adopt"):
         old = representation.adopt(np.stack(old))
         assert len(old) > 3
+    if stored.name.startswith("SelfConfiguring"):
+        # Its trees have had their numbers fitted.
+        old, genes = old["symbol"], genes["symbol"]
     inherited = sum(any(np.array_equal(each, gene) for each in old) for gene in genes)
     assert inherited >= min(len(old), len(genes))
     kept = Journal(path).read(f"{stage} (outdated)")[1]

@@ -5,9 +5,9 @@ from typing import Any
 from evomed import EvomedError
 
 
-def additive(estimator: Any, option: str) -> Any:
-    """The estimator, for an option that only a sum of terms has."""
-    if not hasattr(estimator, "pick"):
+def offering(estimator: Any, method: str, option: str) -> Any:
+    """The estimator, for an option that needs this method of it."""
+    if not hasattr(estimator, method):
         raise EvomedError(
             f"{option} needs --method formula or points, not a {type(estimator).__name__}"
         )
@@ -15,4 +15,4 @@ def additive(estimator: Any, option: str) -> Any:
 
 
 def with_terms(estimator: Any, n_terms: int | None) -> Any:
-    return estimator if n_terms is None else additive(estimator, "--terms").pick(n_terms)
+    return estimator if n_terms is None else offering(estimator, "pick", "--terms").pick(n_terms)

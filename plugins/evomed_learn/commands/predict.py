@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evomed import Command, EvomedError
-from evomed_learn.commands._models import additive, with_terms
+from evomed_learn.commands._models import offering, with_terms
 from evomed_learn.commands._output import check_output
 from evomed_learn.commands._reading import add_file_arguments, file_options, holds_images
 from evomed_plugins.column_names import find_column
@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> None:
     texture, estimator = split_model(load_quickly(arguments.model))
     estimator = with_terms(estimator, arguments.terms)
     if arguments.contributions:
-        additive(estimator, "--contributions")
+        offering(estimator, "contributions", "--contributions")
     if holds_images(arguments, texture, has_model=True):
         piece, images = _read_images(arguments, texture, estimator)
         pieces: Iterable[tuple[Any, Any]] = [piece]

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from evomed import Command, EvomedError, catalogue
 from evomed.catalogue import OURS
-from evomed_learn.commands._models import additive, with_terms
+from evomed_learn.commands._models import offering, with_terms
 from evomed_learn.notices import notify
 
 
@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--keep", action="append", metavar="COL", help="a column that the SQL carries along")
     add("--front", action="store_true", help="list the best formula of each size")
-    add("--terms", type=int, metavar="N", help="show the front's formula of N terms")
+    add("--terms", type=int, metavar="N", help="show the front's formula of N terms or nodes")
 
 
 def run(arguments: Namespace) -> None:
@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> None:
     estimator = with_terms(split_model(model)[1], arguments.terms)
     if arguments.front:
         shown = (
-            additive(estimator, "--front")
+            offering(estimator, "pick", "--front")
             .front_.dropna(axis=1)
             .to_string(index=False, float_format="{:.3g}".format)
         )

@@ -30,6 +30,8 @@ BUILT_IN = {
     "genetic-svm": Method("GeneticSVC", "svm.description:FittedGeneticSVC"),
     "formula-survival": Method("FormulaSurvival", _ADDITIVE),
     "formula-regressor": Method("FormulaRegressor", _ADDITIVE),
-    "self-configuring-regressor": Method("SelfConfiguringRegressor", _FORMULA),
+    "self-configuring-regressor": Method(
+        "SelfConfiguringRegressor", "symbolic.description:FittedEquation"
+    ),
     "network-regressor": Method("NetworkRegressor", _NETWORK),
 }

@@ -17,7 +17,7 @@ from evomed_learn.notices import notify
 
 FULL_BUDGET_CLASSES = 8
 # Of the searches and of how tables are prepared, for checkpoints. Raise it when either changes.
-REVISION = 1
+REVISION = 2
 # A worker process takes seconds to start, which cannot be cut short.
 MIN_SECONDS_FOR_WORKERS = 10
 

@@ -202,3 +202,15 @@ class FormulaModel(Struct, Formulas, frozen=True):
         low, high = line.bounds or (-NEVER, NEVER)
         score = -NEVER if score <= low else NEVER if score > high else float(f"{score:.6g}")
         return FormulaModel(self.formulas, line, order[:: -1 if slope < 0 else 1], (score,))
+
+
+class EquationModel(FormulaModel, frozen=True):
+    """One formula for a number, with the others of its front.
+
+    Attributes
+    ----------
+    error : on the rows of the search, as a share of the target's variance
+    """
+
+    error: float | None = None
+    front: tuple["EquationModel", ...] = ()

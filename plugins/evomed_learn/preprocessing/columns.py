@@ -49,7 +49,7 @@ class NumberColumn(_Column, frozen=True, kw_only=True, tag="number"):
     low, high : the range that training supports, to which values are held
     floor, ceiling : beyond these a value is implausible, as one in another unit is
     unit : what training's cells had typed beside their numbers
-    extrapolates : whether plausible values stay as they are, as in models of format 1
+    extrapolates : whether plausible values stay as they are, as for an exact law or in format 1
     """
 
     fill: float

@@ -109,6 +109,16 @@ class Schema(Struct, frozen=True, dict=True):
         chosen = tuple(map(_stored, features))
         return Schema(self.names, self.named, self.columns, self.left_out, chosen)
 
+    def extrapolating(self) -> "Schema":
+        """The same, but plausible values beyond the training range stay as they are."""
+        columns = (
+            structs.replace(each, extrapolates=True)
+            if isinstance(each, NumberColumn) and not each.two_valued
+            else each
+            for each in self.columns
+        )
+        return Schema(self.names, self.named, tuple(columns), self.left_out, self.chosen)
+
     def reduced_to(self, inputs: Collection[int]) -> "Schema":
         """With nothing but the names of the columns that these features do not read."""
         used = set(self.names_of(inputs))

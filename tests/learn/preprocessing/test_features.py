@@ -104,7 +104,7 @@ def test_a_regressor_learns_from_plausible_values_as_they_are():
     x = np.r_[np.linspace(0, 4, 98), 6.5, 1e6]
     line = SelfConfiguringRegressor(max_evaluations=2000, random_state=0)
     line.fit(x[:-1, None], 3 * x[:-1] + 1)
-    np.testing.assert_allclose(line.predict([[1], [3], [6.5]]), [4, 10, 13], rtol=1e-3)
+    np.testing.assert_allclose(line.predict([[1], [3], [6.5]]), [4, 10, 20.5], rtol=1e-3)
     schema = Schema.learn(table := pd.DataFrame({"x": x}))
     schema.release(table, features := schema.transform(table))
     assert features[-2:, 0].tolist() == [6.5, 6.5]

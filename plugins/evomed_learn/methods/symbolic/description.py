@@ -1,10 +1,13 @@
 """What every estimator whose model is formulas offers: its formula, in several forms."""
 
+import copy
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
+from msgspec import structs
 
 from evomed import Array, EvomedError
 from evomed_learn.export.calculation import Addends
@@ -16,7 +19,7 @@ from evomed_learn.export.text import (
     score_names,
 )
 from evomed_learn.methods.exported import Exported
-from evomed_learn.models.formula import FormulaModel
+from evomed_learn.models.formula import EquationModel, FormulaModel
 from evomed_learn.models.links import BaselineHazard
 from evomed_learn.preprocessing.schema import Schema
 from evomed_plugins.expressions import format_formula, scaled, size_of, terms_of
@@ -134,3 +137,37 @@ class FittedFormula(Exported):
         with suppress(EvomedError):
             made += f" Its file's checksum: {checksum_of(self)}"
         return [title, made, *self.origin_.lines]
+
+
+class FittedEquation(FittedFormula):
+    model_type: ClassVar[type] = EquationModel
+
+    @property
+    def front_(self) -> pd.DataFrame:
+        """The best equation of each size, by `n_nodes`, with its R² on the training rows."""
+        rows = [
+            {
+                "n_nodes": nodes,
+                "training_r2": np.nan if each.error is None else 1 - each.error,
+                "chosen": nodes == self.n_nodes_,
+                "formula": formula_text(each, self.schema_, []),
+            }
+            for nodes, each in self._by_size.items()
+        ]
+        return pd.DataFrame(rows)
+
+    def pick(self, n_nodes: int) -> Self:
+        """A copy of this estimator that predicts with the front's equation of so many nodes."""
+        if n_nodes not in (by_size := self._by_size):
+            sizes = ", ".join(map(str, by_size))
+            raise EvomedError(
+                f"the front has no equation of {n_nodes!r} nodes; choose from {sizes}"
+            )
+        picked = copy.copy(self)
+        picked.model_ = structs.replace(by_size[n_nodes], front=self.model_.front)
+        picked._checksum = None
+        return picked
+
+    @property
+    def _by_size(self) -> dict[int, EquationModel]:
+        return {size_of(*each.expressions): each for each in self.model_.front or [self.model_]}

@@ -1,7 +1,7 @@
 """Evolving formulas on scaled features, and bringing them back to the user's units."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -20,10 +20,13 @@ from evomed_plugins.expressions import (
     Expression,
     Input,
     Leaf,
+    as_equation,
     compute,
     fold_constants,
+    functions_of,
     round_numbers,
     simplify,
+    size_of,
     with_leaves,
 )
 from evomed_plugins.scaling import moments
@@ -51,8 +54,8 @@ class Scaling:
         return cls(top / spans, offsets)
 
     @classmethod
-    def gentle(cls, X: Array) -> "Scaling":
-        """Each feature to a spread near 1, by a power of ten, and near 0 only if it is far off.
+    def gentle(cls, X: Array, far: float = FAR_FROM_ZERO) -> "Scaling":
+        """Each feature to a size near 1, by a power of ten, and near 0 only if it is far off.
 
         Features that need neither stay as they are, so that a law such as x × sin(y) stays short.
         """
@@ -60,7 +63,9 @@ class Scaling:
         spreads[spreads == 0] = 1
         places = -np.round(np.log10(spreads)).astype(int)
         centres = [round(float(x), int(n) + 1) for x, n in zip(means, places, strict=True)]
-        return cls(10.0**places, np.where(np.abs(means) > FAR_FROM_ZERO * spreads, centres, 0.0))
+        offsets = np.where(np.abs(means) > far * spreads, centres, 0.0)
+        sizes = np.hypot(means - offsets, spreads)
+        return cls(10.0 ** -np.round(np.log10(sizes)), offsets)
 
     def apply(self, X: Array) -> Array:
         scaled = X - self.offsets
@@ -141,29 +146,35 @@ def compile_recipe(recipe: Sequence[object]) -> None:
 
 def with_few_digits(expression: Expression, dataset: Dataset) -> Expression:
     """Round as far as leaves the formula's values alone, as the printed formula is the model."""
-    return _first_faithful(_roundings(expression), expression, dataset, np.ptp(dataset.y))
+    return first_faithful(_roundings(expression), expression, dataset, np.ptp(dataset.y))
 
 
-def simplified(expression: Expression, dataset: Dataset) -> Expression:
+def simplified(expression: Expression, dataset: Dataset, max_length: int = 0) -> Expression:
     """Simplify and round, as far as leaves the formula's values alone.
 
     Collecting terms changes rounding errors, which a comparison or a division can blow up.
     """
     shorter = simplify(expression)
-    forms = *_roundings(shorter), shorter, *_roundings(expression)
+    equation = as_equation(expression, _some_rows(dataset), functions_of(expression))
+    forms = _roundings(equation) if size_of(equation) <= max_length else []
+    forms += *_roundings(shorter), shorter, *_roundings(expression)
     # One outlier in a measured target would make its range a loose yardstick.
     unit = np.ptp(dataset.y) if dataset.n_classes else dataset.y.std()
-    return _first_faithful(forms, expression, dataset, unit)
+    return first_faithful(forms, expression, dataset, unit)
 
 
 def _roundings(expression: Expression) -> list[Expression]:
     return [round_numbers(expression, digits) for digits in (3, 4, 5, 6, 8, 12)]
 
 
-def _first_faithful(
-    forms: Sequence[Expression], expression: Expression, dataset: Dataset, unit: float
+def _some_rows(dataset: Dataset) -> Array:
+    return dataset.X[:: math.ceil(len(dataset.X) / ROUNDING_ROWS)]
+
+
+def first_faithful(
+    forms: Iterable[Expression], expression: Expression, dataset: Dataset, unit: float
 ) -> Expression:
-    X = dataset.X[:: math.ceil(len(dataset.X) / ROUNDING_ROWS)]
+    X = _some_rows(dataset)
     exact = compute(expression, X)
     allowed = ROUNDING_ERROR * np.maximum(unit, np.abs(exact - dataset.y.min()))
     with np.errstate(invalid="ignore"):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evomed_learn.methods.base import EvolvedClassifier, EvolvedEstimator, EvolvedRegressor
+from evomed_learn.methods.base import EvolvedClassifier
 from evomed_learn.methods.context import FitContext, for_classes
 from evomed_learn.methods.symbolic.description import FittedFormula
 from evomed_learn.methods.symbolic.search import compile_recipe
@@ -20,11 +20,41 @@ from evomed_learn.models.formula import FormulaModel
 
 POPULATION_SIZE = 500
 # The default budget of each formula, in trees × rows, and its bounds in trees.
-WORK, MIN_EVALUATIONS, MAX_EVALUATIONS = 3e9, 30_000, 300_000
+WORK, MIN_EVALUATIONS, MAX_EVALUATIONS = 2e8, 20_000, 40_000
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _SelfConfiguring(FittedFormula, EvolvedEstimator):
+class SelfConfiguringClassifier(FittedFormula, EvolvedClassifier):
+    """A simplified formula with calibrated probabilities; with three or more classes, one each.
+
+    The search adapts its own selection, crossover and mutation. The model predicts the most
+    probable class.
+
+    Parameters
+    ----------
+    population_size : int
+    functions : list of names or plain functions, optional
+        By default "add", "sub", "mul" and "div".
+    max_depth : int
+        The most levels of a tree in the search.
+    max_length : int
+        The most nodes of a formula, four of which are kept for its slope and intercept.
+    validation_fraction : float
+        The share of rows that is kept from the search to choose the formula; 0 for none.
+    max_evaluations : int, optional
+        For all formulas together. By default each gets 2e8 ÷ rows, from 20,000 to 40,000;
+        more than eight formulas share what eight would get.
+    pos_label : label, optional
+        Of two classes, the one that high scores stand for.
+    max_time, categorical, missing_values, plugins, checkpoint, random_state, n_jobs, verbose
+        See `EvolvedClassifier`.
+
+    Attributes
+    ----------
+    classes_, formula_, n_nodes_, used_columns_, n_evaluations_, stop_reason_
+    logbook_ : also holds each operator's probability in each generation
+    """
+
     population_size: int = POPULATION_SIZE
     functions: Sequence[Any] | None = None
     max_depth: int = MAX_DEPTH
@@ -34,12 +64,11 @@ class _SelfConfiguring(FittedFormula, EvolvedEstimator):
     def _method(self) -> SelfConfiguringSearch:
         caps = self.max_depth, self.max_length
         return SelfConfiguringSearch(
-            self.functions, *caps, self.validation_fraction, self.plugins or ()
+            self.functions, *caps, self.validation_fraction, self.plugins or (), tuned=True
         )
 
     def evolve_model(self, dataset: Dataset, context: FitContext) -> FormulaModel:
-        positive = getattr(self, "positive_class_", None)
-        return self._method().evolve(dataset, context, positive=positive)
+        return self._method().evolve(dataset, context, positive=self.positive_class_)
 
     def _default_evaluations(self, dataset: Dataset) -> int:
         each = int(np.clip(WORK / len(dataset.X), MIN_EVALUATIONS, MAX_EVALUATIONS))
@@ -47,46 +76,3 @@ class _SelfConfiguring(FittedFormula, EvolvedEstimator):
 
     def _compile(self) -> None:
         compile_recipe(self._method().recipe(1))
-
-
-class SelfConfiguringRegressor(_SelfConfiguring, EvolvedRegressor):
-    """A simplified formula, from a search that adapts its own selection, crossover and mutation.
-
-    Parameters
-    ----------
-    population_size : int
-    functions : list of names or plain functions, optional
-        By default "add", "sub", "mul", "div", "sin" and "cos".
-    max_depth : int
-        The most levels of a tree in the search.
-    max_length : int
-        The most nodes of a formula, four of which are kept for its slope and intercept.
-    validation_fraction : float
-        The share of rows that is kept from the search to choose the formula; 0 for none.
-    max_evaluations : int, optional
-        For all formulas together. By default each gets 3e9 ÷ rows, from 30,000 to 300,000;
-        more than eight formulas share what eight would get.
-    max_time, categorical, missing_values, plugins, checkpoint, random_state, n_jobs, verbose
-        See `EvolvedClassifier`.
-
-    Attributes
-    ----------
-    formula_, n_nodes_, used_columns_, n_evaluations_, stop_reason_
-    logbook_ : also holds each operator's probability in each generation
-    """
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class SelfConfiguringClassifier(_SelfConfiguring, EvolvedClassifier):
-    """A simplified formula with calibrated probabilities; with three or more classes, one each.
-
-    It predicts the most probable class. Its other parameters and its attributes, besides
-    `classes_`, are those of `SelfConfiguringRegressor`.
-
-    Parameters
-    ----------
-    functions : list of names or plain functions, optional
-        By default "add", "sub", "mul" and "div".
-    pos_label : label, optional
-        Of two classes, the one that high scores stand for.
-    """

@@ -1,7 +1,8 @@
 """Evolving a formula model by self-configuring GP, for prepared rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from evomed import Array, check_number
@@ -11,8 +12,15 @@ from evomed_learn.methods.symbolic.search import Scaling, evolve_formulas, simpl
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.model_selection.splits import hold_out
 from evomed_learn.models.formula import FormulaModel
-from evomed_plugins import ScaledSquaredError, SelfConfiguring, TreeMutation, Trees, primitive_set
-from evomed_plugins.expressions import ARITHMETIC
+from evomed_plugins import (
+    ConstantTuning,
+    ScaledSquaredError,
+    SelfConfiguring,
+    TreeMutation,
+    Trees,
+    primitive_set,
+)
+from evomed_plugins.expressions import ARITHMETIC, HYBRID
 
 MAX_DEPTH, MAX_LENGTH = 10, 35
 # The nodes of a × tree + b that are not the tree's.
@@ -22,30 +30,39 @@ CONSTANTS = (-5.0, 5.0)
 SCORE_BOUNDS = (-0.5, 1.5)
 
 
+def is_strict(functions: Sequence[Any] | None) -> bool:
+    """Whoever asks for the whole hybrid set gets its protected functions as they are."""
+    return not (isinstance(functions, Collection) and all(name in functions for name in HYBRID))
+
+
 @dataclass(frozen=True)
 class SelfConfiguringSearch:
-    """The settings of the self-configuring estimators that shape their search."""
+    """The paper's search. `tuned` adds least-squares constants, and keeps formulas from needing
+    the functions' protection.
+    """
 
     functions: Sequence[Any] | None = None
     max_depth: int = MAX_DEPTH
     max_length: int = MAX_LENGTH
     validation_fraction: float = 0.2
     plugins: Sequence[object] = ()
+    tuned: bool = False
 
-    def recipe(self, n_inputs: int, *, classifies: bool = False) -> list[object]:
+    def recipe(self, n_inputs: int) -> list[object]:
         check_number("max_length", self.max_length, LINE_NODES + 1, whole=True)
-        functions = self.functions
-        if functions is None:
-            # Waves hardly help to tell classes apart, and make a formula hard to read.
-            functions = ARITHMETIC if classifies else (*ARITHMETIC, "sin", "cos")
+        # Waves hardly help to tell classes apart, and make a formula hard to read.
+        functions = ARITHMETIC if self.functions is None else self.functions
         primitives = primitive_set(n_inputs, functions, constants=CONSTANTS)
+        fitness: object = ScaledSquaredError()
+        if self.tuned:
+            fitness = ConstantTuning(fitness, method="lm", strict=is_strict(functions))
         paper = SelfConfiguring.for_trees(merit="records")
         # The paper's mutations can only draw a number anew.
         shaking = TreeMutation(1.0, ("shake_one", "shake_all"))
         return [
             Trees(primitives, self.max_depth, self.max_length - LINE_NODES),
             *replace(paper, mutations=(*paper.mutations, shaking)).parts,
-            ScaledSquaredError(),
+            fitness,
         ]
 
     def evolve(
@@ -82,8 +99,9 @@ class SelfConfiguringSearch:
         if dataset.n_classes:
             targets = class_targets(dataset, natural_order(dataset.n_classes, positive), 1.0)
         stages = {prefix + stage: y for stage, y in targets.items()}
-        recipe = self.recipe(dataset.X.shape[1], classifies=dataset.n_classes > 0)
-        given = recipe, self.plugins, dataset, held, Scaling.gentle(dataset.X), simplified
+        recipe = self.recipe(dataset.X.shape[1])
+        tidy = partial(simplified, max_length=self.max_length)
+        given = recipe, self.plugins, dataset, held, Scaling.gentle(dataset.X), tidy
         model = FormulaModel(evolve_formulas(context, stages, *given, share, **settings))
         if not dataset.n_classes:
             return model

@@ -97,7 +97,7 @@ def test_a_plugin_replaces_one_role_and_the_others_still_adapt(plugin, replaced)
     X = table()
     model = regressor(plugins=[plugin]).fit(X, X["N"] * X["E"] + np.sin(X["lambda"]))
     kinds = {name.partition(": ")[0] for name in model.logbook_[1] if ": " in name}
-    assert kinds == {"selection", "crossover", "mutation", "survival"} - {replaced}
+    assert kinds == {"selection", "crossover", "mutation"} - {replaced}
 
 
 def test_models_share_a_search_and_classes_share_a_model():
