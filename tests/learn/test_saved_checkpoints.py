@@ -53,7 +53,7 @@ def test_a_fit_begins_with_the_stored_individuals(stored, tmp_path):
         assert len(old) > 3
     if stored.name.startswith("SelfConfiguring"):
         # Its trees have had their numbers fitted.
-        old, genes = old["symbol"], genes["symbol"]
+        old, genes = np.stack(old)["symbol"], genes["symbol"]
     inherited = sum(any(np.array_equal(each, gene) for each in old) for gene in genes)
     assert inherited >= min(len(old), len(genes))
     kept = Journal(path).read(f"{stage} (outdated)")[1]

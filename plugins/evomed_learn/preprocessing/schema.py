@@ -109,10 +109,10 @@ class Schema(Struct, frozen=True, dict=True):
         chosen = tuple(map(_stored, features))
         return Schema(self.names, self.named, self.columns, self.left_out, chosen)
 
-    def extrapolating(self) -> "Schema":
-        """The same, but plausible values beyond the training range stay as they are."""
+    def extrapolating(self, extrapolates: bool) -> "Schema":
+        """The same, with plausible values beyond the training range left as they are, or held."""
         columns = (
-            structs.replace(each, extrapolates=True)
+            structs.replace(each, extrapolates=extrapolates)
             if isinstance(each, NumberColumn) and not each.two_valued
             else each
             for each in self.columns

@@ -180,23 +180,36 @@ def has_idle_wave(tree: Array, tape: Tape) -> bool:
 
 
 @helper
+def _signs(values: Array, rows: int) -> tuple[int, int]:
+    """How many values are clearly above zero, and how many below."""
+    above, below = np.int32(0), np.int32(0)
+    for row in range(rows):
+        above = np.int32(above + (values[unsigned(row)] >= np.float32(TINY)))
+        below = np.int32(below + (values[unsigned(row)] <= np.float32(-TINY)))
+    return signed(above), signed(below)
+
+
+@helper
 def needs_protection(tree: Array, tape: Tape) -> bool:
-    """Whether the values hold a divisor or a logarithm's argument that is zero or changes sign,
-    or a root's that changes sign. A divisor that is a single input may change sign.
+    """Whether a divisor or a logarithm's argument is zero, or has a factor that changes sign,
+    or a root's argument changes sign. An input that divides may change sign.
     """
     for node in range(signed(tree[0].size)):
         symbol = tape.symbols[tree[unsigned(node)].symbol]
         if symbol.protects < 0:
             continue
-        child = node + 1 + tree[node + 1].size * symbol.protects
-        values, above, below = tape.values[child], np.int32(0), np.int32(0)
-        for row in range(tape.real_rows if symbol.operation == SQRT else tape.rows):
-            above = np.int32(above + (values[unsigned(row)] >= np.float32(TINY)))
-            below = np.int32(below + (values[unsigned(row)] <= np.float32(-TINY)))
-        if above + below < tape.rows and symbol.operation != SQRT:
-            return True
-        if above and below and not (symbol.operation == DIV and tree[child].size == 1):
-            return True
+        at = node + 1 + tree[node + 1].size * symbol.protects
+        end, is_root = at + tree[at].size, symbol.operation == SQRT
+        while at < end:
+            above, below = _signs(tape.values[at], tape.real_rows if is_root else tape.rows)
+            if not is_root and above + below < tape.rows:
+                return True
+            if not is_root and tape.symbols[tree[at].symbol].operation in (MUL, SQUARE):
+                at += 1
+                continue
+            if above and below and not (symbol.operation == DIV and tree[at].size == 1):
+                return True
+            at += tree[at].size
     return False
 
 

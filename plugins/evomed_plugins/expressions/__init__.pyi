@@ -13,6 +13,7 @@ from .expression import nodes_of as nodes_of
 from .expression import renumbered as renumbered
 from .expression import size_of as size_of
 from .expression import with_leaves as with_leaves
+from .fitting import EXACT as EXACT
 from .fitting import NumberFitter as NumberFitter
 from .functions import ARITHMETIC as ARITHMETIC
 from .functions import BUILT_IN as BUILT_IN

@@ -19,11 +19,26 @@ from evomed_plugins.expressions.expression import (
 from evomed_plugins.expressions.functions import TINY, sqrt
 
 MAX_STEPS, MIN_GAIN = 30, 1e-5
-# Errors below this share of the target's variance are not worth another digit.
-NEGLIGIBLE = 1e-14
+# Errors below these shares of the target's variance are an exact fit, and not worth another digit.
+EXACT, NEGLIGIBLE = 1e-13, 1e-14
+# A row with more leverage than this has numbers of its own, and counts as not predicted.
+MAX_LEVERAGE = 0.9
 # A number may move by so many standard errors to lose digits, and by more to a number so round
 # that it would lie this near by chance only one time in ten.
 TO_ROUND, TO_SNAP, RARELY = 0.5, 2.0, 0.1
+
+
+class Rounded(NamedTuple):
+    """A formula with the best short numbers, and its mean squared errors.
+
+    Attributes
+    ----------
+    left_out : that of each row under numbers fitted to the others, by the usual approximation
+    """
+
+    expression: Expression
+    error: float
+    left_out: float
 
 
 class _Fit(NamedTuple):
@@ -49,8 +64,9 @@ class NumberFitter:
     ) -> None:
         self.expression, self.y, self.count, self.strict = expression, y, count, strict
         self.roots = np.sqrt(weights / weights.sum())
-        variance = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
-        self.floor = NEGLIGIBLE * float(variance)
+        self.centred = self.roots * (y - np.average(y, weights=weights))
+        self.variance = float(self.centred @ self.centred)
+        self.floor = NEGLIGIBLE * self.variance
         self.nodes = list(nodes_of(expression))
         self.columns = {
             at: X[:, node.index] - node.offset if isinstance(node, Input) else np.ones(len(y))
@@ -65,12 +81,14 @@ class NumberFitter:
             self.children[at] = [pending.pop() for _ in getattr(node, "arguments", ())]
             pending.append(at)
 
-    def rounded(self) -> tuple[Expression, float]:
-        """The formula with the best short numbers, and its mean squared error."""
+    def rounded(self) -> Rounded:
         with np.errstate(all="ignore"):
             fit = self._evaluate(np.array([self.given[at] for at in self.free], float))
+            left_out = fit.loss
             if self.free and np.isfinite(fit.loss):
-                fit = self._round(self._minimise(fit))
+                jacobian, lengths = self._jacobian(fit := self._minimise(fit))
+                fit = self._round(fit, jacobian, lengths)
+                left_out = self._left_out(fit, jacobian)
         found = self.given | dict(zip(self.free, fit.numbers.tolist(), strict=True))
         numbers = iter(found.values())
 
@@ -78,7 +96,16 @@ class NumberFitter:
             number = next(numbers)
             return replace(node, weight=number) if isinstance(node, Input) else Constant(number)
 
-        return with_leaves(self.expression, leaf), fit.loss
+        return Rounded(with_leaves(self.expression, leaf), fit.loss, left_out)
+
+    def _left_out(self, fit: _Fit, jacobian: Array) -> float:
+        # Far fewer numbers than rows cannot fit them exactly by chance.
+        if fit.loss <= EXACT * self.variance and self.count > 2 * len(self.free):
+            return fit.loss
+        basis, sizes, _ = np.linalg.svd(jacobian, full_matrices=False)
+        leverage = np.square(basis[:, sizes > 1e-10]).sum(axis=1)
+        errors = np.where(leverage > MAX_LEVERAGE, self.centred, fit.residuals / (1 - leverage))
+        return float(errors @ errors)
 
     def _evaluate(self, numbers: Array) -> _Fit:
         factors, allowed = self.given | dict(zip(self.free, numbers, strict=True)), True
@@ -123,9 +150,8 @@ class NumberFitter:
             fit, damping = (trial, max(damping / 10, 1e-14)) if improved else (fit, damping * 30)
         return fit
 
-    def _round(self, fit: _Fit) -> _Fit:
+    def _round(self, fit: _Fit, jacobian: Array, lengths: Array) -> _Fit:
         """Fix the numbers one by one, the least certain first. The others make up for each."""
-        jacobian, lengths = self._jacobian(fit)
         normal = jacobian.T @ jacobian + 1e-13 * np.eye(len(lengths))
         noise = max(fit.loss / max(self.count - len(lengths), 1), self.floor)
         loose = list(range(len(lengths)))

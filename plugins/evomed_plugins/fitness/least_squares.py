@@ -62,10 +62,11 @@ class LeastSquares:
         self, X: Array, y: Array, weights: Array, loss: int, bounds: tuple[float, float] = (0, 0)
     ) -> None:
         self.loss, self.bounds, self.unit = loss, bounds, 1.0
-        kept = rows_to_fit(X)
+        kept, weights = rows_to_fit(X, weights)
         self.has_every_row = len(kept) == len(y)
-        self.given = X, y, weights = X[kept], y[kept], weights[kept]
-        two_valued = ((X.min(axis=0) == X) | (X.max(axis=0) == X)).all(axis=0)
+        self.given = X, y, weights = X[kept], y[kept], weights
+        # A third value may stand for a missing one.
+        two_valued = np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0), axis=0) < 3
         self.two_valued = np.append([False] * jacobian.FIRST_INPUT, two_valued)
         probes = _probes(X, two_valued)
         self.count, self.with_probes = _padded(len(y)), _padded(len(y)) + _padded(len(probes))
@@ -127,12 +128,16 @@ class LeastSquares:
         return drawn
 
 
-def rows_to_fit(X: Array) -> Array:
-    """All rows or, of a long table, a sample with each column's extremes and its zeros."""
-    if len(X) <= MAX_ROWS + 3 * X.shape[1]:
-        return np.arange(len(X))
-    extremes = [(each.argmin(), each.argmax(), np.abs(each).argmin()) for each in X.T]
-    return np.union1d(np.random.default_rng(0).choice(len(X), MAX_ROWS, replace=False), extremes)
+def rows_to_fit(X: Array, weights: Array) -> tuple[Array, Array]:
+    """All rows or, of a long table, a sample with each column's extremes and its zeros; and the
+    weights with which they stand for all.
+    """
+    if len(X) <= 1.1 * MAX_ROWS + 3 * X.shape[1]:
+        return np.arange(len(X)), weights
+    chances = np.minimum(MAX_ROWS * weights / weights.sum(), 1)
+    chances[np.ravel([(each.argmin(), each.argmax(), np.abs(each).argmin()) for each in X.T])] = 1
+    rows = np.flatnonzero(np.random.default_rng(0).random(len(X)) < chances)
+    return rows, weights[rows] / chances[rows]
 
 
 def _padded(count: int) -> int:

@@ -64,7 +64,7 @@ def test_random_formulas_keep_their_values(seed):
 
 def fitted(text, y, rows=X):
     fitter = NumberFitter(ep.parse_formula(text, "xyz"), rows, y, np.ones(len(y)), len(y), True)
-    formula, error = fitter.rounded()
+    formula, error, _ = fitter.rounded()
     assert error == pytest.approx(np.mean((compute(formula, rows) - y) ** 2), abs=1e-20)
     return ep.format_formula(formula, "xyz"), error
 
@@ -90,3 +90,12 @@ def test_a_number_that_keeps_a_divisor_from_zero_is_not_rounded_away():
     rows = np.column_stack([X[:, 0].round() - 1, X[:, 1:]])
     text, _ = fitted("y * x / (x + 0.001)", rows[:, 1] * (rows[:, 0] > 0), rows)
     assert not text.endswith("(x + 0)")
+
+
+def test_the_left_out_error_is_that_of_refitting_without_each_row():
+    x = X[:30, 0]
+    y = 2.3 * x + 4.1 + np.random.default_rng(2).normal(0, 0.1, 30)
+    lines = [np.polyfit(np.delete(x, n), np.delete(y, n), 1) for n in range(30)]
+    expected = np.mean([(np.polyval(line, x[n]) - y[n]) ** 2 for n, line in enumerate(lines)])
+    fitter = NumberFitter(ep.parse_formula("2*x + 3", "x"), X[:30], y, np.ones(30), 30, True)
+    assert fitter.rounded().left_out == pytest.approx(expected, rel=0.03)

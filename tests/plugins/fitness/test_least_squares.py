@@ -139,6 +139,7 @@ def test_a_users_function_is_differentiated_numerically(own):
         ("a / (c + 0.01*a)", False),
         ("1 / (a - 2.2)", True),
         ("sqrt(2.02 - a)", True),
+        ("1 / (a * square(c + 0.01*a))", False),
         ("log(b)", False),
         ("sqrt(b)", True),
         ("sqrt(c)", False),

@@ -22,7 +22,7 @@ from evomed_learn.methods.exported import Exported
 from evomed_learn.models.formula import EquationModel, FormulaModel
 from evomed_learn.models.links import BaselineHazard
 from evomed_learn.preprocessing.schema import Schema
-from evomed_plugins.expressions import format_formula, scaled, size_of, terms_of
+from evomed_plugins.expressions import EXACT, format_formula, scaled, size_of, terms_of
 
 
 class FittedFormula(Exported):
@@ -166,6 +166,8 @@ class FittedEquation(FittedFormula):
         picked = copy.copy(self)
         picked.model_ = structs.replace(by_size[n_nodes], front=self.model_.front)
         picked._checksum = None
+        if (error := picked.model_.error) is not None:
+            picked.schema_ = self.schema_.extrapolating(error <= EXACT)
         return picked
 
     @property

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,23 +12,17 @@ import evomed_plugins as parts
 from evomed import Array, EvomedError, check_number
 from evomed_learn.methods.context import FitContext
 from evomed_learn.methods.recipes import compose
-from evomed_learn.methods.symbolic.fronts import (
-    EXACT,
-    SEEMS_EXACT,
-    WEIGHTS,
-    Equation,
-    Finalists,
-    archived,
-    best_on,
-)
+from evomed_learn.methods.symbolic.fronts import WEIGHTS, Equation, Finalists, error_on
 from evomed_learn.methods.symbolic.search import Scaling
 from evomed_learn.methods.symbolic.self_configuring_search import CONSTANTS, LINE_NODES, is_strict
 from evomed_learn.model_selection.dataset import Dataset
-from evomed_plugins.expressions import ARITHMETIC, BUILT_IN
+from evomed_plugins.expressions import ARITHMETIC, BUILT_IN, EXACT
 from evomed_plugins.fitness.least_squares import rows_to_fit
 
 FUNCTIONS = (*ARITHMETIC, "sin", "cos", "square", "sqrt", "exp", "log")
 INITIAL_LENGTH = 10
+# An error below this share of the target's variance is an exact fit, as far as float32 can tell.
+SEEMS_EXACT = 1e-11
 # A population settles on one kind of formula, so after so many generations a new one starts.
 RUN_GENERATIONS = 80
 # Laws are of quantities as they are measured, so only one such as a year is centred.
@@ -81,34 +75,49 @@ class EquationSearch:
         ]
 
     def evolve(
-        self, dataset: Dataset, held: Array, context: FitContext, stage: str
+        self, dataset: Dataset, held: Array, context: FitContext
     ) -> tuple[Equation, list[Equation]]:
         """The chosen equation for `dataset.y`, and the front. `held` rows, if any, choose."""
         fitted = dataset.take(~held) if held.any() else dataset
-        fitted = fitted.take(rows_to_fit(fitted.X))
-        scaling = Scaling.gentle(fitted.X, FAR_FROM_ZERO)
-        rows = scaling.apply(fitted.X), fitted.y, fitted.weights
-        known = [each for name, each in BUILT_IN.items() if name in self.functions]
-        line, strict = parts.ScaledSquaredError(*rows), is_strict(self.functions)
-        finalists = Finalists(fitted, scaling, line, known, self.max_length, strict)
-        archive = parts.SizeArchive(SEEMS_EXACT * finalists.variance)
-        recipe = compose([archive, *self.recipe(fitted.X.shape[1])], self.plugins, *rows)
-        budget, trees = context.budget, []
-        reserve = TIME_TO_POLISH * (budget.max_time or 0)
-        for run in itertools.count(1):
-            name = stage if run == 1 else f"{stage} {run}"
-            result = context.evolve(name, recipe, 1, reserve, max_generations=RUN_GENERATIONS)
-            trees += archived(result, finalists.variance)
-            if result.stop_reason == "exact fit":
-                # In float32 a close approximation looks exact too.
-                if finalists.polished(trees[-1].expression).error <= EXACT:
-                    break
-            elif result.stop_reason != "generations":
-                break
-            if budget.evaluations_left < 1 or budget.is_out_of_time(reserve):
-                break
-        front = finalists.front(trees, budget)
-        chosen = (
-            best_on(front, dataset.take(held)) if held.any() else min(front, key=finalists.rank)
+        kept, weights = rows_to_fit(fitted.X, fitted.weights)
+        sample = replace(fitted.take(kept), weights=weights)
+        scaling = Scaling.gentle(sample.X, FAR_FROM_ZERO)
+        rows = scaling.apply(sample.X), sample.y, sample.weights
+        plugins = self.recipe(sample.X.shape[1])
+        finalists = Finalists(
+            fitted,
+            sample,
+            scaling,
+            parts.ScaledSquaredError(*rows),
+            [each for name, each in BUILT_IN.items() if name in self.functions],
+            self.max_length,
+            is_strict(self.functions),
+            count=len(np.unique(sample.groups)),
         )
-        return chosen, front
+        archive = parts.SizeArchive(SEEMS_EXACT * finalists.variance)
+        trees = _restart(compose([archive, *plugins], self.plugins, *rows), finalists, context)
+        finalists = finalists.recounted(trees)
+        front = finalists.front(trees, context.budget)
+        if not held.any():
+            return min(front, key=finalists.rank), front
+        validation = dataset.take(held)
+        return min(front, key=lambda each: error_on(each.expression, validation)), front
+
+
+def _restart(recipe: list[object], finalists: Finalists, context: FitContext) -> list[Equation]:
+    """The best trees of one run after another, until one is exact or the budget is spent."""
+    budget, trees = context.budget, []
+    reserve = TIME_TO_POLISH * (budget.max_time or 0)
+    for run in itertools.count(1):
+        stage = "formula" if run == 1 else f"formula {run}"
+        result = context.evolve(stage, recipe, 1, reserve, max_generations=RUN_GENERATIONS)
+        trees += finalists.archived(result)
+        if result.stop_reason == "exact fit":
+            # In float32 a close approximation looks exact too.
+            if finalists.polished(trees[-1]).left_out <= EXACT:
+                break
+        elif result.stop_reason != "generations":
+            break
+        if budget.evaluations_left < 1 or budget.is_out_of_time(reserve):
+            break
+    return trees

@@ -12,12 +12,12 @@ from evomed_learn.methods.context import FitContext
 from evomed_learn.methods.recipes import owner_of
 from evomed_learn.methods.symbolic.description import FittedEquation
 from evomed_learn.methods.symbolic.equation_search import FUNCTIONS, EquationSearch
-from evomed_learn.methods.symbolic.fronts import EXACT
 from evomed_learn.methods.symbolic.search import compile_recipe
 from evomed_learn.methods.symbolic.self_configuring_search import SelfConfiguringSearch
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.model_selection.splits import hold_out
 from evomed_learn.models.formula import EquationModel, Formula
+from evomed_plugins.expressions import EXACT
 
 # The default budget in trees × rows, and its bounds in trees.
 WORK, MIN_EVALUATIONS, MAX_EVALUATIONS = 3e8, 100_000, 500_000
@@ -69,10 +69,9 @@ class SelfConfiguringRegressor(FittedEquation, EvolvedRegressor):
             search = SelfConfiguringSearch(method.functions, *given)
             return EquationModel(search.evolve(dataset, context).formulas)
         held = hold_out(dataset, self.validation_fraction, context.rng("validation"))
-        chosen, front = method.evolve(dataset, held, context, "formula")
-        if chosen.error <= EXACT:
-            self.schema_ = self.schema_.extrapolating()
-        models = tuple(EquationModel((Formula(each),), error=error) for each, error in front)
+        chosen, front = method.evolve(dataset, held, context)
+        self.schema_ = self.schema_.extrapolating(chosen.error <= EXACT)
+        models = tuple(EquationModel((Formula(each),), error=error) for each, error, _ in front)
         return EquationModel((Formula(chosen.expression),), error=chosen.error, front=models)
 
     def _default_evaluations(self, dataset: Dataset) -> int:

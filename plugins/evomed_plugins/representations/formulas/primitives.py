@@ -47,5 +47,7 @@ def primitive_set(
         function = as_function(given) if callable(given) else find_function(given)
         if not function.identifier.isidentifier() or function.identifier in primitives.mapping:
             raise EvomedError(f"each function needs a name of its own; {function.name!r} is none")
+        if not function.takes:
+            raise EvomedError(f"the function {function.name!r} needs at least one argument")
         primitives.addPrimitive(function, function.takes, function.gives, function.identifier)
     return primitives

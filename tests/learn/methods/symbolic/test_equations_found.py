@@ -97,7 +97,9 @@ def test_no_division_by_zeros_and_no_wave_of_two_values_unless_the_whole_set_is_
     X = rows(male=(0, 1), visits=(0, 3), x=(1, 5)).round({"male": 0, "visits": 0})
     tempting = X["x"] / X["visits"].replace(0, 1)
     assert not protected_parts(fit(X, tempting), X)
-    assert not protected_parts(fit(X, np.sin(2 * X["x"] + X["male"])), X)
+    wavy, X.loc[0, "male"] = np.sin(2 * X["x"] + X["male"]), np.nan
+    assert not protected_parts(fit(X, wavy), X.fillna(0))
+    X = X.fillna(0)
     assert protected_parts(fit(X, tempting, functions=HYBRID), X)
 
 
@@ -116,7 +118,51 @@ def test_a_users_own_fitness_is_not_undone_by_least_squares():
 def test_a_sample_of_a_long_table_keeps_each_columns_extremes_and_zeros():
     X = np.random.default_rng(0).uniform(-1, 1, (200_000, 2))
     X[1234, 1] = 0
-    kept = X[rows_to_fit(X)]
-    assert len(kept) <= 10_006
+    kept = X[rows_to_fit(X, np.ones(len(X)))[0]]
+    assert len(kept) < 11_000
     assert 0 in kept[:, 1]
     assert np.ptp(kept, axis=0).tolist() == np.ptp(X, axis=0).tolist()
+
+
+def test_no_equation_of_the_front_memorises_an_outlier():
+    X = rows(200, a=(1, 5), b=(1, 5)).round(2)
+    y = 2 * X["a"] + np.random.default_rng(1).normal(0, 0.3, len(X))
+    y[7] = 80
+    model = fit(X, y, 30_000)
+    assert all(model.pick(n).predict(X)[7] < 20 for n in model.front_["n_nodes"])
+    fresh = rows(seed=3, a=(1, 5), b=(1, 5))
+    assert model.score(fresh, 2 * fresh["a"]) > 0.7
+
+
+def test_a_few_noisy_rows_are_not_taken_for_an_exact_law():
+    X = rows(12, a=(1, 5), b=(1, 5)).round(2)
+    model = fit(X, (2 * X["a"] + np.random.default_rng(5).normal(0, 1, 12)).round(1), 80_000)
+    fresh = rows(seed=3, a=(1, 5), b=(1, 5))
+    assert model.stop_reason_ == "evaluations"
+    assert model.score(fresh, 2 * fresh["a"]) > 0.7
+
+
+def test_a_long_table_is_judged_on_all_its_rows_and_their_weights():
+    X = rows(30_000, a=(1, 5), b=(1, 5))
+    y, weights = 2 * X["a"] * X["b"], np.ones(len(X))
+    y[:20], weights[:20] = y[:20] + 10, 1e5
+    model = SelfConfiguringRegressor(max_evaluations=1500, random_state=0).fit(X, y, weights)
+    (reported,) = model.front_.query("chosen")["training_r2"]
+    assert model.score(X, y, weights) == pytest.approx(reported, abs=1e-3)
+    assert reported > 0.9
+
+
+def test_a_patients_rows_count_as_far_as_their_errors_differ():
+    X, rng = rows(400, a=(1, 5), b=(1, 5)), np.random.default_rng(1)
+    model = SelfConfiguringRegressor(max_evaluations=5000, random_state=0)
+    model.fit(X, 2 * X["a"] + X["b"] + rng.normal(0, 3, 400), groups=np.arange(400) % 20)
+    assert sorted(model.used_columns_) == ["a", "b"]
+
+
+def test_only_the_exact_equation_of_a_front_extrapolates():
+    X = rows(a=(1, 5), b=(1, 5))
+    model = fit(X, X["a"] * X["b"] + 3 * X["a"] ** 2, None)
+    edge, beyond = (pd.DataFrame({"a": [a], "b": [3.0]}) for a in (5.0, 7.0))
+    shorter = model.pick(model.front_["n_nodes"].iloc[-2])
+    assert shorter.predict(beyond) == shorter.predict(edge)
+    assert shorter.pick(model.n_nodes_).predict(beyond) == pytest.approx([168])
