@@ -39,6 +39,7 @@ def searches(X, y, seed, options):
     model = GeneticSVC(
         plugins=GENETIC_ALGORITHM, population_size=30, select_features=True, **RANGES
     )
+    model.set_params(scoring="accuracy", class_weight=None)
     model.set_params(max_generations=options.generations, patience=20, random_state=seed).fit(X, y)
     yield "genetic", model, model.search_score_
     for label, (costs, gammas) in GRIDS.items():

@@ -31,6 +31,8 @@ def contenders(name, rows, seed):
     from sklearn_genetic.space import Continuous
 
     ours = GeneticSVC(categorical=CODES.get(name), random_state=seed)
+    # The peers search for accuracy, without class weights.
+    ours.set_params(scoring="accuracy", class_weight=None)
     svc = SVC(max_iter=max(MIN_ITERATIONS, ITERATIONS_PER_ROW * rows))
     cv = StratifiedKFold(5, shuffle=True, random_state=seed)
     # Steps of about 4, as in LIBSVM's guide.

@@ -49,6 +49,7 @@ class GeneticSVC(FittedGeneticSVC, EvolvedSVM):
     pos_label : label, optional
         The class that a score such as "recall" or "f1" is about.
     class_weight : "balanced", dict or None
+        The paper has None and `scoring="accuracy"`, which reward ignoring a rare class.
     crossover_rate, mutation_rate : float
         The chance that a child is crossed, and that one of its genes mutates. Among more than
         twenty genes, mutations are thinned to as many as twenty would have.
@@ -82,7 +83,8 @@ class GeneticSVC(FittedGeneticSVC, EvolvedSVM):
     gamma_range: Sequence[float] = RBFCoding.gamma_range
     select_features: bool = False
     feature_penalty: float = 0.01
-    scoring: Any = "accuracy"
+    scoring: Any = "balanced_accuracy"
+    class_weight: Any = "balanced"
     crossover_rate: float = 0.9
     mutation_rate: float = 0.1
     max_generations: int = 50
@@ -118,7 +120,7 @@ class GeneticSVC(FittedGeneticSVC, EvolvedSVM):
         coding = RBFCoding(count, self.coding, self.select_features, self.C_range, self.gamma_range)
         fitness = RBFCrossValidation(
             coding=coding,
-            scoring=self.scoring,
+            scoring=_balanced_accuracy if self.scoring == "balanced_accuracy" else self.scoring,
             feature_penalty=self.feature_penalty,
             class_weight=self.class_weight,
             max_iter=self.max_iter,
@@ -146,3 +148,11 @@ class GeneticSVC(FittedGeneticSVC, EvolvedSVM):
             return None
         population = min(self.population_size, MAX_BUDGETED_POPULATION)
         return for_classes(population * (WORK // max(rows, UNLIMITED_ROWS) ** 2), dataset)
+
+
+def _balanced_accuracy(classifier: Any, X: Array, y: Array, sample_weight: Any = None) -> float:
+    """scikit-learn's takes as long as a small SVM's training, and warns if a fold lacks a class."""
+    classes = np.unique(y, return_inverse=True)[1]
+    weights = np.ones(len(y)) if sample_weight is None else sample_weight
+    right = np.bincount(classes, weights * (classifier.predict(X) == y))
+    return float(np.mean(right / np.bincount(classes, weights)))

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_circles
+from sklearn.metrics import get_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -47,6 +48,22 @@ def test_finds_the_two_features_that_matter(coding):
     model = GeneticSVC(coding=coding, select_features=True, random_state=0).fit(X[:100], y[:100])
     assert model.selected_features_ == model.used_columns_ == ["f0", "f1"]
     assert model.score(X[100:], y[100:]) > 0.93
+
+
+def test_a_rare_class_is_not_ignored():
+    rng, y = np.random.default_rng(0), np.arange(2300) % 15 == 0
+    X = rng.normal(size=(2300, 2)) + y[:, None]
+    called = small().fit(X[:300], y[:300]).predict(X[300:])
+    # The best rule recognises 76% of either class.
+    assert min(called[y[300:]].mean(), 1 - called[~y[300:]].mean()) > 0.6
+
+
+def test_the_default_score_is_scikit_learns():
+    X, y = table(classes=3)
+    weights = 0.5 + np.arange(len(y)) % 3
+    ours, theirs = small(), small(scoring=get_scorer("balanced_accuracy"))
+    scores = [each.set_params(max_generations=0).fit(X, y, weights) for each in (ours, theirs)]
+    assert scores[0].search_score_ == pytest.approx(scores[1].search_score_)
 
 
 def test_the_logbook_counts_the_chosen_features():
