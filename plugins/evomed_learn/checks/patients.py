@@ -1,6 +1,6 @@
 """Signs that a table has several rows of one patient, which a split must keep together."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -113,6 +113,17 @@ def hidden_names(table: pd.DataFrame, labels: Any, codes: Container[str] = ()) -
 def doubtful_identifiers(table: pd.DataFrame) -> list[str]:
     """The columns whose numbers may be ids, dates or measurements, and whose names do not tell."""
     return [name for name, values in _measurements(table) if roles.numbers_may_identify(values)]
+
+
+def identifier_problems(names: Iterable[str], kept: Container[str]) -> dict[str, str]:
+    """What stops a fit, for columns that may be ids."""
+    return {
+        name: f"column {name!r} looks like row numbers, ids or dates; name it with --drop, with "
+        "--group if it is the patient's id, with --categorical if it holds codes, or with --keep "
+        "(keep=) if it is a measurement"
+        for name in names
+        if name not in kept
+    }
 
 
 def hidden_identifiers(table: pd.DataFrame, labels: Any) -> list[str]:

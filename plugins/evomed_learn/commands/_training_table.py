@@ -222,18 +222,16 @@ def _read_labels(arguments: Namespace, table: Any, target: str) -> Any:
 
 def _doubtful(arguments: Namespace, table: Any, labels: Any, groups: Any) -> dict[str, str]:
     from evomed_learn.checks.follow_up import follow_up_problems
-    from evomed_learn.checks.patients import doubtful_identifiers, hidden_identifiers
+    from evomed_learn.checks.patients import (
+        doubtful_identifiers,
+        hidden_identifiers,
+        identifier_problems,
+    )
 
     kept, found = kept_columns(arguments), doubtful_identifiers(table)
     # Once the patients are known, what is measured once a patient would be found too.
     found += hidden_identifiers(table, labels) if groups is None else []
-    problems = {
-        name: f"column {name!r} looks like row numbers, ids or dates; name it with --drop, with "
-        "--group if it is the patient's id, with --categorical if it holds codes, or with --keep "
-        "if it is a measurement"
-        for name in found
-        if name not in kept
-    }
+    problems = identifier_problems(found, kept)
     return problems | follow_up_problems(table, None if arguments.regression else labels, kept)
 
 

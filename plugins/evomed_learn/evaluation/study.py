@@ -14,6 +14,8 @@ from evomed_learn.checks.follow_up import classes_or_events, follow_up_problems
 from evomed_learn.checks.patients import (
     check_patients,
     copies_as_patients,
+    doubtful_identifiers,
+    identifier_problems,
     mention_copies,
     mention_hidden_identifiers,
 )
@@ -91,7 +93,7 @@ def evaluate(
     compare_columns : names of columns of X, or a DataFrame or dict of columns
         Existing scores to compare with. Those that are named are taken out of X.
     keep : list of columns, optional
-        Those that look like a follow-up time, but are known in time; by default the estimator's.
+        Measurements that look like ids, dates or a follow-up time; by default the estimator's.
     external : bool
         Score the fitted `estimator` as it is, on rows that it never saw. Rows that it gives no
         score are left out and counted. Only the other methods are cross-validated, on the rest.
@@ -221,10 +223,11 @@ def _cohort_of(
     return Cohort(table, y, outcome, patients, groups is not None)
 
 
-def _check_training_table(cohort: Cohort, known_in_time: set[str]) -> None:
+def _check_training_table(cohort: Cohort, kept: set[str]) -> None:
     """For what would make cross-validation look too good."""
     events = classes_or_events(cohort.outcome, cohort.y)
-    refuse_all(follow_up_problems(cohort.table, events, known_in_time).values())
+    problems = identifier_problems(doubtful_identifiers(cohort.table), kept)
+    refuse_all((problems | follow_up_problems(cohort.table, events, kept)).values())
     mention_copies(cohort.table, cohort.patients)
     if not cohort.grouped:
         mention_hidden_identifiers(cohort.table, cohort.y)

@@ -19,7 +19,7 @@ from evomed import Array, EvomedError, Interrupted, check_number
 from evomed.algorithm import MAX_POPULATION
 from evomed_learn.checks.follow_up import classes_or_events, follow_up_problems
 from evomed_learn.checks.leakage import mention_leaks
-from evomed_learn.checks.patients import find_patients
+from evomed_learn.checks.patients import doubtful_identifiers, find_patients, identifier_problems
 from evomed_learn.methods import PREVALENCE
 from evomed_learn.methods.context import FitContext
 from evomed_learn.methods.fitted import Fitted
@@ -147,7 +147,8 @@ class EvolvedEstimator(Fitted, BaseEstimator, ABC):  # type: ignore[misc]
     def _check_leakage(self, table: Any, labels: Array | None) -> None:
         kept = names_in(self.keep, self.schema_.names, "keep") | self.schema_.left_out.keys()
         kept |= categorical_names(self.categorical, table)
-        refuse_all(follow_up_problems(table, labels, kept).values())
+        problems = identifier_problems(doubtful_identifiers(table), kept)
+        refuse_all((problems | follow_up_problems(table, labels, kept)).values())
         mention_leaks(table, labels, self.missing_values)
 
     def _fit_model(self, dataset: Dataset, context: FitContext) -> Any:
@@ -296,7 +297,7 @@ class EvolvedClassifier(ClassifierMixin, EvolvedEstimator):  # type: ignore[misc
     missing_values : dict, optional
         By column, a value or a list of values that stand for a missing value.
     keep : list of columns, optional
-        Columns that look like a follow-up time, but are known when a prediction is made.
+        Measurements that look like row numbers, ids, dates or a follow-up time.
     plugins : list, optional
         Each replaces the default that owns the same role, or is added.
     checkpoint : path, optional

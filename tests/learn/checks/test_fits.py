@@ -35,6 +35,14 @@ def test_it_stops_an_evaluation_of_any_estimator_and_the_folds_do_not_ask_again(
     assert found.chosen["days"] == 2
 
 
+def test_row_numbers_stop_a_fit_or_an_evaluation_until_they_are_kept():
+    table, model = X.assign(entry=ROWS), FormulaClassifier(**QUICK)
+    for run in model.fit, lambda X, y: evaluate(LogisticRegression(), X, y):
+        with pytest.raises(EvomedError, match=r"'entry' looks like row numbers.*keep="):
+            run(table, ROWS > 200)
+    assert "entry" in model.set_params(keep=["entry"]).fit(table, ROWS > 200).used_columns_
+
+
 def test_leakage_is_pointed_out():
     with pytest.warns(DataNotice, match="'autopsy' shows target leakage"):
         FormulaClassifier(**QUICK).fit(X.assign(autopsy=DIED), DIED)
