@@ -159,10 +159,14 @@ def evaluate(
         plan = Plan(fitting, methods, cohort.split(folds, repeats, rng))
         fits = plan.run(refit=refit and not external)
         held_out |= {name: plan.gather(name, fits) for name in methods}
-    except EvomedError as error:
+    except EvomedError:
         if not external or methods.keys() != set(assessment.baselines):
             raise
-        notes.append(f"there is no baseline, as none can be fitted to this table: {error}")
+        # Notes go into reports, and the error may quote a patient's cell.
+        notes.append(
+            "there is no baseline, as none can be fitted to this table; cross-validating any "
+            "method on it gives the cause"
+        )
     notes += fit_notes(fits, notes)
     for note in notes:
         notify(note)

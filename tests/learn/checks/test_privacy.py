@@ -90,6 +90,17 @@ def test_no_report_holds_them(tmp_path, monkeypatch, capsys):
     assert "263.7 " not in Path("r.html").read_text().split("<svg")[0]
 
 
+@pytest.mark.filterwarnings("ignore::evomed_learn.notices.DataNotice")
+def test_a_cell_that_a_baseline_refuses_stays_out_of_an_external_validation():
+    table, who, _ = visits()
+    table["grade"], ill = pd.Categorical((who % 3).astype(str)), who % 3 == 1
+    model = evomed_learn.FormulaClassifier(**SMALL).fit(table, ill)
+    table["grade"] = ["PRIVATE", *table["grade"][1:]]
+    found = evomed_learn.evaluate(model, table, ill, external=True, folds=2, repeats=1)
+    assert "no baseline" in found.notes[-1]
+    assert "PRIVATE" not in str(found.to_dict())
+
+
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_names_are_known_by_their_content_under_any_header(spelling):
     table, who, ill = visits()
