@@ -106,7 +106,7 @@ class Rounds:
         if not hopeful.any() or context.budget.interrupted:
             return False
         leaders = found.take(np.flatnonzero(hopeful)).best(TUNED).genes
-        given = {"genes": leaders, "seeds": np.zeros(len(leaders), np.uint64)}
+        given = {"genes": leaders, "seeds": np.zeros(len(leaders), np.uint64), "deme": None}
         tuned = call(parts.ConstantTuning(fitness), "evaluate", **given, algorithm=result.algorithm)
         selection.sweep(reserve, joined([rounded_cuts(model.space, g) for g in tuned.genes]))
         known = {each.term for each in model.members}
