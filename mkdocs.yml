@@ -89,6 +89,7 @@ nav:
       - benchmarks/regression.md
       - benchmarks/resources.md
       - benchmarks/framework.md
+      - benchmarks/engine.md
       - benchmarks/offspring-selection.md
       - benchmarks/self-configuring.md
       - papers.md

@@ -2,7 +2,7 @@
 
 Without options, a quick run on a bundled table. docs/papers.md has the full mode's figures.
 `--experiments settings` tries what the paper leaves open, on the first `--runs` folds. On Heart,
-its training accuracy needs both larger trees than our default and a model from late in the run.
+its training accuracy is reached if the validation rows choose among the last generation alone.
 """
 
 from itertools import product
