@@ -7,6 +7,8 @@ from evomed_plugins.engine.compilation import helper, kernel, signed, unsigned
 from evomed_plugins.engine.instructions import (
     CALL,
     END,
+    LOAD,
+    OPCODES,
     execute,
     first_lane,
     load,
@@ -16,13 +18,17 @@ from evomed_plugins.engine.instructions import (
     weighted_moments,
     weighted_square,
 )
-from evomed_plugins.engine.lanes import BYTES
+from evomed_plugins.engine.lanes import BYTES, WIDTH
 
 # A block is these three columns, then the inputs.
 TARGETS, WEIGHTS, ONES, FIRST_INPUT = range(4)
 # A right leaf's bit must outlast the left subtree in a signed 64-bit number.
 BITS_TO_SPARE = 60
 POSITION_BITS = 32
+# A short table cannot repay the search for constant subtrees.
+MIN_ROWS_TO_FOLD = 2000
+_UNARY = [code for function, code in OPCODES.items() if len(function.takes) == 1]
+IS_UNARY = np.isin(np.arange(max(OPCODES.values()) + 2), _UNARY)
 LARGEST = np.finfo(np.float64).max
 
 # A symbol. A leaf's weight is `fixed` plus its node's value.
@@ -72,6 +78,23 @@ def _translate(tree: Array, operations: Array, stack: int, places: Array, steps:
 
 
 @kernel
+def _fold_constants(steps: Array, block: int) -> None:
+    """Work out once, as a block would, each step that follows a constant and reads no input."""
+    read, kept = 1, 0
+    while steps[kept].opcode != END:
+        steps[kept + 1] = steps[read]
+        last, step, read = steps[kept], steps[kept + 1], read + 1
+        kept += 1
+        if not (last.opcode == LOAD and last.address == ONES * BYTES and step.opcode > END):
+            continue
+        if IS_UNARY[step.opcode] or (step.in_data and step.address == ONES * BYTES):
+            # The step after these is either copied over next or still to be read.
+            after, steps[kept + 1].opcode = steps[kept + 1].opcode, END
+            last.weight = first_lane(execute(signed(steps[kept - 1 :].ctypes.data), block, 0))
+            steps[kept + 1].opcode, kept = after, kept - 1
+
+
+@kernel
 def run_trees(
     genes: Array,
     operations: Array,
@@ -100,6 +123,8 @@ def run_trees(
         members = min(len(programs), len(genes) - group)
         for member in range(members):
             _translate(genes[group + member], operations, bottom, places, programs[member])
+            if len(blocks) * WIDTH >= MIN_ROWS_TO_FOLD:
+                _fold_constants(programs[member], data)
         for first_block in range(0, len(blocks), tile):
             for member in range(members):
                 tree, steps = group + member, signed(programs[member].ctypes.data)

@@ -8,10 +8,12 @@ from deap import gp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import evomed_plugins as ep
 from evomed_plugins import Trees, parse_formula, primitive_set, to_expression, to_tree
 from evomed_plugins.expressions.expression import compute
 from evomed_plugins.expressions.functions import BUILT_IN
 from evomed_plugins.fitness.rows import Rows
+from evomed_plugins.representations.trees.growth import grow_trees
 from tree_helpers import breeding
 
 ALL = Trees(primitive_set(3, BUILT_IN))
@@ -160,3 +162,11 @@ def test_a_users_functions_error_comes_through():
     trees = Trees(primitive_set(3, [broken]))
     with pytest.raises(KeyError):
         Rows(np.ones((5, 3))).outputs(trees, breeding(trees, 9)[0].population.genes)
+
+
+def test_folding_constants_on_a_long_table_changes_no_output():
+    rng = np.random.default_rng(0)
+    X, trees = rng.normal(size=(2500, 1)), ep.Trees(ep.primitive_set(1, BUILT_IN))
+    genes = trees.build(grow_trees, rng.integers(1, 50, 1000), rng, 1)
+    folded, plain = Rows(X).outputs(trees, genes), Rows(X[:100]).outputs(trees, genes)
+    np.testing.assert_array_equal(folded[:, :100], plain)
