@@ -91,5 +91,4 @@ nav:
       - benchmarks/framework.md
       - benchmarks/engine.md
       - benchmarks/offspring-selection.md
-      - benchmarks/self-configuring.md
       - papers.md
