@@ -21,6 +21,7 @@ from .fitness.down_sampled import DownSampled as DownSampled
 from .fitness.formula import FormulaFitness as FormulaFitness
 from .fitness.function import BatchFitness as BatchFitness
 from .fitness.gain import TermGain as TermGain
+from .fitness.least_squares import rows_to_fit as rows_to_fit
 from .fitness.log_loss import LogLoss as LogLoss
 from .fitness.networks.loss import NetworkLoss as NetworkLoss
 from .fitness.squared_error import AdjustedRSquared as AdjustedRSquared

@@ -20,7 +20,7 @@ def test_ten_times_the_classes_get_a_tenth_of_the_candidates(name):
 
 
 def test_many_formulas_share_the_budget_of_eight():
-    assert budget("SelfConfiguringClassifier", 10_000, 100) == 8 * 300_000
+    assert budget("SelfConfiguringClassifier", 10_000, 100) == 8 * 20_000
 
 
 def test_a_huge_population_of_svms_gets_no_more_than_one_of_100():

@@ -17,7 +17,6 @@ from evomed_learn.methods.symbolic.search import Scaling
 from evomed_learn.methods.symbolic.self_configuring_search import CONSTANTS, LINE_NODES, is_strict
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_plugins.expressions import ARITHMETIC, BUILT_IN, EXACT
-from evomed_plugins.fitness.least_squares import rows_to_fit
 
 FUNCTIONS = (*ARITHMETIC, "sin", "cos", "square", "sqrt", "exp", "log")
 INITIAL_LENGTH = 10
@@ -79,7 +78,7 @@ class EquationSearch:
     ) -> tuple[Equation, list[Equation]]:
         """The chosen equation for `dataset.y`, and the front. `held` rows, if any, choose."""
         fitted = dataset.take(~held) if held.any() else dataset
-        kept, weights = rows_to_fit(fitted.X, fitted.weights)
+        kept, weights = parts.rows_to_fit(fitted.X, fitted.weights)
         sample = replace(fitted.take(kept), weights=weights)
         scaling = Scaling.gentle(sample.X, FAR_FROM_ZERO)
         rows = scaling.apply(sample.X), sample.y, sample.weights
