@@ -17,7 +17,7 @@ from evomed_learn.methods.ensemble.description import FittedEnsemble
 from evomed_learn.methods.ensemble.members import MemberBuilder, MemberSpec, features_for_members
 from evomed_learn.methods.network.search import NetworkSearch, compile_networks, networks_for
 from evomed_learn.methods.recipes import owner_of
-from evomed_learn.methods.symbolic.self_configuring import SelfConfiguringClassifier
+from evomed_learn.methods.symbolic.search import compile_recipe
 from evomed_learn.methods.symbolic.self_configuring_search import SelfConfiguringSearch
 from evomed_learn.model_selection.dataset import Dataset
 from evomed_learn.model_selection.splits import hold_out
@@ -176,4 +176,4 @@ class EnsembleClassifier(FittedEnsemble, EvolvedClassifier):
 
     def _compile(self) -> None:
         compile_networks()
-        SelfConfiguringClassifier()._compile()
+        compile_recipe(SelfConfiguringSearch().recipe(1))
