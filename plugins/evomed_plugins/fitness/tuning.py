@@ -7,7 +7,7 @@ import numpy as np
 
 from evomed import Algorithm, Batch, Deme, EvomedError, hookimpl
 from evomed.batch import Array
-from evomed.errors import check_number, suggestion
+from evomed.errors import check_name, check_number
 from evomed.roles import name_of
 from evomed_plugins.fitness.least_squares import LeastSquares
 
@@ -70,9 +70,7 @@ class ConstantTuning:
         check_number("ConstantTuning's rate", self.rate, 0, 1)
         check_number("ConstantTuning's step", self.step, 1e-12, 1e12)
         check_number("ConstantTuning's iterations", self.iterations, 1, 10_000, whole=True)
-        if self.method not in METHODS:
-            hint = suggestion(str(self.method), METHODS)
-            raise EvomedError(f"ConstantTuning has no method {self.method!r}; {hint}")
+        check_name("method", self.method, METHODS)
         if self.strict and self.method != "lm":
             raise EvomedError('ConstantTuning can be strict only with method="lm"')
         # A subclass with a cost of its own has another loss than the one that would be fitted.
